@@ -1,0 +1,80 @@
+//! The names under which methods are reached, and what to say about those that kernels lack.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{ExprPath, Ident};
+
+use crate::tree::is_capitalised;
+
+/// Native code calls these under another name, since the standard library's versions differ between platforms or
+/// panic. `#[device(builtin)]` refuses a method that is missing here.
+const METHODS: &str = "abs ceil clamp combine compare_exchange copysign cos count_ones count_zeros div_ceil div_euclid \
+    erf exp exp2 exp_m1 fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor floor fract from_bits \
+    from_f32 is_empty is_finite is_infinite is_nan is_sign_negative is_sign_positive leading_zeros len ln ln_1p load \
+    log2 max maximum min minimum mul_add mul_high pow powf powi recip rem_euclid reverse_bits rotate_left rotate_right \
+    round round_ties_even saturating_add saturating_sub shape signum sin sqrt store swap swap_bytes tanh to_bits to_f32 \
+    trailing_zeros trunc unsigned_abs abs_diff wrapping_add wrapping_mul wrapping_neg wrapping_shl wrapping_shr \
+    wrapping_sub";
+
+const PRIMITIVES: &str = "i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64";
+
+pub fn is_builtin(name: &Ident) -> bool {
+    METHODS.split_whitespace().any(|method| name == method)
+}
+
+pub fn is_primitive(name: &Ident) -> bool {
+    PRIMITIVES.split(' ').any(|primitive| name == primitive)
+}
+
+/// Whether a path names a type's function. Types and modules are told apart by Rust's naming convention.
+pub fn is_associated(function: &ExprPath) -> bool {
+    let owner = function.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
+    function.qself.is_some() || owner.is_some_and(|o| is_capitalised(o) || is_primitive(o) || o == "f16" || o == "bf16")
+}
+
+pub fn native_name(name: &Ident) -> Ident {
+    if is_builtin(name) { format_ident!("in_kernel_{name}", span = name.span()) } else { name.clone() }
+}
+
+pub fn twin_method(name: &Ident) -> Ident {
+    format_ident!("device_method_{name}", span = name.span())
+}
+
+pub fn twin_function(name: &Ident) -> Ident {
+    format_ident!("device_fn_{name}", span = name.span())
+}
+
+fn advice(name: &str) -> &'static str {
+    match name {
+        "iter" | "iter_mut" | "into_iter" | "map" | "sum" | "fold" => "write a `for` loop over a range of indices",
+        "get" | "get_mut" | "get_unchecked" => "compare the index with `.len()`, then index with `[]`",
+        "into" | "from" | "try_into" | "try_from" => "convert with `as`",
+        "clone" => "kernel values are `Copy`: use the value itself",
+        "default" => "write the value out, or use a `const`",
+        "tan" => "write `x.sin() / x.cos()`",
+        "log" | "log10" => "divide `x.ln()` by the logarithm of the base",
+        "hypot" => "write `(x * x + y * y).sqrt()`",
+        "cbrt" => "write `x.abs().powf(1.0 / 3.0).copysign(x)`",
+        "sin_cos" => "write `(x.sin(), x.cos())`",
+        _ if name.starts_with("checked_") || name.starts_with("overflowing_") => {
+            "integers wrap in kernels: compare the operands first, or use `saturating_add` or `saturating_sub`"
+        }
+        _ => "put `#[device]` on the `impl` block that defines it, or compute the value before the kernel",
+    }
+}
+
+/// Items that a call resolves to only if the name has no twin, and whose bound then fails with a useful message.
+pub fn fallback(name: &Ident) -> TokenStream {
+    let (method, function) = (twin_method(name), twin_function(name));
+    let (missing, fallback) = (format_ident!("DeviceMethod_{name}"), format_ident!("Fallback_{name}"));
+    let (message, note) = (format!("a kernel cannot call `{name}` on `{{Self}}`"), advice(&name.to_string()));
+    quote! {
+        #[diagnostic::on_unimplemented(message = #message, label = "not a device function", note = #note)]
+        trait #missing {}
+        trait #fallback {
+            fn #method<S, A, R>(&self, _: S, _: A) -> ::windrow::__private::Val<R> where Self: #missing { loop {} }
+            fn #function<A, R>(_: A) -> ::windrow::__private::Val<R> where Self: #missing { loop {} }
+        }
+        impl<T: ?Sized> #fallback for T {}
+    }
+}

@@ -1,0 +1,151 @@
+//! Prints the tree as the code that runs on the host.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Ident;
+
+use crate::builtin;
+use crate::tree::{Kind, Node, Statement, generated, hidden, private};
+
+#[derive(Default)]
+pub struct Native {
+    /// The patterns that bind a phase's views and reducers.
+    pub phase_parameters: TokenStream,
+}
+
+impl Native {
+    fn all(&self, nodes: &[Node]) -> Vec<TokenStream> {
+        nodes.iter().map(|node| self.print(node)).collect()
+    }
+
+    fn optional(&self, node: &Option<Box<Node>>) -> Option<TokenStream> {
+        node.as_ref().map(|node| self.print(node))
+    }
+
+    fn statement(&self, statement: &Statement) -> TokenStream {
+        match statement {
+            Statement::Let { name, mutable, may_be_unused, ty, value } => {
+                let allow = may_be_unused.then(|| quote!(#[allow(unused)]));
+                let mutable = mutable.then(|| quote_spanned!(name.span()=> mut));
+                let ty = ty.as_ref().map(|ty| quote!(: #ty));
+                let value = value.as_ref().map(|value| self.print(value)).map(|value| quote!(= #value));
+                quote!(#allow let #mutable #name #ty #value;)
+            }
+            Statement::Run(node) => {
+                let node = self.print(node);
+                quote!(#node;)
+            }
+            Statement::Item(code) | Statement::NativeCheck(code) => code.clone(),
+        }
+    }
+
+    pub fn print(&self, node: &Node) -> TokenStream {
+        let at = generated(node.span);
+        let private = private(at);
+        let call = |operator: &str, operands: Vec<TokenStream>| {
+            let item = hidden("item", at);
+            let fuses = operator.contains("product").then(|| quote_spanned!(at=> #item.has_fma(),));
+            let operator = Ident::new(operator, at);
+            quote_spanned!(at=> #private::native::#operator(#fuses #(#operands),*))
+        };
+        match &node.kind {
+            Kind::Constant(value) => quote_spanned!(at=> (#value)),
+            Kind::Variable(name) => name.to_token_stream(),
+            Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
+            Kind::Operator(operator, operands) => call(operator, self.all(operands)),
+            Kind::Cast(value, ty) => {
+                let value = self.print(value);
+                quote_spanned!(at=> #private::native::cast::<_, #ty>(#value))
+            }
+            Kind::Field(base, member) => {
+                let base = self.print(base);
+                quote_spanned!(at=> #base.#member)
+            }
+            Kind::Index(base, index) => {
+                let (base, index) = (self.print(base), self.print(index));
+                quote_spanned!(at=> #base[#private::At(#index)])
+            }
+            Kind::Deref(pointer) => {
+                let pointer = self.print(pointer);
+                quote_spanned!(at=> (*#pointer))
+            }
+            Kind::Borrow { mutable, place } => {
+                let (mutable, place) = (mutable.then(|| quote!(mut)), self.print(place));
+                quote_spanned!(at=> (&#mutable #place))
+            }
+            Kind::Assign(place, value) => {
+                let (place, value) = (self.print(place), self.print(value));
+                quote_spanned!(at=> (#place = #value))
+            }
+            Kind::Update { operator, place, operands } => {
+                let names: Vec<_> = (0..operands.len()).map(|k| hidden(&format!("operand{k}"), at)).collect();
+                let (target, place, operands) = (hidden("target", at), self.print(place), self.all(operands));
+                let old = quote_spanned!(at=> *#target);
+                let new = call(operator, [old].into_iter().chain(names.iter().map(Ident::to_token_stream)).collect());
+                quote_spanned!(at=> ({ #(let #names = #operands;)* let #target = &mut #place; *#target = #new; }))
+            }
+            Kind::Tuple(values) => {
+                let values = self.all(values);
+                quote_spanned!(at=> (#(#values,)*))
+            }
+            Kind::Array(values) => {
+                let values = self.all(values);
+                quote_spanned!(at=> [#(#values),*])
+            }
+            Kind::Repeat(value, len) => {
+                let value = self.print(value);
+                quote_spanned!(at=> [#value; #len])
+            }
+            Kind::Struct { path, fields, base } => {
+                let (members, values): (Vec<_>, Vec<_>) = fields.iter().map(|(m, value)| (m, self.print(value))).unzip();
+                let base = self.optional(base).map(|base| quote!(..#base));
+                quote_spanned!(at=> (#path { #(#members: #values,)* #base }))
+            }
+            Kind::Call(function, arguments) => {
+                let (mut function, arguments) = (function.clone(), self.all(arguments));
+                if builtin::is_associated(&function)
+                    && let Some(last) = function.path.segments.last_mut()
+                {
+                    last.ident = builtin::native_name(&last.ident);
+                }
+                quote_spanned!(at=> #function(#(#arguments),*))
+            }
+            Kind::Method { receiver, name, generics, arguments } => {
+                let (receiver, name, arguments) = (self.print(receiver), builtin::native_name(name), self.all(arguments));
+                quote_spanned!(at=> #receiver.#name #generics(#(#arguments),*))
+            }
+            Kind::Block(statements, tail) => {
+                let (statements, tail) = (statements.iter().map(|s| self.statement(s)), self.optional(tail));
+                quote_spanned!(at=> ({ #(#statements)* #tail }))
+            }
+            Kind::If(condition, then, otherwise) => {
+                let (condition, then) = (self.print(condition), self.print(then));
+                let otherwise = self.optional(otherwise).map(|otherwise| quote!(else { #otherwise }));
+                quote_spanned!(at=> (if #condition { #then } #otherwise))
+            }
+            Kind::Labelled { label, repeats, body, .. } => {
+                let (keyword, body) = (repeats.then(|| quote!(loop)), self.print(body));
+                quote_spanned!(at=> (#label: #keyword { #body }))
+            }
+            Kind::Break(label, value) => {
+                let value = self.optional(value);
+                quote_spanned!(at=> (break #label #value))
+            }
+            Kind::Continue(label) => quote_spanned!(at=> (continue #label)),
+            Kind::Return(value) => {
+                let value = self.optional(value);
+                quote_spanned!(at=> (return #value))
+            }
+            Kind::Fail(message) => quote_spanned!(at=> #private::native::fail(#message)),
+            Kind::Phase { item, body } => {
+                let (group, parameters, body) = (hidden("group", at), &self.phase_parameters, self.print(body));
+                quote_spanned!(at=> #group.each(#[inline(always)] |#[allow(unused)] #item, #parameters| #body))
+            }
+        }
+    }
+}
+
+/// Lints that only the rewriting sets off.
+pub fn allowed_lints() -> TokenStream {
+    quote!(#[allow(unused_parens, unused_braces, unused_labels, clippy::all, clippy::pedantic, clippy::nursery)])
+}

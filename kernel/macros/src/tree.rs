@@ -1,0 +1,86 @@
+//! The core language that both printers read. Names are resolved, and all sugar is gone.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote_spanned;
+use syn::{AngleBracketedGenericArguments, ExprPath, Ident, Lifetime, Member, Path, Type};
+
+pub struct Node {
+    pub span: Span,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Constant(TokenStream),
+    Variable(Ident),
+    /// A question to the work-item, such as its id or its token.
+    Query { item: Ident, query: Ident },
+    /// A function of `__private::native` and of `__private::twin`.
+    Operator(&'static str, Vec<Node>),
+    Cast(Box<Node>, Box<Type>),
+    Field(Box<Node>, Member),
+    Index(Box<Node>, Box<Node>),
+    Deref(Box<Node>),
+    Borrow { mutable: bool, place: Box<Node> },
+    Assign(Box<Node>, Box<Node>),
+    /// `place = operator(place, operands..)`, with the operands evaluated first.
+    Update { operator: &'static str, place: Box<Node>, operands: Vec<Node> },
+    Tuple(Vec<Node>),
+    Array(Vec<Node>),
+    Repeat(Box<Node>, Box<syn::Expr>),
+    Struct { path: Path, fields: Vec<(Member, Node)>, base: Option<Box<Node>> },
+    Call(ExprPath, Vec<Node>),
+    Method { receiver: Box<Node>, name: Ident, generics: Option<AngleBracketedGenericArguments>, arguments: Vec<Node> },
+    Block(Vec<Statement>, Option<Box<Node>>),
+    If(Box<Node>, Box<Node>, Option<Box<Node>>),
+    /// A loop, or a labelled block if it does not repeat.
+    Labelled { label: Lifetime, repeats: bool, has_break: bool, body: Box<Node> },
+    Break(Lifetime, Option<Box<Node>>),
+    Continue(Lifetime),
+    Return(Option<Box<Node>>),
+    Fail(String),
+    Phase { item: Ident, body: Box<Node> },
+}
+
+pub enum Statement {
+    Let { name: Ident, mutable: bool, may_be_unused: bool, ty: Option<Box<Type>>, value: Option<Node> },
+    Run(Node),
+    Item(TokenStream),
+    /// Code without effect that only makes rustc check something, such as a `match` being exhaustive.
+    NativeCheck(TokenStream),
+}
+
+impl Node {
+    /// Whether control never leaves through the end. The twin has no `!` type, so it must know.
+    pub fn diverges(&self) -> bool {
+        match &self.kind {
+            Kind::Break(..) | Kind::Continue(_) | Kind::Return(_) | Kind::Fail(_) => true,
+            Kind::Block(_, Some(tail)) => tail.diverges(),
+            Kind::Block(statements, None) => statements.iter().any(|s| matches!(s, Statement::Run(n) if n.diverges())),
+            Kind::If(_, then, Some(otherwise)) => then.diverges() && otherwise.diverges(),
+            Kind::Labelled { repeats, has_break, body, .. } => !has_break && (*repeats || body.diverges()),
+            _ => false,
+        }
+    }
+
+    pub fn is_place(&self) -> bool {
+        matches!(self.kind, Kind::Variable(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_))
+    }
+}
+
+/// A name that user code can neither see nor shadow.
+pub fn hidden(name: &str, at: Span) -> Ident {
+    Ident::new(&format!("__{name}"), generated(at))
+}
+
+/// Marks tokens as the macro's own, so that lints skip them, while errors still point at the user's code.
+pub fn generated(at: Span) -> Span {
+    Span::mixed_site().located_at(at)
+}
+
+pub fn private(at: Span) -> TokenStream {
+    quote_spanned!(generated(at)=> ::windrow::__private)
+}
+
+pub fn is_capitalised(name: &Ident) -> bool {
+    name.to_string().starts_with(char::is_uppercase)
+}

@@ -1,0 +1,243 @@
+//! Prints the tree as straight-line code over IR handles. Running it once records every branch.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Ident, Lifetime, Type};
+
+use crate::builtin;
+use crate::tree::{Kind, Node, Statement, generated, hidden, private};
+
+/// The handle type that stands for `ty`. Native code checks mutability, so both kinds of reference are one here.
+pub fn handle(ty: &Type) -> TokenStream {
+    struct References;
+    impl VisitMut for References {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            visit_mut::visit_type_mut(self, ty);
+            if let Type::Reference(syn::TypeReference { elem, .. }) = ty {
+                *ty = syn::parse_quote!(::windrow::__private::Ref<#elem>);
+            }
+        }
+    }
+    let mut ty = ty.clone();
+    References.visit_type_mut(&mut ty);
+    quote!(::windrow::__private::Val<#ty>)
+}
+
+pub fn variable(name: &Ident) -> Ident {
+    if name == "self" { hidden("self", name.span()) } else { name.clone() }
+}
+
+/// The name that generated device code shows.
+pub fn display_name(name: impl ToTokens) -> String {
+    let text = name.to_token_stream().to_string().replace("r#", "");
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
+
+fn label_handle(label: &Lifetime) -> Ident {
+    Ident::new(&label.ident.to_string(), label.span())
+}
+
+/// Records a function's body, whose value leaves through the handle `__exit`.
+pub fn returning(body: &Node) -> TokenStream {
+    let exit = hidden("exit", body.span);
+    deliver(body, |value| quote!(#exit.give(#value);))
+}
+
+/// Records `node`, and hands its value to `consume` if it has one.
+fn deliver(node: &Node, consume: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    if node.diverges() {
+        let node = print(node);
+        return quote!(#node;);
+    }
+    consume(value(node))
+}
+
+fn run(node: &Node) -> TokenStream {
+    deliver(node, |value| quote!(::windrow::__private::twin::discard(#value);))
+}
+
+fn value(node: &Node) -> TokenStream {
+    let (at, printed) = (generated(node.span), print(node));
+    if node.is_place() { quote_spanned!(at=> ::windrow::__private::twin::read(#printed)) } else { printed }
+}
+
+fn values(nodes: &[Node]) -> Vec<TokenStream> {
+    nodes.iter().map(value).collect()
+}
+
+fn value_or_unit(node: &Option<Box<Node>>) -> TokenStream {
+    node.as_deref().map_or_else(|| quote!(::windrow::__private::twin::constant(())), value)
+}
+
+fn statement(statement: &Statement) -> TokenStream {
+    match statement {
+        Statement::Let { name, mutable, ty, value: initial, .. } => {
+            let (at, text) = (generated(name.span()), display_name(name));
+            let ty = ty.as_deref().map(handle).map(|ty| quote!(: #ty));
+            match initial.as_ref().map(value) {
+                Some(initial) => quote_spanned!(at=> let #name #ty = ::windrow::__private::twin::bind(#text, #mutable, #initial);),
+                None => quote_spanned!(at=> let #name #ty = ::windrow::__private::twin::declare(#text);),
+            }
+        }
+        Statement::Run(node) => run(node),
+        Statement::Item(code) => code.clone(),
+        Statement::NativeCheck(_) => TokenStream::new(),
+    }
+}
+
+/// Gives a place for a node that is one, nothing of use for a node that diverges, and a value otherwise.
+fn print(node: &Node) -> TokenStream {
+    let at = generated(node.span);
+    let private = private(at);
+    let twin = quote_spanned!(at=> #private::twin);
+    let numbered = |count: usize| Vec::from_iter((0..count).map(|k| hidden(&format!("operand{k}"), at)));
+    let result = hidden("result", at);
+    match &node.kind {
+        Kind::Constant(constant) => quote_spanned!(at=> #twin::constant(#constant)),
+        Kind::Variable(name) => variable(name).to_token_stream(),
+        Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
+        Kind::Operator(operator, operands) => {
+            let (operator, operands) = (Ident::new(operator, at), values(operands));
+            quote_spanned!(at=> #twin::#operator(#(#operands),*))
+        }
+        Kind::Cast(operand, ty) => {
+            let operand = value(operand);
+            quote_spanned!(at=> #twin::cast::<_, #ty>(#operand))
+        }
+        Kind::Field(base, member) => {
+            let (base, text) = (print(base), member.to_token_stream().to_string());
+            quote_spanned!(at=> #twin::field(#twin::peel(#base), #text, |#result| &#result.#member))
+        }
+        Kind::Index(base, index) => {
+            let (base, index) = (print(base), value(index));
+            quote_spanned!(at=> #twin::index(#twin::peel(#base), #index))
+        }
+        Kind::Deref(pointer) => {
+            let pointer = value(pointer);
+            quote_spanned!(at=> #twin::deref(#pointer))
+        }
+        Kind::Borrow { place, .. } => {
+            let place = print(place);
+            quote_spanned!(at=> #twin::borrow(#place))
+        }
+        Kind::Assign(place, new) => {
+            let (place, new) = (print(place), value(new));
+            quote_spanned!(at=> #twin::assign(#new, #place))
+        }
+        Kind::Update { operator, place, operands } => {
+            let (operator, names) = (Ident::new(operator, at), numbered(operands.len()));
+            let (place, operands) = (print(place), values(operands));
+            quote_spanned!(at=> ({
+                #(let #names = #operands;)*
+                let #result = #place;
+                #twin::assign(#twin::#operator(#twin::read(#result), #(#names),*), #result)
+            }))
+        }
+        Kind::Tuple(parts) => {
+            let (names, parts, texts) = (numbered(parts.len()), values(parts), (0..parts.len()).map(|k| k.to_string()));
+            quote_spanned!(at=> (match (#(#parts,)*) {
+                (#(#names,)*) => #twin::record(|| (#(#names.witness(),)*), &[#((#texts, #names.erase())),*], None),
+            }))
+        }
+        Kind::Array(elements) => {
+            let elements = values(elements);
+            quote_spanned!(at=> #twin::array([#(#elements),*]))
+        }
+        Kind::Repeat(element, len) => {
+            let element = value(element);
+            quote_spanned!(at=> #twin::repeat(#element, [(); #len]))
+        }
+        Kind::Struct { path, fields, base } => {
+            let names = numbered(fields.len());
+            let (members, parts): (Vec<_>, Vec<_>) = fields.iter().map(|(member, part)| (member, value(part))).unzip();
+            let texts = members.iter().map(|member| member.to_token_stream().to_string());
+            let (base, rest, given) = match base.as_deref().map(value) {
+                Some(base) => (base, Some(quote!(..#result.witness())), quote!(Some(#result))),
+                None => (quote!(()), None, quote!(None)),
+            };
+            quote_spanned!(at=> (match (#(#parts,)* #base,) {
+                (#(#names,)* #result,) => #twin::record(
+                    || #path { #(#members: #names.witness(),)* #rest },
+                    &[#((#texts, #names.erase())),*],
+                    #given,
+                ),
+            }))
+        }
+        Kind::Call(function, arguments) => {
+            let (mut function, arguments) = (function.clone(), values(arguments));
+            let is_associated = builtin::is_associated(&function);
+            let Some(last) = function.path.segments.last_mut() else { unreachable!() };
+            if is_associated {
+                last.ident = builtin::twin_function(&last.ident);
+                return quote_spanned!(at=> #function((#(#arguments,)*)));
+            }
+            // `#[device]` adds a type named like the function. The inner `use` shadows the outer only if it exists.
+            let generics = std::mem::take(&mut last.arguments);
+            let callee = Ident::new("__Callee", at);
+            quote_spanned!(at=> ({
+                use #private::PlainFunction as #callee;
+                { use #function as #callee; #callee::trace #generics }
+            })((#(#arguments,)*)))
+        }
+        Kind::Method { receiver, name, generics, arguments } => {
+            let (receiver, name, arguments) = (print(receiver), builtin::twin_method(name), values(arguments));
+            quote_spanned!(at=> (match #twin::hold(#twin::peel(#receiver)) {
+                #result => #twin::receiver(#result).#name #generics(#result, (#(#arguments,)*)),
+            }))
+        }
+        Kind::Block(statements, tail) => {
+            let statements = statements.iter().map(statement);
+            let tail = if node.diverges() { tail.as_deref().map(run) } else { Some(value_or_unit(tail)) };
+            quote_spanned!(at=> ({ #(#statements)* #tail }))
+        }
+        Kind::If(condition, then, otherwise) => {
+            let store = |branch| quote_spanned!(at=> #result.set(#branch););
+            let (condition, then) = (value(condition), deliver(then, store));
+            let otherwise = otherwise.as_deref().map_or_else(|| store(value_or_unit(&None)), |other| deliver(other, store));
+            let ty = node.diverges().then(|| quote!(::<()>));
+            quote_spanned!(at=> ({
+                let #result = #twin::Branch #ty::begin(#condition);
+                #then
+                #result.otherwise();
+                #otherwise
+                #result.end()
+            }))
+        }
+        Kind::Labelled { label, repeats, body, .. } => {
+            let label = label_handle(label);
+            let body = if *repeats { run(body) } else { deliver(body, |last| quote_spanned!(at=> #label.leave(#last);)) };
+            let ty = node.diverges().then(|| quote!(::<()>));
+            quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #label.end() }))
+        }
+        Kind::Break(label, last) => {
+            let (label, last) = (label_handle(label), value_or_unit(last));
+            quote_spanned!(at=> #label.leave(#last))
+        }
+        Kind::Continue(label) => {
+            let label = label_handle(label);
+            quote_spanned!(at=> #label.again())
+        }
+        Kind::Return(last) => {
+            let (exit, last) = (hidden("exit", at), value_or_unit(last));
+            quote_spanned!(at=> #exit.give(#last))
+        }
+        Kind::Fail(message) => quote_spanned!(at=> #twin::fail(#message)),
+        Kind::Phase { item, body } => {
+            let (group, exit, body) = (hidden("item", at), hidden("exit", at), returning(body));
+            quote_spanned!(at=> ({ let (#item, #exit) = #group.begin_phase(); #body #group.end_phase(#exit) }))
+        }
+    }
+}
+
+/// What a twin needs in scope.
+pub fn preamble(methods: &[Ident]) -> TokenStream {
+    let fallbacks = methods.iter().map(builtin::fallback);
+    quote!(use ::windrow::__private::methods::*; #(#fallbacks)*)
+}
+
+/// The native code reports each lint already.
+pub fn allowed_lints() -> TokenStream {
+    quote!(#[allow(unused, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery)])
+}

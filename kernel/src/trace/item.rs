@@ -1,0 +1,108 @@
+//! The twin of the running work-item.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::control::Exit;
+use super::handle::Val;
+use super::places::{product, row_major};
+use super::tracer::{Tracer, operation, with};
+use crate::group::Local;
+use crate::ir::{Expr, ExprKind, Operation, Query, Statement, Type};
+use crate::item::{Own, OwnGroup};
+use crate::{Element, Id};
+
+#[derive(Clone, Copy)]
+pub struct ItemTwin<I>(PhantomData<I>);
+
+fn ask(query: Query) -> Expr {
+    Expr::new(Type::INDEX, ExprKind::Query(query))
+}
+
+fn group_count(axis: usize) -> Expr {
+    operation(Type::INDEX, Operation::Div, [ask(Query::Range(axis)), ask(Query::LocalRange(axis))])
+}
+
+fn stable<T>(expr: Expr) -> Val<T> {
+    with(|tracer| tracer.value(expr, true)).typed()
+}
+
+impl<I: Id> ItemTwin<I> {
+    pub(crate) fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    fn axes(axis: impl Fn(usize) -> Expr) -> Vec<Expr> {
+        (3 - I::RANK..3).map(axis).collect()
+    }
+
+    fn per_axis<T>(axis: impl Fn(usize) -> Expr) -> Val<T> {
+        stable(if I::RANK == 1 { axis(2) } else { Expr::new(I::layout(), ExprKind::Aggregate(Self::axes(axis))) })
+    }
+
+    pub fn id(self) -> Val<I> {
+        Self::per_axis(|axis| ask(Query::Id(axis)))
+    }
+
+    pub fn range(self) -> Val<I> {
+        Self::per_axis(|axis| ask(Query::Range(axis)))
+    }
+
+    pub fn offset(self) -> Val<I> {
+        Self::per_axis(|axis| ask(Query::Offset(axis)))
+    }
+
+    pub fn linear(self) -> Val<usize> {
+        stable(ask(Query::Linear))
+    }
+
+    pub fn local(self) -> Val<I> {
+        Self::per_axis(|axis| ask(Query::Local(axis)))
+    }
+
+    pub fn local_range(self) -> Val<I> {
+        Self::per_axis(|axis| ask(Query::LocalRange(axis)))
+    }
+
+    pub fn local_len(self) -> Val<usize> {
+        stable(product(Self::axes(|axis| ask(Query::LocalRange(axis)))))
+    }
+
+    pub fn local_linear(self) -> Val<usize> {
+        stable(ask(Query::LocalLinear))
+    }
+
+    pub fn group(self) -> Val<I> {
+        Self::per_axis(|axis| ask(Query::Group(axis)))
+    }
+
+    pub fn group_range(self) -> Val<I> {
+        Self::per_axis(group_count)
+    }
+
+    pub fn group_linear(self) -> Val<usize> {
+        stable(row_major(Self::axes(|axis| ask(Query::Group(axis))).into_iter().zip(Self::axes(group_count))))
+    }
+
+    pub fn own(self) -> Val<Own<I>> {
+        self.id().erase().typed()
+    }
+
+    pub fn own_group(self) -> Val<OwnGroup<I>> {
+        self.group().erase().typed()
+    }
+
+    pub fn begin_phase<T>(self) -> (Self, Exit<T>) {
+        with(Tracer::open_block);
+        (self, Exit::new())
+    }
+
+    pub fn end_phase<T: Element>(self, _: Exit<T>) -> Val<Local<T, I>> {
+        with(|tracer| {
+            let body = tracer.close_block();
+            let result = tracer.variable("", Type::Local(Arc::new(T::layout())), false);
+            tracer.push(Statement::Phase { result, body });
+            tracer.value(tracer.variable_expr(result), true).typed()
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! The part of a reduction that is known only at run time: where its results go, and which items feed each.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use windrow::__private::Space;
+use windrow::ir::{self, Spread, Strategy};
+
+/// What a reduction can store its results in: a `Buffer<T>` of any rank. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "this reduction stores `{T}`, which a `{Self}` cannot take",
+    note = "give the buffer itself, not an accessor"
+)]
+pub trait Target<T>: IntoDestination<T> {}
+
+pub trait IntoDestination<T> {
+    fn destination(&self) -> Destination;
+}
+
+/// A run of a buffer's elements. Buffers are defined above this crate.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    pub storage: Arc<dyn Any + Send + Sync>,
+    pub first: usize,
+    pub len: usize,
+}
+
+/// The range seen as `[outer, len, inner]`, reduced along the middle axis into `[outer, inner]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Geometry {
+    pub outer: usize,
+    pub len: usize,
+    pub inner: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    /// Recording takes this, and sets `slot` to the access that it becomes.
+    pub destination: Option<Destination>,
+    pub slot: Option<usize>,
+    pub drops_old: bool,
+    pub offset: usize,
+    pub(crate) element: Option<usize>,
+    pub(crate) axis: usize,
+    pub geometry: Geometry,
+    /// The number of results: bins, lines, or one.
+    pub outputs: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PlacementError {
+    #[error("the reduction has {needed} result(s), but its buffer has {len} elements")]
+    Length { needed: usize, len: usize },
+    #[error("the reduction's element {index} is out of bounds for length {len}")]
+    Element { index: usize, len: usize },
+    #[error("a range of rank {rank} has no axis {axis}")]
+    Axis { axis: usize, rank: usize },
+    #[error("an operator whose order matters can have at most {limit} bins here, not {bins}")]
+    TooManyBins { bins: usize, limit: usize },
+    #[error("a shard must end below 2^63 items")]
+    Offset,
+}
+
+/// Each work-item keeps a leaf per bin, in at most 4 KiB.
+pub fn max_tree_bins(accumulator_size: usize) -> usize {
+    (4096 / accumulator_size).min(64)
+}
+
+impl Placement {
+    pub fn resolve(&mut self, reduction: &ir::Reduction, space: &Space, rank: usize) -> Result<(), PlacementError> {
+        self.geometry = Geometry { outer: 1, len: space.count(), inner: 1 };
+        self.outputs = 1;
+        if self.offset.saturating_add(space.count()) > isize::MAX as usize {
+            return Err(PlacementError::Offset);
+        }
+        let Some(destination) = &mut self.destination else { return Ok(()) };
+        let len = destination.len;
+        match (reduction.spread, self.element) {
+            (Spread::Bins, _) => {
+                let limit = max_tree_bins(reduction.accumulator.size());
+                if reduction.strategy == Strategy::Tree && len > limit {
+                    return Err(PlacementError::TooManyBins { bins: len, limit });
+                }
+                self.outputs = len;
+            }
+            (Spread::Axis, _) if self.axis >= rank => return Err(PlacementError::Axis { axis: self.axis, rank }),
+            (Spread::Axis, _) => {
+                let axis = 3 - rank + self.axis;
+                let product = |extents: &[usize]| extents.iter().copied().fold(1, usize::saturating_mul);
+                let (outer, inner) = (product(&space.shape[..axis]), product(&space.shape[axis + 1..]));
+                (self.geometry, self.outputs) = (Geometry { outer, len: space.shape[axis], inner }, outer.saturating_mul(inner));
+            }
+            (_, Some(index)) if index >= len => return Err(PlacementError::Element { index, len }),
+            (_, Some(index)) => (destination.first, destination.len) = (destination.first + index, 1),
+            (_, None) => {}
+        }
+        if destination.len != self.outputs {
+            return Err(PlacementError::Length { needed: self.outputs, len });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! The compile-time properties of a [`Reduction`](crate::Reduction). They are named only to write its type.
+
+pub(crate) use sealed::{HasIdentity, Identity, Order, Spreads, Stored};
+use windrow::ir::Spread;
+
+use crate::algebra::Rules;
+use crate::partial::Partial;
+use crate::reducer::{Bins, Kind, Reducer, Wraps};
+use crate::sink::Harvest;
+
+macro_rules! markers {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub enum $name {}
+    )*};
+}
+
+markers! {
+    /// There is an identity, which is the result of no contributions.
+    Known;
+    /// There is an identity for buffers, but the event gives `None` for no contributions.
+    Optional;
+    /// There is no identity: the event gives `None` for no contributions.
+    Unknown;
+    /// The device may combine a commutative operator's contributions in any order.
+    AnyOrder;
+    /// The result has the same bits everywhere.
+    Deterministic;
+    /// The result is the correctly rounded sum.
+    Exact;
+    /// The event gives the result.
+    ByValue;
+    /// The result goes to one element of a buffer.
+    ToElement;
+    /// Each element of a buffer is a bin.
+    ToBins;
+    /// Each line along an axis goes to one element of a buffer.
+    AlongAxis;
+    /// The event gives a [`Partial`].
+    Sharded;
+}
+
+mod sealed {
+    use super::*;
+
+    pub trait Identity: Send + Sync + Sized + 'static {
+        type Output<V: Clone + Send + Sync + 'static>: Clone + Send + Sync + 'static;
+
+        fn output<A: Rules>(total: A::Accumulator) -> Self::Output<A::Value>;
+    }
+
+    #[diagnostic::on_unimplemented(
+        message = "this reduction has no identity to initialise to",
+        note = "give one with `.identity(value)`, or let the target's old value take part"
+    )]
+    pub trait HasIdentity: Identity {}
+
+    pub trait Order: Send + Sync + 'static {
+        const DETERMINISTIC: bool;
+        const EXACT: bool = false;
+    }
+
+    pub trait Spreads: Send + Sync + 'static {
+        const SPREAD: Spread;
+        type Reducer<K: Kind>: Wraps<K>;
+        type Output<A: Rules, I: Identity>: Clone + Send + Sync + 'static;
+
+        fn output<A: Rules, I: Identity>(harvest: Harvest<A>) -> Self::Output<A, I>;
+    }
+
+    #[diagnostic::on_unimplemented(
+        message = "only a reduction into a buffer has an old value to drop",
+        note = "call `.into_buffer(..)`, `.into_bins(..)` or `.along(..)` first; a result by value always starts from the identity"
+    )]
+    pub trait Stored: Spreads {}
+}
+
+impl Identity for Known {
+    type Output<V: Clone + Send + Sync + 'static> = V;
+
+    fn output<A: Rules>(total: A::Accumulator) -> A::Value {
+        A::to_value(total)
+    }
+}
+
+macro_rules! optional {
+    ($($name:ident),*) => {$(
+        impl Identity for $name {
+            type Output<V: Clone + Send + Sync + 'static> = Option<V>;
+
+            fn output<A: Rules>(total: A::Accumulator) -> Option<A::Value> {
+                (!A::IS_EMPTY(&total)).then(|| A::to_value(total))
+            }
+        }
+    )*};
+}
+
+optional!(Optional, Unknown);
+
+impl HasIdentity for Known {}
+impl HasIdentity for Optional {}
+
+impl Order for AnyOrder {
+    const DETERMINISTIC: bool = false;
+}
+
+impl Order for Deterministic {
+    const DETERMINISTIC: bool = true;
+}
+
+impl Order for Exact {
+    const DETERMINISTIC: bool = true;
+    const EXACT: bool = true;
+}
+
+impl Spreads for ByValue {
+    const SPREAD: Spread = Spread::Whole;
+    type Reducer<K: Kind> = Reducer<K>;
+    type Output<A: Rules, I: Identity> = I::Output<A::Value>;
+
+    fn output<A: Rules, I: Identity>(harvest: Harvest<A>) -> I::Output<A::Value> {
+        I::output::<A>(harvest.total())
+    }
+}
+
+impl Spreads for Sharded {
+    const SPREAD: Spread = Spread::Shard;
+    type Reducer<K: Kind> = Reducer<K>;
+    type Output<A: Rules, I: Identity> = Partial<A, I>;
+
+    fn output<A: Rules, I: Identity>(harvest: Harvest<A>) -> Partial<A, I> {
+        Partial::new(harvest)
+    }
+}
+
+macro_rules! stored {
+    ($($name:ident $spread:ident $reducer:ident),*) => {$(
+        impl Stored for $name {}
+
+        impl Spreads for $name {
+            const SPREAD: Spread = Spread::$spread;
+            type Reducer<K: Kind> = $reducer<K>;
+            type Output<A: Rules, I: Identity> = ();
+
+            fn output<A: Rules, I: Identity>(_: Harvest<A>) {}
+        }
+    )*};
+}
+
+stored!(ToElement Whole Reducer, ToBins Bins Bins, AlongAxis Axis Reducer);

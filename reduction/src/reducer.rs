@@ -1,0 +1,191 @@
+//! What a kernel's body holds of a reduction, on the host and in the twin.
+
+use std::ops::{Index, IndexMut};
+
+use windrow::__private::twin::{self, Indexable};
+use windrow::__private::{At, Erased, Handle, Operand, Position, Val, outline, placeholder, raise};
+use windrow::ir::{self, Check, Spread, Strategy};
+
+use crate::algebra::Rules;
+use crate::exact;
+use crate::placement::Geometry;
+
+/// Everything about a reduction that is known at compile time.
+pub trait Kind: 'static {
+    type Algebra: Rules;
+
+    const SPREAD: Spread;
+    const STRATEGY: Strategy;
+    const DETERMINISTIC: bool;
+}
+
+type Accumulator<K> = <<K as Kind>::Algebra as Rules>::Accumulator;
+type Input<K> = <<K as Kind>::Algebra as Rules>::Input;
+
+/// Points into one thread's [`Sink`](crate::sink::Sink).
+#[derive(Clone, Copy)]
+pub struct Cursor<V> {
+    pub values: *mut V,
+    pub words: *mut i64,
+    /// The leaves per bin, in a tree.
+    pub capacity: usize,
+    pub outputs: usize,
+    pub geometry: Geometry,
+}
+
+/// Takes one work-item's contributions.
+pub struct Reducer<K: Kind> {
+    own: Accumulator<K>,
+    cursor: Cursor<Accumulator<K>>,
+    leaf: usize,
+    output: usize,
+}
+
+impl<K: Kind> Reducer<K> {
+    /// Whether contributions gather in `own`, which the compiler can keep in a vector lane.
+    const HAS_OWN: bool = !matches!(K::STRATEGY, Strategy::Exact) && !matches!(K::SPREAD, Spread::Bins);
+
+    /// # Safety
+    /// The cursor must be live, with room for `leaf`, and `linear` in the range, until the reducer is closed.
+    #[inline(always)]
+    pub unsafe fn open(cursor: &Cursor<Accumulator<K>>, leaf: usize, linear: usize, resume: bool) -> Self {
+        let resumes = Self::HAS_OWN && (resume || K::STRATEGY == Strategy::AnyOrder);
+        // SAFETY: the caller promised room for the leaf.
+        let own = if resumes { unsafe { cursor.values.add(leaf).read() } } else { K::Algebra::NEUTRAL };
+        let Geometry { len, inner, .. } = cursor.geometry;
+        let per_line = K::STRATEGY == Strategy::Exact && K::SPREAD == Spread::Axis;
+        Self { own, cursor: *cursor, leaf, output: if per_line { linear / (len * inner) * inner + linear % inner } else { 0 } }
+    }
+
+    #[inline(always)]
+    pub fn close(self) {
+        if Self::HAS_OWN {
+            // SAFETY: `open` was promised room for the leaf.
+            unsafe { self.cursor.values.add(self.leaf).write(self.own) };
+        }
+    }
+
+    #[inline(always)]
+    pub fn in_kernel_combine(&mut self, input: Input<K>) {
+        let (value, cursor) = (K::Algebra::lift(input), &self.cursor);
+        if Self::HAS_OWN {
+            self.own = K::Algebra::join(self.own, value);
+        } else if K::STRATEGY == Strategy::Exact {
+            let words = exact::words_for(size_of::<Accumulator<K>>());
+            // SAFETY: the sink has this many words for each output, and `output` was checked or computed in range.
+            exact::deposit(unsafe { std::slice::from_raw_parts_mut(cursor.words.add(self.output * words), words) }, value);
+        } else {
+            let position = if K::STRATEGY == Strategy::Tree { self.output * cursor.capacity + self.leaf } else { self.output };
+            // SAFETY: the sink has one value for each checked bin, or in a tree `capacity` of them.
+            let bin = unsafe { &mut *cursor.values.add(position) };
+            *bin = K::Algebra::join(*bin, value);
+        }
+    }
+}
+
+/// Gives the [`Reducer`] of a bin.
+pub struct Bins<K: Kind>(Reducer<K>);
+
+impl<K: Kind, I: Position<1>> Index<At<I>> for Bins<K> {
+    type Output = Reducer<K>;
+
+    #[inline(always)]
+    fn index(&self, At(bin): At<I>) -> &Reducer<K> {
+        let (bin, bins) = (bin.axes()[2], self.0.cursor.outputs);
+        if bin >= bins { raise(Check::Bin, bin, bins) } else { &self.0 }
+    }
+}
+
+impl<K: Kind, I: Position<1>> IndexMut<At<I>> for Bins<K> {
+    #[inline(always)]
+    fn index_mut(&mut self, bin: At<I>) -> &mut Reducer<K> {
+        self.index(bin);
+        self.0.output = bin.0.axes()[2];
+        &mut self.0
+    }
+}
+
+pub trait Wraps<K: Kind>: 'static {
+    fn wrap(reducer: Reducer<K>) -> Self;
+    fn unwrap(self) -> Reducer<K>;
+}
+
+impl<K: Kind> Wraps<K> for Reducer<K> {
+    #[inline(always)]
+    fn wrap(reducer: Self) -> Self {
+        reducer
+    }
+
+    #[inline(always)]
+    fn unwrap(self) -> Self {
+        self
+    }
+}
+
+impl<K: Kind> Wraps<K> for Bins<K> {
+    #[inline(always)]
+    fn wrap(reducer: Reducer<K>) -> Self {
+        Self(reducer)
+    }
+
+    #[inline(always)]
+    fn unwrap(self) -> Reducer<K> {
+        self.0
+    }
+}
+
+pub struct ReducerTwin<K>(Handle<K>);
+
+impl<K: Kind> ReducerTwin<K> {
+    pub fn device_method_combine(self, this: Val<Reducer<K>>, (input,): (Val<Input<K>>,)) -> Val<()> {
+        twin::contribute(this.erase(), input.erase())
+    }
+}
+
+impl<K: Kind> Operand for Reducer<K> {
+    type Target = Self;
+    type Receiver = ReducerTwin<K>;
+
+    fn receiver() -> ReducerTwin<K> {
+        ReducerTwin(Handle::default())
+    }
+}
+
+impl<K: Kind> Operand for Bins<K> {
+    type Target = Self;
+    type Receiver = Handle<Self>;
+
+    fn receiver() -> Handle<Self> {
+        Handle::default()
+    }
+}
+
+impl<K: Kind, I: Position<1>> Indexable<I> for Bins<K> {
+    type Output = Reducer<K>;
+
+    fn index(bins: Erased, bin: Erased) -> Erased {
+        twin::select_bin(bins, bin)
+    }
+}
+
+/// Adds the reduction to the program being traced.
+pub fn trace<K: Kind, R>() -> Val<R> {
+    fn of_algebra<A: Rules>(strategy: Strategy, spread: Spread, deterministic: bool) -> ir::Reduction {
+        use windrow::__private::Layout;
+        ir::Reduction {
+            strategy,
+            spread,
+            deterministic,
+            accumulator: A::Accumulator::layout(),
+            value: A::Value::layout(),
+            neutral: twin::constant_expr(&A::NEUTRAL),
+            lift: outline(|| A::device_fn_lift((placeholder(),))),
+            combine: outline(|| A::device_fn_join((placeholder(), placeholder()))),
+            from_value: outline(|| A::device_fn_from_value((placeholder(),))),
+            to_value: outline(|| A::device_fn_to_value((placeholder(),))),
+            exact: (strategy == Strategy::Exact).then(|| twin::beside_kernel(|| exact::trace(size_of::<A::Accumulator>()))),
+            atomic: A::ATOMIC,
+        }
+    }
+    twin::reducer(of_algebra::<K::Algebra>(K::STRATEGY, K::SPREAD, K::DETERMINISTIC))
+}
