@@ -1,0 +1,476 @@
+//! Measures the error of the portable maths, and fails if any result is more than 2 ulp out.
+//!
+//! `cargo run --release -p windrow-kernel --example ulp_table -- [--stride N] [--samples N] [NAME]...`
+//!
+//! A name is `exp` or `exp_f32`; with none, every function is measured. `tests/math.rs` runs the
+//! same checks on fewer inputs.
+
+use std::num::NonZeroU64;
+use std::process::ExitCode;
+use std::thread;
+
+use windrow_kernel::math::{self, Philox};
+
+use reference::Exact;
+
+/// The promised bound, in ulp.
+pub(crate) const LIMIT: f64 = 2.0;
+
+/// The true values, in double-double arithmetic (about 100 bits), from plain series that share
+/// nothing with the code under test. They take finite arguments inside the function's domain.
+mod reference {
+    use std::ops::{Add, Div, Mul, Sub};
+    use std::sync::LazyLock;
+
+    use num_bigint::BigUint;
+
+    /// The sum of two f64, the second below the first's last bit.
+    #[derive(Clone, Copy)]
+    pub struct Wide(pub f64, pub f64);
+
+    /// A value times a power of two, which keeps its precision where an f64 would underflow.
+    pub type Exact = (Wide, i32);
+
+    const ONE: Wide = Wide(1.0, 0.0);
+    const TWO: Wide = Wide(2.0, 0.0);
+    /// Below this, every function that passes through 0 is linear to more than 100 bits.
+    const TINY: f64 = 1e-40;
+    /// The fraction bits of `FIXED_HALF_PI`: enough to reduce the largest f64.
+    const POINT: i32 = 1280;
+
+    static LN_2: LazyLock<Wide> = LazyLock::new(|| TWO * atanh(ONE / wide(3.0)));
+    static FIXED_HALF_PI: LazyLock<BigUint> = LazyLock::new(|| {
+        // π/2 is the sum of n! / (2n + 1)!!.
+        let mut term = BigUint::from(1_u32) << POINT;
+        let mut sum = BigUint::ZERO;
+        for n in 1..=POINT as u32 {
+            sum += &term;
+            term = term * n / (2 * n + 1);
+        }
+        sum
+    });
+    static ROOT_PI: LazyLock<Wide> = LazyLock::new(|| {
+        let pi = TWO * from_fixed(&FIXED_HALF_PI);
+        let guess = wide(pi.0.sqrt());
+        (guess + pi / guess) / TWO
+    });
+
+    pub fn wide(x: f64) -> Wide {
+        Wide(x, 0.0)
+    }
+
+    fn two_sum(a: f64, b: f64) -> Wide {
+        let sum = a + b;
+        let b_part = sum - a;
+        Wide(sum, (a - (sum - b_part)) + (b - b_part))
+    }
+
+    impl Add for Wide {
+        type Output = Wide;
+        fn add(self, other: Wide) -> Wide {
+            let (high, low) = (two_sum(self.0, other.0), two_sum(self.1, other.1));
+            let sum = two_sum(high.0, high.1 + low.0);
+            two_sum(sum.0, sum.1 + low.1)
+        }
+    }
+
+    impl Sub for Wide {
+        type Output = Wide;
+        fn sub(self, other: Wide) -> Wide {
+            self + Wide(-other.0, -other.1)
+        }
+    }
+
+    impl Mul for Wide {
+        type Output = Wide;
+        fn mul(self, other: Wide) -> Wide {
+            let high = self.0 * other.0;
+            let cross = self.0 * other.1 + self.1 * other.0;
+            two_sum(high, self.0.mul_add(other.0, -high) + cross)
+        }
+    }
+
+    impl Div for Wide {
+        type Output = Wide;
+        fn div(self, other: Wide) -> Wide {
+            let high = self.0 / other.0;
+            two_sum(high, (self - other * wide(high)).0 / other.0)
+        }
+    }
+
+    fn unscaled((x, exponent): Exact) -> Wide {
+        Wide(libm::scalbn(x.0, exponent), libm::scalbn(x.1, exponent))
+    }
+
+    fn from_fixed(x: &BigUint) -> Wide {
+        let digits = (0..).zip(x.iter_u32_digits());
+        digits.fold(wide(0.0), |sum, (i, digit)| sum + wide(libm::scalbn(digit.into(), 32 * i - POINT)))
+    }
+
+    /// Sums the series whose term `n`, from 1, is the one before times `ratio(n)`.
+    fn series(first: Wide, ratio: impl Fn(f64) -> Wide) -> Wide {
+        let (mut sum, mut term, mut n) = (first, first, 1.0);
+        while term.0.abs() > sum.0.abs() * 1e-32 {
+            term = term * ratio(n);
+            sum = sum + term;
+            n += 1.0;
+        }
+        sum
+    }
+
+    fn atanh(x: Wide) -> Wide {
+        series(x, |n| x * x * wide(2.0 * n - 1.0) / wide(2.0 * n + 1.0))
+    }
+
+    pub fn exp(x: Wide) -> Exact {
+        let x = if x.0.abs() > 800.0 { wide(800_f64.copysign(x.0)) } else { x };
+        let k = (x.0 / LN_2.0).round();
+        let r = x - wide(k) * *LN_2;
+        (series(ONE, |n| r / wide(n)), k as i32)
+    }
+
+    pub fn exp2(x: f64) -> Exact {
+        exp(wide(x) * *LN_2)
+    }
+
+    pub fn exp_m1(x: f64) -> Exact {
+        match x {
+            -0.5..0.5 => (series(wide(x), |n| wide(x) / wide(n + 1.0)), 0),
+            100.0.. => exp(wide(x)),
+            _ => (unscaled(exp(wide(x))) - ONE, 0),
+        }
+    }
+
+    pub fn ln(x: Wide) -> Wide {
+        let k = x.0.log2().round();
+        let m = unscaled((x, -k as i32));
+        wide(k) * *LN_2 + TWO * atanh((m - ONE) / (m + ONE))
+    }
+
+    pub fn log2(x: f64) -> Exact {
+        (ln(wide(x)) / *LN_2, 0)
+    }
+
+    pub fn ln_1p(x: f64) -> Exact {
+        let x = wide(x);
+        match x.0.abs() {
+            ..TINY => (x, 0),
+            TINY..0.25 => (TWO * atanh(x / (TWO + x)), 0),
+            _ => (ln(ONE + x), 0),
+        }
+    }
+
+    /// `sin(x + quadrants * π/2)`.
+    pub fn sin(x: f64, quadrants: u32) -> Exact {
+        let (turned, r) = if x.abs() < 0.75 {
+            (0, wide(x))
+        } else {
+            let (fraction, exponent) = libm::frexp(x.abs());
+            let fixed = BigUint::from(libm::scalbn(fraction, 53) as u64) << (POINT + exponent - 53);
+            let k = (&fixed + (&*FIXED_HALF_PI >> 1_u32)) / &*FIXED_HALF_PI;
+            let nearest = &k * &*FIXED_HALF_PI;
+            let r = if fixed > nearest {
+                from_fixed(&(fixed - nearest))
+            } else {
+                wide(-1.0) * from_fixed(&(nearest - fixed))
+            };
+            let k = k.iter_u32_digits().next().unwrap_or(0) % 4;
+            (if x < 0.0 { 4 - k } else { k }, r * wide(x.signum()))
+        };
+        let quadrant = turned + quadrants;
+        let (first, side) = if quadrant & 1 == 0 { (r, 1.0) } else { (ONE, -1.0) };
+        let value = series(first, |n| r * r / wide(-2.0 * n * (2.0 * n + side)));
+        (value * wide(if quadrant & 2 == 0 { 1.0 } else { -1.0 }), 0)
+    }
+
+    pub fn tanh(x: f64) -> Exact {
+        if x.abs() < TINY {
+            return (wide(x), 0);
+        }
+        let grown = unscaled(exp_m1(2.0 * x.clamp(-40.0, 40.0)));
+        (grown / (grown + TWO), 0)
+    }
+
+    pub fn erf(x: f64) -> Exact {
+        let x = x.clamp(-8.0, 8.0);
+        let square = wide(x) * wide(x);
+        let (fraction, exponent) = libm::frexp(x);
+        let sum = series(wide(fraction), |n| square / wide(n + 0.5));
+        (TWO * sum / (*ROOT_PI * unscaled(exp(square))), exponent)
+    }
+
+    pub fn pow(x: f64, y: f64) -> Exact {
+        let (magnitude, exponent) = exp(wide(y.clamp(-1e300, 1e300)) * ln(wide(x.abs())));
+        let sign = if x < 0.0 && y % 2.0 != 0.0 { -1.0 } else { 1.0 };
+        (magnitude * wide(sign), exponent)
+    }
+}
+
+/// A float type's precision, and its range of exponents as in `f32::MIN_EXP`.
+struct Format {
+    bits: i32,
+    min_exp: i32,
+    max_exp: i32,
+}
+
+const F32: Format = Format { bits: 24, min_exp: f32::MIN_EXP, max_exp: f32::MAX_EXP };
+const F64: Format = Format { bits: 53, min_exp: f64::MIN_EXP, max_exp: f64::MAX_EXP };
+
+impl Format {
+    /// The error of `got`, in ulp of the true value. `usual` is libm's result: it stands in where
+    /// there is no true value, and gives the sign of a zero.
+    #[inline(always)]
+    fn error(&self, got: f64, usual: f64, exact: Option<Exact>) -> f64 {
+        if got.is_nan() && usual.is_nan() {
+            return 0.0;
+        }
+        if got.is_nan() || usual.is_nan() || got.is_sign_negative() != usual.is_sign_negative() {
+            return f64::INFINITY;
+        }
+        let Some((value, scale)) = exact.filter(|(value, _)| value.0 != 0.0) else {
+            return if got == usual { 0.0 } else { f64::INFINITY };
+        };
+        let (fraction, exponent) = libm::frexp(value.0);
+        let just_below = fraction.abs() == 0.5 && value.1 * fraction < 0.0;
+        let exponent = exponent + scale - i32::from(just_below);
+        if exponent > self.max_exp && got.is_infinite() {
+            return 0.0;
+        }
+        let ulp = exponent.max(self.min_exp) - self.bits;
+        // Infinity counts as the value after the largest finite one.
+        let got =
+            if got.is_infinite() { libm::scalbn(got.signum(), self.max_exp - ulp) } else { libm::scalbn(got, -ulp) };
+        (got - libm::scalbn(value.0, scale - ulp) - libm::scalbn(value.1, scale - ulp)).abs()
+    }
+
+    fn error_against_libm(&self, got: f32, usual: f64) -> f64 {
+        self.error(got.into(), usual, usual.is_finite().then_some((reference::wide(usual), 0)))
+    }
+}
+
+/// A function of one argument, in both types.
+pub(crate) struct Unary {
+    pub(crate) name: &'static str,
+    pub(crate) single: fn(f32) -> f32,
+    pub(crate) double: fn(f64) -> f64,
+    pub(crate) libm: fn(f64) -> f64,
+    exact: fn(f64) -> Exact,
+    /// Where uniform samples are drawn.
+    range: (f64, f64),
+}
+
+/// Runs `f` with FMA inlined where the CPU has it: the same bits, without a call per `mul_add`.
+fn with_fma<T>(f: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "fma")]
+        fn run<T>(f: impl FnOnce() -> T) -> T {
+            f()
+        }
+        // SAFETY: the CPU has FMA.
+        return unsafe { run(f) };
+    }
+    f()
+}
+
+macro_rules! unary {
+    ($name:literal, $single:ident, $double:ident, $libm:ident, $exact:expr, $range:expr) => {
+        Unary {
+            name: $name,
+            single: |x| with_fma(|| math::$single(x)),
+            double: |x| with_fma(|| math::$double(x)),
+            libm: libm::$libm,
+            exact: $exact,
+            range: $range,
+        }
+    };
+}
+
+/// Every function of one argument.
+#[rustfmt::skip]
+pub(crate) const UNARY: [Unary; 10] = {
+    use reference::*;
+    [
+        unary!("exp", exp_f32, exp_f64, exp, |x| exp(wide(x)), (-750.0, 715.0)),
+        unary!("exp2", exp2_f32, exp2_f64, exp2, exp2, (-1080.0, 1030.0)),
+        unary!("exp_m1", exp_m1_f32, exp_m1_f64, expm1, exp_m1, (-45.0, 715.0)),
+        unary!("ln", ln_f32, ln_f64, log, |x| (ln(wide(x)), 0), (0.0, 4.0)),
+        unary!("log2", log2_f32, log2_f64, log2, log2, (0.0, 4.0)),
+        unary!("ln_1p", ln_1p_f32, ln_1p_f64, log1p, ln_1p, (-1.0, 3.0)),
+        unary!("sin", sin_f32, sin_f64, sin, |x| sin(x, 0), (-10.0, 10.0)),
+        unary!("cos", cos_f32, cos_f64, cos, |x| sin(x, 1), (-10.0, 10.0)),
+        unary!("tanh", tanh_f32, tanh_f64, tanh, tanh, (-21.0, 21.0)),
+        unary!("erf", erf_f32, erf_f64, erf, erf, (-6.5, 6.5)),
+    ]
+};
+
+impl Unary {
+    /// The f32 function's error at `x`, in ulp.
+    pub(crate) fn error_f32(&self, x: f32) -> f64 {
+        F32.error_against_libm((self.single)(x), (self.libm)(x.into()))
+    }
+
+    /// The f64 function's error at `x`, in ulp.
+    pub(crate) fn error_f64(&self, x: f64) -> f64 {
+        let usual = (self.libm)(x);
+        let in_domain = x.is_finite() && usual > f64::NEG_INFINITY;
+        F64.error((self.double)(x), usual, in_domain.then(|| (self.exact)(x)))
+    }
+
+    fn sample(&self, random: &mut Philox) -> f64 {
+        match random.next_u32() % 6 {
+            0 => f64::from_bits(random.next_u64()),
+            1 => between(random, self.range.0, self.range.1),
+            2 => between(random, -2.0, 2.0),
+            3 => any_size(random, -60.0, 60.0),
+            4 => 1_f64.copysign(random.uniform_f64() - 0.5) + any_size(random, -54.0, 0.0),
+            _ => any_size(random, 0.0, 53.0).round() * std::f64::consts::FRAC_PI_2,
+        }
+    }
+}
+
+fn between(random: &mut Philox, low: f64, high: f64) -> f64 {
+    low + (high - low) * random.uniform_f64()
+}
+
+/// A value of either sign, with a uniform exponent.
+fn any_size(random: &mut Philox, low: f64, high: f64) -> f64 {
+    let size = libm::exp2(between(random, low, high).floor()) * between(random, 1.0, 2.0);
+    size.copysign(random.uniform_f64() - 0.5)
+}
+
+/// The error in ulp of `got` as `x^y`.
+pub(crate) fn pow_error_f32(got: f32, x: f32, y: f64) -> f64 {
+    F32.error_against_libm(got, libm::pow(x.into(), y))
+}
+
+/// The error in ulp of `got` as `x^y`.
+pub(crate) fn pow_error_f64(got: f64, x: f64, y: f64) -> f64 {
+    let usual = libm::pow(x, y);
+    let in_domain = x.is_finite() && x != 0.0 && y.is_finite() && !usual.is_nan();
+    F64.error(got, usual, in_domain.then(|| reference::pow(x, y)))
+}
+
+/// A base and an exponent. Most powers fall evenly over the format's range, and just past its ends.
+fn sample_power(random: &mut Philox, format: &Format) -> (f64, f64) {
+    let (low, high) = (f64::from(format.min_exp - format.bits), f64::from(format.max_exp));
+    let x = match random.next_u32() % 3 {
+        0 => any_size(random, low, high),
+        1 => between(random, 0.5, 2.0),
+        _ => 1.0 + any_size(random, f64::from(-format.bits), 1.0),
+    };
+    let y = between(random, low - 4.0, high + 4.0) / libm::log2(x.abs());
+    match random.next_u32() % 8 {
+        0 => (-x, y.round()),
+        1 => (x, any_size(random, low, high)),
+        2 => (x, between(random, -20.0, 20.0)),
+        _ => (x.abs(), y),
+    }
+}
+
+/// The largest error found, and its arguments.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Worst {
+    pub(crate) ulp: f64,
+    pub(crate) x: f64,
+    pub(crate) y: Option<f64>,
+}
+
+/// The worst of `count` cases, on all cores. The result does not depend on how many there are.
+fn search(count: u64, case: impl Fn(u64) -> Worst + Sync) -> Worst {
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let worse = |a: (u64, Worst), b: (u64, Worst)| {
+        // A NaN would be a fault in the reference: `abs` sorts it above all, so that it shows.
+        let order = a.1.ulp.abs().total_cmp(&b.1.ulp.abs()).then(b.0.cmp(&a.0));
+        if order.is_lt() { b } else { a }
+    };
+    let part = |first| (first..count).step_by(threads).map(|i| (i, case(i))).reduce(worse);
+    thread::scope(|scope| {
+        let parts: Vec<_> = (0..threads as u64).map(|i| scope.spawn(move || part(i))).collect();
+        let results = parts.into_iter().filter_map(|part| part.join().unwrap());
+        results.reduce(worse).unwrap_or_default().1
+    })
+}
+
+/// Measures a function such as `exp_f32`: on every `stride`th input if it takes one f32, and
+/// otherwise on seeded samples.
+pub(crate) fn measure(function: &str, stride: u64, samples: u64) -> Worst {
+    let (name, ty) = function.rsplit_once('_').expect("a type suffix");
+    let unary = UNARY.iter().find(|unary| unary.name == name);
+    match (unary, ty) {
+        (Some(unary), "f32") => search((1_u64 << 32).div_ceil(stride), |i| {
+            let x = f32::from_bits((i * stride) as u32);
+            Worst { ulp: unary.error_f32(x), x: x.into(), y: None }
+        }),
+        (Some(unary), _) => search(samples, |i| {
+            let x = unary.sample(&mut Philox::new(1, i));
+            Worst { ulp: unary.error_f64(x), x, y: None }
+        }),
+        (None, "f32") => search(samples, |i| {
+            let (x, y) = sample_power(&mut Philox::new(2, i), &F32);
+            let x = x as f32;
+            let (got, y) = match name {
+                "powi" => (math::powi_f32(x, y as i32), f64::from(y as i32)),
+                _ => (math::powf_f32(x, y as f32), f64::from(y as f32)),
+            };
+            Worst { ulp: pow_error_f32(got, x, y), x: x.into(), y: Some(y) }
+        }),
+        (None, _) => search(samples, |i| {
+            let (x, y) = sample_power(&mut Philox::new(3, i), &F64);
+            let (got, y) = match name {
+                "powi" => (math::powi_f64(x, y as i32), f64::from(y as i32)),
+                _ => (math::powf_f64(x, y), y),
+            };
+            Worst { ulp: pow_error_f64(got, x, y), x, y: Some(y) }
+        }),
+    }
+}
+
+/// Every name that `measure` takes.
+pub(crate) fn functions() -> Vec<String> {
+    let names = UNARY.iter().map(|unary| unary.name).chain(["powf", "powi"]);
+    names.flat_map(|name| [format!("{name}_f32"), format!("{name}_f64")]).collect()
+}
+
+fn parse_arguments() -> Result<(Vec<String>, u64, u64), String> {
+    let (mut chosen, mut stride, mut samples) = (Vec::new(), 1, 10_000_000);
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        let mut count = || {
+            let count = arguments.next().and_then(|text| text.parse().ok());
+            count.map(NonZeroU64::get).ok_or(format!("{argument} needs a positive integer"))
+        };
+        match argument.as_str() {
+            "--stride" => stride = count()?,
+            "--samples" => samples = count()?,
+            name => {
+                let mut named = functions();
+                named.retain(|full| full == name || full[..full.len() - "_f32".len()] == *name);
+                if named.is_empty() {
+                    return Err(format!("no function is called {name}"));
+                }
+                chosen.append(&mut named);
+            }
+        }
+    }
+    Ok((if chosen.is_empty() { functions() } else { chosen }, stride, samples))
+}
+
+fn main() -> ExitCode {
+    let (chosen, stride, samples) = match parse_arguments() {
+        Ok(options) => options,
+        Err(message) => {
+            eprintln!("{message}\nusage: ulp_table [--stride N] [--samples N] [NAME]...");
+            return ExitCode::from(2);
+        }
+    };
+    println!("stride {stride}, {samples} samples\n\n| Function | Error (ulp) | At |\n|---|---|---|");
+    let mut passed = true;
+    for function in chosen {
+        let Worst { ulp, x, y } = measure(&function, stride, samples);
+        let y = y.map_or(String::new(), |y| format!(", {y:e}"));
+        println!("| `{function}` | {:.2} | {x:e}{y} |", (ulp * 100.0).ceil() / 100.0);
+        passed &= ulp <= LIMIT;
+    }
+    if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
