@@ -43,7 +43,7 @@ macro_rules! accessors {
         impl<T, const D: usize> $name<T, D> {
             /// The number of elements.
             pub fn len(&self) -> usize {
-                self.slot.shape.iter().product()
+                self.slot.shape.into_iter().fold(1, usize::saturating_mul)
             }
 
             /// Whether there are no elements.
@@ -92,6 +92,6 @@ impl<T: Element, const D: usize> Write<T, D> {
 
     /// Gives item `i` everything under index `i` of the first axis: for a matrix, its row.
     pub fn rows(self) -> Chunks<T> {
-        self.chunks(self.shape()[1..].iter().product())
+        self.chunks(self.shape()[1..].iter().copied().fold(1, usize::saturating_mul))
     }
 }

@@ -102,10 +102,15 @@ pub fn scalars_of<T: Element>(value: &T) -> Vec<(Scalar, u64)> {
 /// The inverse of [`scalars_of`]. Gives `None` if `next` does, or gives something other than 0 or 1 for a `bool`.
 pub fn from_scalars<T: Element>(mut next: impl FnMut(Scalar) -> Option<u64>) -> Option<T> {
     let (mut value, mut valid) = (zeroed::<T>(), true);
-    T::layout().for_each_scalar(0, &mut |offset, scalar| match next(scalar).filter(|&bits| scalar != Scalar::Bool || bits < 2) {
+    T::layout().for_each_scalar(0, &mut |offset, scalar| match next(scalar)
+        .filter(|&bits| scalar != Scalar::Bool || bits < 2)
+    {
         // SAFETY: `Layout` promises that the field lies here, and these bits are valid for it.
         Some(bits) => unsafe {
-            (&raw mut value).cast::<u8>().add(offset).copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), scalar.size());
+            (&raw mut value)
+                .cast::<u8>()
+                .add(offset)
+                .copy_from_nonoverlapping(bits.to_le_bytes().as_ptr(), scalar.size());
         },
         None => valid = false,
     });

@@ -93,7 +93,10 @@ pub struct Phases<I, P: Argument, R: Reducers> {
 
 impl<I: Id, P: Argument, R: Reducers> Phases<I, P, R> {
     #[inline(always)]
-    pub fn each<T: Element>(&mut self, phase: impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T) -> Local<T, I> {
+    pub fn each<T: Element>(
+        &mut self,
+        phase: impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T,
+    ) -> Local<T, I> {
         let Self { space, first, bound, cursor, has_fma, .. } = *self;
         let mut values = Vec::with_capacity(space.group_len());
         for plane in first[0]..first[0] + space.local[0] {

@@ -102,7 +102,9 @@ impl Type {
     pub fn for_each_scalar(&self, start: usize, visit: &mut dyn FnMut(usize, Scalar)) {
         match self {
             Self::Scalar(scalar) => visit(start, *scalar),
-            Self::Array(element, len) => (0..*len).for_each(|k| element.for_each_scalar(start + k * element.size(), visit)),
+            Self::Array(element, len) => {
+                (0..*len).for_each(|k| element.for_each_scalar(start + k * element.size(), visit))
+            }
             Self::Record(record) => record.fields.iter().for_each(|f| f.ty.for_each_scalar(start + f.offset, visit)),
             Self::Unit | Self::Pointer(_) | Self::View(..) | Self::Local(_) => {}
         }
@@ -239,17 +241,31 @@ pub enum Statement {
     Assign(Expr, Expr),
     If(Expr, Vec<Statement>, Vec<Statement>),
     /// A loop if it repeats, and otherwise a block that `Break` can leave.
-    Labelled { label: usize, repeats: bool, body: Vec<Statement> },
+    Labelled {
+        label: usize,
+        repeats: bool,
+        body: Vec<Statement>,
+    },
     Break(usize),
     Continue(usize),
     Return(Expr),
     /// Fails with `Program::checks[check]`, which reports the index and length in `values`.
-    Fail { check: usize, values: Option<[Expr; 2]> },
+    Fail {
+        check: usize,
+        values: Option<[Expr; 2]>,
+    },
     /// Fails unless the parameter has an element for the running item.
     CheckOwn(usize),
-    Combine { reduction: usize, bin: Option<Expr>, value: Expr },
+    Combine {
+        reduction: usize,
+        bin: Option<Expr>,
+        value: Expr,
+    },
     /// Every item of the group runs `body`, whose `Return` is its element of the new variable. A barrier follows.
-    Phase { result: usize, body: Vec<Statement> },
+    Phase {
+        result: usize,
+        body: Vec<Statement>,
+    },
 }
 
 #[derive(Debug)]
@@ -335,6 +351,8 @@ pub struct Program {
     pub rank: usize,
     pub fast_math: bool,
     pub grouped: bool,
+    /// Ordinary Rust, of which only the reductions were traced.
+    pub host_only: bool,
     pub parameters: Vec<Parameter>,
     pub reductions: Vec<Reduction>,
     pub variables: Vec<Variable>,

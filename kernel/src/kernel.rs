@@ -202,8 +202,15 @@ impl<C: Argument, N> Flat<C, N> {
     /// # Safety
     /// As for [`Body::run`]. `inside` needs the captures to cover the whole run.
     #[inline(always)]
-    unsafe fn items<I: Id, R: Reducers>(&self, space: Space, bound: C::Bound, cursor: R::Cursor, run: Run, inside: bool, has_fma: bool)
-    where
+    unsafe fn items<I: Id, R: Reducers>(
+        &self,
+        space: Space,
+        bound: C::Bound,
+        cursor: R::Cursor,
+        run: Run,
+        inside: bool,
+        has_fma: bool,
+    ) where
         N: for<'a> Fn(Item<'a, I>, C::View<'a>, R::View<'a>),
     {
         for j in 0..run.len {
@@ -235,7 +242,8 @@ where
         let (mut at, mut done) = (unflatten(piece.first, space.shape), 0);
         while done < piece.len {
             let id = [space.offset[0] + at[0], space.offset[1] + at[1], space.offset[2] + at[2]];
-            let run = Run { id, len: (piece.len - done).min(space.shape[2] - at[2]), leaf: done, linear: piece.first + done };
+            let run =
+                Run { id, len: (piece.len - done).min(space.shape[2] - at[2]), leaf: done, linear: piece.first + done };
             if I::RANK > 0 && C::covers(&bound, [id[0], id[1], id[2] + run.len - 1]) {
                 let (space, bound, cursor) = (&space, &bound, &cursor);
                 vectorised(
@@ -243,7 +251,11 @@ where
                     move |has_fma| {
                         let (space, bound, cursor) = (*space, *bound, *cursor);
                         for skip in (0..run.len).step_by(PREFETCH_STEP) {
-                            C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(skip + PREFETCH_DISTANCE)], PREFETCH_STEP);
+                            C::prefetch(
+                                &bound,
+                                [id[0], id[1], id[2].wrapping_add(skip + PREFETCH_DISTANCE)],
+                                PREFETCH_STEP,
+                            );
                             let (id, len) = ([id[0], id[1], id[2] + skip], PREFETCH_STEP.min(run.len - skip));
                             let step = Run { id, len, leaf: run.leaf + skip, linear: run.linear + skip };
                             // SAFETY: the captures cover the run's last id, and so all of it.
@@ -302,7 +314,13 @@ impl Site {
         Self { fast_math, names, programs: OnceLock::new() }
     }
 
-    pub(crate) fn program(&'static self, twin: TypeId, rank: usize, grouped: bool, trace: &dyn Fn()) -> &'static Program {
+    pub(crate) fn program(
+        &'static self,
+        twin: TypeId,
+        rank: usize,
+        grouped: bool,
+        trace: &dyn Fn(),
+    ) -> &'static Program {
         let mut link = &self.programs;
         loop {
             let traced = link.get_or_init(|| {

@@ -19,6 +19,8 @@ mod fault;
 #[allow(missing_docs, missing_debug_implementations)]
 mod group;
 #[allow(missing_docs, missing_debug_implementations)]
+mod host_only;
+#[allow(missing_docs, missing_debug_implementations)]
 mod item;
 #[allow(missing_docs, missing_debug_implementations)]
 mod kernel;
@@ -59,10 +61,11 @@ pub mod __private {
     pub use crate::element::{Layout, bytes_of, from_scalars, scalars_of, zeroed};
     pub use crate::fault::{in_kernel, raise};
     pub use crate::group::group_kernel;
+    pub use crate::host_only::host_kernel;
     pub use crate::ir::{Field, Operation, Type};
     pub use crate::kernel::{Body, OneReducer, Piece, ReducerCount, Reducers, Signature, Site, kernel, vectorised};
-    pub use crate::range::{Axes, RangeError, Space, flatten, unflatten};
     pub use crate::number::{Arithmetic, Bits};
+    pub use crate::range::{Axes, RangeError, Space, flatten, unflatten};
     pub use crate::trace::handle::{Erased, Handle, Operand, PlainFunction, Ref, Val};
     pub use crate::trace::tracer::{outline, placeholder};
     pub use crate::view::{At, Position};

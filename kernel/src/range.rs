@@ -83,10 +83,18 @@ pub enum RangeError {
     Backwards { start: usize, end: usize },
     #[error("the range has more than 2^48 work-items")]
     TooLarge,
-    #[error("the local size {local} does not divide the global size {global}: round the range up, and skip the extra items")]
+    #[error(
+        "the local size {local} does not divide the global size {global}: round the range up, and skip the extra items"
+    )]
     Indivisible { global: usize, local: usize },
     #[error("a work-group has at most 1024 items, not {0}")]
     GroupTooLarge(usize),
+}
+
+impl RangeError {
+    pub fn is_over_limit(&self) -> bool {
+        matches!(self, Self::TooLarge | Self::GroupTooLarge(_))
+    }
 }
 
 /// A checked range. It always has three axes, the unused ones in front with extent 1.
@@ -197,7 +205,9 @@ impl<R: IterationRange> ToSpace for NdRange<R> {
         if space.count() == 0 {
             return Ok(Space { has_groups: true, ..space });
         }
-        if let Some((global, local)) = space.shape.into_iter().zip(local).find(|(global, local)| !global.is_multiple_of(*local)) {
+        if let Some((global, local)) =
+            space.shape.into_iter().zip(local).find(|(global, local)| !global.is_multiple_of(*local))
+        {
             return Err(RangeError::Indivisible { global, local });
         }
         match saturating_product(local) {

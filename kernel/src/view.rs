@@ -143,7 +143,8 @@ impl<T, I: Position<D>, const D: usize> Index<At<I>> for View<'_, T, D> {
 
     #[inline(always)]
     fn index(&self, At(at): At<I>) -> &T {
-        let element = if self.hoisted && at.is_inside() { self.elements.address(at.axes()) } else { self.elements.checked(at) };
+        let element =
+            if self.hoisted && at.is_inside() { self.elements.address(at.axes()) } else { self.elements.checked(at) };
         // SAFETY: the index was checked, here or by the loop, and nothing writes a buffer while a kernel reads it.
         unsafe { &*element }
     }
@@ -191,7 +192,10 @@ impl<T> ChunkView<T> {
     fn chunk(&self) -> *mut [T] {
         check_index(self.own, self.chunks);
         let first = self.own * self.chunk_len;
-        std::ptr::slice_from_raw_parts_mut(self.elements.start.wrapping_add(first), self.chunk_len.min(self.elements.shape[2] - first))
+        std::ptr::slice_from_raw_parts_mut(
+            self.elements.start.wrapping_add(first),
+            self.chunk_len.min(self.elements.shape[2] - first),
+        )
     }
 }
 

@@ -47,7 +47,10 @@ pub trait Rules: Send + Sync + 'static {
 }
 
 /// A sum of floats, which `exact` applies to.
-#[diagnostic::on_unimplemented(message = "only a sum of floats can be made exact", note = "integer sums are exact already")]
+#[diagnostic::on_unimplemented(
+    message = "only a sum of floats can be made exact",
+    note = "integer sums are exact already"
+)]
 pub trait FloatSum: Rules {}
 
 impl<T: Float> FloatSum for Sum<T> {}

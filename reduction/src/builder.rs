@@ -8,8 +8,8 @@ use windrow::ir::{Spread, Strategy};
 use crate::algebra::{Algebra, FloatSum, Sensitivity};
 use crate::placement::{Placement, Target};
 use crate::property::{
-    AlongAxis, AnyOrder, ByValue, Deterministic, Exact, HasIdentity, Identity, Known, Order, Sharded, Spreads, Stored, ToBins,
-    ToElement, Unknown,
+    AlongAxis, AnyOrder, ByValue, Deterministic, Exact, HasIdentity, Identity, Known, Order, Sharded, Spreads, Stored,
+    ToBins, ToElement, Unknown,
 };
 use crate::reducer::Kind;
 

@@ -33,8 +33,18 @@ impl<A: Rules> Columns<A> {
     }
 
     /// Adds leaf `position` of the lines from `output` on. A stack that this does not continue goes to `loose`.
-    pub fn push(&mut self, output: usize, position: usize, row: &[A::Accumulator], loose: &mut Vec<Root<A::Accumulator>>) {
-        if self.entries.last().is_some_and(|top| top.output != output || top.end() != position || self.width != row.len()) {
+    pub fn push(
+        &mut self,
+        output: usize,
+        position: usize,
+        row: &[A::Accumulator],
+        loose: &mut Vec<Root<A::Accumulator>>,
+    ) {
+        if self
+            .entries
+            .last()
+            .is_some_and(|top| top.output != output || top.end() != position || self.width != row.len())
+        {
             self.drain(loose);
         }
         self.width = row.len();
@@ -56,7 +66,9 @@ impl<A: Rules> Columns<A> {
 
     /// Hands over each line's tree, if the stack holds all `len` leaves.
     pub fn complete(&mut self, len: usize, mut store: impl FnMut(usize, A::Accumulator)) {
-        if self.entries.first().is_some_and(|bottom| bottom.first == 0) && self.entries.last().is_some_and(|top| top.end() == len) {
+        if self.entries.first().is_some_and(|bottom| bottom.first == 0)
+            && self.entries.last().is_some_and(|top| top.end() == len)
+        {
             while self.entries.len() > 1 {
                 self.join_top_two();
             }
@@ -67,8 +79,15 @@ impl<A: Rules> Columns<A> {
     }
 
     pub fn drain(&mut self, loose: &mut Vec<Root<A::Accumulator>>) {
-        for (Root { output, first, level, .. }, row) in self.entries.drain(..).zip(self.values.chunks(self.width.max(1))) {
-            loose.extend(row.iter().enumerate().map(|(line, &value)| Root { output: output + line, first, level, value }));
+        for (Root { output, first, level, .. }, row) in
+            self.entries.drain(..).zip(self.values.chunks(self.width.max(1)))
+        {
+            loose.extend(row.iter().enumerate().map(|(line, &value)| Root {
+                output: output + line,
+                first,
+                level,
+                value,
+            }));
         }
         self.values.clear();
     }

@@ -31,7 +31,13 @@ pub struct Split {
 
 #[device]
 fn special(is_nan: bool, negative: bool) -> Split {
-    let flags = if is_nan { NOT_A_NUMBER } else if negative { NEGATIVE_INFINITY } else { POSITIVE_INFINITY };
+    let flags = if is_nan {
+        NOT_A_NUMBER
+    } else if negative {
+        NEGATIVE_INFINITY
+    } else {
+        POSITIVE_INFINITY
+    };
     Split { limb: 0, low: 0, high: 0, flags }
 }
 
@@ -129,7 +135,10 @@ fn round_f64(words: [i64; F64_WORDS], start: f64) -> f64 {
 
 /// Traces the two functions that a device needs for floats of `size` bytes.
 pub fn trace(size: usize) -> [usize; 2] {
-    fn both<T: Element, W: Element>(split: fn((Val<T>,)) -> Val<Split>, round: fn((Val<W>, Val<T>)) -> Val<T>) -> [usize; 2] {
+    fn both<T: Element, W: Element>(
+        split: fn((Val<T>,)) -> Val<Split>,
+        round: fn((Val<W>, Val<T>)) -> Val<T>,
+    ) -> [usize; 2] {
         [outline(|| split((placeholder(),))), outline(|| round((placeholder(), placeholder())))]
     }
     if size == 4 { both(split_f32::trace, round_f32::trace) } else { both(split_f64::trace, round_f64::trace) }

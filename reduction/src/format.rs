@@ -15,10 +15,10 @@ use windrow::Element;
 use windrow::ir::Strategy;
 
 use crate::algebra::{Algebra, Sensitivity};
+use crate::exact;
 use crate::partial::{Partial, PartialError};
 use crate::sink::Harvest;
 use crate::tree::{self, Root};
-use crate::exact;
 
 const MAGIC: &[u8; 4] = b"WRPT";
 const VERSION: u16 = 1;
@@ -82,7 +82,8 @@ pub fn read<A: Algebra, I>(bytes: &[u8]) -> Result<Partial<A, I>, PartialError> 
         version => return Err(PartialError::NewerFormat(version)),
     }
     let description_len = get::<usize>(bytes)?;
-    let found = String::from_utf8_lossy(bytes.split_off(..description_len).ok_or(damaged("the description is cut short"))?);
+    let found =
+        String::from_utf8_lossy(bytes.split_off(..description_len).ok_or(damaged("the description is cut short"))?);
     let usual = if A::SENSITIVITY == Sensitivity::None { Strategy::AnyOrder } else { Strategy::Tree };
     let strategy = if A::IS_FLOAT_SUM && found == describe::<A>(Strategy::Exact) { Strategy::Exact } else { usual };
     if found != describe::<A>(strategy) {
@@ -101,7 +102,8 @@ pub fn read<A: Algebra, I>(bytes: &[u8]) -> Result<Partial<A, I>, PartialError> 
         Strategy::AnyOrder => (vec![(0, 0)], 0),
         Strategy::Exact => (Vec::new(), exact::words_for(size_of::<A::Accumulator>())),
     };
-    let roots = subtrees.into_iter().map(|(first, level)| get(bytes).map(|value| Root { output: 0, first, level, value }));
+    let roots =
+        subtrees.into_iter().map(|(first, level)| get(bytes).map(|value| Root { output: 0, first, level, value }));
     let roots = roots.collect::<Result<_, _>>()?;
     let words = (0..word_count).map(|_| get(bytes)).collect::<Result<Vec<_>, _>>()?;
     if !bytes.is_empty() || (strategy == Strategy::Exact && !exact::is_canonical(&words)) {

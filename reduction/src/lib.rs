@@ -25,8 +25,8 @@ mod sink;
 mod tree;
 
 pub use algebra::{
-    Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen, all, any,
-    argmax, argmin, bit_and, bit_or, bit_xor, count, max, min, nan_max, nan_min, product, sum, sum_wide,
+    Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen, all,
+    any, argmax, argmin, bit_and, bit_or, bit_xor, count, max, min, nan_max, nan_min, product, sum, sum_wide,
 };
 pub use builder::Reduction;
 pub use list::Reductions;

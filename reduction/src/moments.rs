@@ -50,7 +50,11 @@ fn merged<T: Float>(a: Moments<T>, b: Moments<T>) -> Moments<T> {
     let share = if a.count == b.count { 0.5 as T } else { b.count as T / count as T };
     let delta = b.mean - a.mean;
     let between = delta * delta * (a.count as T * share);
-    Moments { count, mean: a.mean + delta * share, squared_deviations: a.squared_deviations + b.squared_deviations + between }
+    Moments {
+        count,
+        mean: a.mean + delta * share,
+        squared_deviations: a.squared_deviations + b.squared_deviations + between,
+    }
 }
 
 algebra! {

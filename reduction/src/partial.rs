@@ -70,7 +70,9 @@ impl<A: Algebra, I> Partial<A, I> {
         match state.strategy {
             Strategy::Tree if ranges.is_empty() => state.roots.clear(),
             Strategy::Tree => {}
-            Strategy::AnyOrder => state.roots = vec![Root { output: 0, first: 0, level: 0, value: tree::fold::<A>(&state.roots) }],
+            Strategy::AnyOrder => {
+                state.roots = vec![Root { output: 0, first: 0, level: 0, value: tree::fold::<A>(&state.roots) }]
+            }
             Strategy::Exact => exact::make_canonical(&mut state.words),
         }
     }
@@ -85,12 +87,16 @@ impl<A: Algebra, I> Partial<A, I> {
     /// # Errors
     /// For a gap, an overlap or a different reduction. `self` is then unchanged.
     pub fn merge(&mut self, other: &Self) -> Result<(), PartialError> {
-        let (expected, found) = (format::describe::<A>(self.state.strategy), format::describe::<A>(other.state.strategy));
+        let (expected, found) =
+            (format::describe::<A>(self.state.strategy), format::describe::<A>(other.state.strategy));
         if expected != found {
             return Err(PartialError::DifferentReduction { expected, found });
         }
         if scalars_of(&self.state.start) != scalars_of(&other.state.start) {
-            return Err(PartialError::DifferentReduction { found: format!("{found}, with another identity"), expected });
+            return Err(PartialError::DifferentReduction {
+                found: format!("{found}, with another identity"),
+                expected,
+            });
         }
         let ranges = union(&self.ranges, &other.ranges)?;
         match (self.state.strategy, &ranges[..]) {
@@ -152,7 +158,9 @@ fn union(one: &[Range<usize>], other: &[Range<usize>]) -> Result<Vec<Range<usize
     let mut joined: Vec<Range<usize>> = Vec::new();
     for range in sorted {
         match joined.last_mut() {
-            Some(last) if range.start < last.end => return Err(PartialError::Overlap(range.start..last.end.min(range.end))),
+            Some(last) if range.start < last.end => {
+                return Err(PartialError::Overlap(range.start..last.end.min(range.end)));
+            }
             Some(last) if range.start == last.end => last.end = range.end,
             _ => joined.push(range),
         }
@@ -163,7 +171,13 @@ fn union(one: &[Range<usize>], other: &[Range<usize>]) -> Result<Vec<Range<usize
 impl<A: Algebra, I> Clone for Partial<A, I> {
     fn clone(&self) -> Self {
         let Harvest { strategy, start, items, roots, words } = &self.state;
-        let state = Harvest { strategy: *strategy, start: *start, items: items.clone(), roots: roots.clone(), words: words.clone() };
+        let state = Harvest {
+            strategy: *strategy,
+            start: *start,
+            items: items.clone(),
+            roots: roots.clone(),
+            words: words.clone(),
+        };
         Self { state, ranges: self.ranges.clone(), identity: PhantomData }
     }
 }

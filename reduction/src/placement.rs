@@ -88,7 +88,8 @@ impl Placement {
                 let axis = 3 - rank + self.axis;
                 let product = |extents: &[usize]| extents.iter().copied().fold(1, usize::saturating_mul);
                 let (outer, inner) = (product(&space.shape[..axis]), product(&space.shape[axis + 1..]));
-                (self.geometry, self.outputs) = (Geometry { outer, len: space.shape[axis], inner }, outer.saturating_mul(inner));
+                (self.geometry, self.outputs) =
+                    (Geometry { outer, len: space.shape[axis], inner }, outer.saturating_mul(inner));
             }
             (_, Some(index)) if index >= len => return Err(PlacementError::Element { index, len }),
             (_, Some(index)) => (destination.first, destination.len) = (destination.first + index, 1),

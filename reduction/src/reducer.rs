@@ -48,34 +48,50 @@ impl<K: Kind> Reducer<K> {
     /// # Safety
     /// The cursor must be live, with room for `leaf`, and `linear` in the range, until the reducer is closed.
     #[inline(always)]
-    pub unsafe fn open(cursor: &Cursor<Accumulator<K>>, leaf: usize, linear: usize, resume: bool) -> Self {
+    pub(crate) unsafe fn open(cursor: &Cursor<Accumulator<K>>, leaf: usize, linear: usize, resume: bool) -> Self {
         let resumes = Self::HAS_OWN && (resume || K::STRATEGY == Strategy::AnyOrder);
         // SAFETY: the caller promised room for the leaf.
         let own = if resumes { unsafe { cursor.values.add(leaf).read() } } else { K::Algebra::NEUTRAL };
         let Geometry { len, inner, .. } = cursor.geometry;
         let per_line = K::STRATEGY == Strategy::Exact && K::SPREAD == Spread::Axis;
-        Self { own, cursor: *cursor, leaf, output: if per_line { linear / (len * inner) * inner + linear % inner } else { 0 } }
+        Self {
+            own,
+            cursor: *cursor,
+            leaf,
+            output: if per_line { linear / (len * inner) * inner + linear % inner } else { 0 },
+        }
     }
 
     #[inline(always)]
-    pub fn close(self) {
+    pub(crate) fn close(self) {
         if Self::HAS_OWN {
             // SAFETY: `open` was promised room for the leaf.
             unsafe { self.cursor.values.add(self.leaf).write(self.own) };
         }
     }
 
+    #[doc(hidden)]
     #[inline(always)]
     pub fn in_kernel_combine(&mut self, input: Input<K>) {
+        self.combine(input);
+    }
+
+    /// Contributes a value.
+    #[inline(always)]
+    pub fn combine(&mut self, input: Input<K>) {
         let (value, cursor) = (K::Algebra::lift(input), &self.cursor);
         if Self::HAS_OWN {
             self.own = K::Algebra::join(self.own, value);
         } else if K::STRATEGY == Strategy::Exact {
             let words = exact::words_for(size_of::<Accumulator<K>>());
             // SAFETY: the sink has this many words for each output, and `output` was checked or computed in range.
-            exact::deposit(unsafe { std::slice::from_raw_parts_mut(cursor.words.add(self.output * words), words) }, value);
+            exact::deposit(
+                unsafe { std::slice::from_raw_parts_mut(cursor.words.add(self.output * words), words) },
+                value,
+            );
         } else {
-            let position = if K::STRATEGY == Strategy::Tree { self.output * cursor.capacity + self.leaf } else { self.output };
+            let position =
+                if K::STRATEGY == Strategy::Tree { self.output * cursor.capacity + self.leaf } else { self.output };
             // SAFETY: the sink has one value for each checked bin, or in a tree `capacity` of them.
             let bin = unsafe { &mut *cursor.values.add(position) };
             *bin = K::Algebra::join(*bin, value);
@@ -102,6 +118,20 @@ impl<K: Kind, I: Position<1>> IndexMut<At<I>> for Bins<K> {
         self.index(bin);
         self.0.output = bin.0.axes()[2];
         &mut self.0
+    }
+}
+
+impl<K: Kind> Index<usize> for Bins<K> {
+    type Output = Reducer<K>;
+
+    fn index(&self, bin: usize) -> &Reducer<K> {
+        &self[At(bin)]
+    }
+}
+
+impl<K: Kind> IndexMut<usize> for Bins<K> {
+    fn index_mut(&mut self, bin: usize) -> &mut Reducer<K> {
+        &mut self[At(bin)]
     }
 }
 
@@ -183,7 +213,8 @@ pub fn trace<K: Kind, R>() -> Val<R> {
             combine: outline(|| A::device_fn_join((placeholder(), placeholder()))),
             from_value: outline(|| A::device_fn_from_value((placeholder(),))),
             to_value: outline(|| A::device_fn_to_value((placeholder(),))),
-            exact: (strategy == Strategy::Exact).then(|| twin::beside_kernel(|| exact::trace(size_of::<A::Accumulator>()))),
+            exact: (strategy == Strategy::Exact)
+                .then(|| twin::beside_kernel(|| exact::trace(size_of::<A::Accumulator>()))),
             atomic: A::ATOMIC,
         }
     }

@@ -79,7 +79,14 @@ impl<A: Rules> Sink<A> {
     ///
     /// # Safety
     /// `target` must be null for a reduction by value, and else point to its outputs, for as long as the sink lives.
-    pub unsafe fn new(strategy: Strategy, spread: Spread, placement: &Placement, start: A::Accumulator, capacity: usize, target: *mut u8) -> Self {
+    pub unsafe fn new(
+        strategy: Strategy,
+        spread: Spread,
+        placement: &Placement,
+        start: A::Accumulator,
+        capacity: usize,
+        target: *mut u8,
+    ) -> Self {
         let &Placement { geometry, offset, outputs: len, drops_old, .. } = placement;
         let tree_bins = if (strategy, spread) == (Strategy::Tree, Spread::Bins) { len } else { 0 };
         let (values, words) = match (strategy, spread) {
@@ -122,14 +129,18 @@ impl<A: Rules> Sink<A> {
         }
         let leaves = &mut values[leaves];
         match (self.spread, self.geometry) {
-            (Spread::Axis, Geometry { len, inner: 1, .. }) => flush_rows(&mut self.roots, &self.outputs, len, linear, leaves, scratch),
+            (Spread::Axis, Geometry { len, inner: 1, .. }) => {
+                flush_rows(&mut self.roots, &self.outputs, len, linear, leaves, scratch)
+            }
             (Spread::Axis, Geometry { len, inner, .. }) => {
-                let (mut outer, mut position, mut column) = (linear / inner / len, linear / inner % len, linear % inner);
+                let (mut outer, mut position, mut column) =
+                    (linear / inner / len, linear / inner % len, linear % inner);
                 let mut rest = &*leaves;
                 while let Some(row) = rest.split_off(..rest.len().min(inner - column)).filter(|row| !row.is_empty()) {
                     self.columns.push(outer * inner + column, position, row, &mut self.roots);
                     self.columns.complete(len, |output, tree| self.outputs.store(output, tree));
-                    (outer, position, column) = if position + 1 == len { (outer + 1, 0, 0) } else { (outer, position + 1, 0) };
+                    (outer, position, column) =
+                        if position + 1 == len { (outer + 1, 0, 0) } else { (outer, position + 1, 0) };
                 }
             }
             _ => push_leaves::<A>(&mut self.roots, 0, self.offset + linear, leaves, scratch),
@@ -154,7 +165,10 @@ impl<A: Rules> Sink<A> {
         self.roots.append(&mut other.roots);
         if self.strategy == Strategy::Exact {
             let words = exact::words_for(size_of::<A::Accumulator>());
-            self.words.chunks_mut(words).zip(other.words.chunks(words)).for_each(|(own, other)| exact::merge(own, other));
+            self.words
+                .chunks_mut(words)
+                .zip(other.words.chunks(words))
+                .for_each(|(own, other)| exact::merge(own, other));
         } else if (self.strategy, self.spread) == (Strategy::AnyOrder, Spread::Bins) {
             self.values.iter_mut().zip(&*other.values).for_each(|(own, other)| *own = A::join(*own, *other));
         }
@@ -182,7 +196,9 @@ impl<A: Rules> Sink<A> {
         } else if items.is_empty() {
             (0..outputs.len).for_each(|output| outputs.store(output, A::NEUTRAL));
         } else {
-            roots.chunk_by(|a, b| a.output == b.output).for_each(|line| outputs.store(line[0].output, tree::fold::<A>(line)));
+            roots
+                .chunk_by(|a, b| a.output == b.output)
+                .for_each(|line| outputs.store(line[0].output, tree::fold::<A>(line)));
         }
         Harvest { strategy, start: self.start, items, roots: Vec::new(), words: Vec::new() }
     }
@@ -226,7 +242,11 @@ fn flush_rows<A: Rules>(
         if position + part.len() == len {
             // A whole row comes down to one root for each set bit of its length.
             let line = &roots[roots.len().saturating_sub(len.count_ones() as usize)..];
-            if line.iter().map(|root| (root.output, root.first, root.level)).eq(tree::subtrees(0..len).map(|(first, level)| (row, first, level))) {
+            if line
+                .iter()
+                .map(|root| (root.output, root.first, root.level))
+                .eq(tree::subtrees(0..len).map(|(first, level)| (row, first, level)))
+            {
                 outputs.store(row, tree::fold::<A>(line));
                 roots.truncate(roots.len() - line.len());
             }

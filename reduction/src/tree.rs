@@ -27,7 +27,10 @@ impl<V> Root<V> {
     }
 
     pub fn is_left_sibling_of<W>(&self, right: &Root<W>) -> bool {
-        self.output == right.output && self.level == right.level && self.first ^ (1 << self.level) == right.first && self.first < right.first
+        self.output == right.output
+            && self.level == right.level
+            && self.first ^ (1 << self.level) == right.first
+            && self.first < right.first
     }
 }
 
@@ -71,7 +74,11 @@ fn halved<A: Rules, const HALF: usize>(from: &[A::Accumulator]) -> [A::Accumulat
 
 /// Joins neighbours `levels` times, which must divide the length, and gives the results. Both slices are overwritten.
 #[inline(always)]
-fn climb<'a, A: Rules>(mut from: &'a mut [A::Accumulator], mut to: &'a mut [A::Accumulator], levels: u32) -> &'a mut [A::Accumulator] {
+fn climb<'a, A: Rules>(
+    mut from: &'a mut [A::Accumulator],
+    mut to: &'a mut [A::Accumulator],
+    levels: u32,
+) -> &'a mut [A::Accumulator] {
     for _ in 0..levels {
         let half = from.len() / 2;
         halve::<A>(from, &mut to[..half]);

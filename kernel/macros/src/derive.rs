@@ -8,9 +8,13 @@ use crate::twin::display_name;
 
 pub fn expand(input: DeriveInput) -> Result<TokenStream> {
     let Data::Struct(data) = &input.data else {
-        return Err(Error::new_spanned(&input.ident, "only a struct can be an element: use an integer tag for an enum"));
+        return Err(Error::new_spanned(
+            &input.ident,
+            "only a struct can be an element: use an integer tag for an enum",
+        ));
     };
-    let is_packed = |a: &&syn::Attribute| a.path().is_ident("repr") && a.to_token_stream().to_string().contains("packed");
+    let is_packed =
+        |a: &&syn::Attribute| a.path().is_ident("repr") && a.to_token_stream().to_string().contains("packed");
     if let Some(packed) = input.attrs.iter().find(is_packed) {
         return Err(Error::new_spanned(packed, "a device needs aligned fields: remove `packed`"));
     }

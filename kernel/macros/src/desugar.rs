@@ -73,7 +73,8 @@ pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Res
 }
 
 fn unsupported_iterator(at: impl ToTokens) -> Error {
-    let message = "a kernel's `for` takes an array, or a range with `.rev()` and `.step_by(..)`: loop over `0..x.len()`";
+    let message =
+        "a kernel's `for` takes an array, or a range with `.rev()` and `.step_by(..)`: loop over `0..x.len()`";
     Error::new_spanned(at, message)
 }
 
@@ -221,7 +222,9 @@ pub fn macro_call(call: &Macro) -> Result<Expanded> {
                 "print" | "println" | "eprint" | "eprintln" | "dbg" => "write the value to a buffer, and print that",
                 "vec" => "use an array, such as `[0.0; 8]`",
                 _ if name.starts_with("debug_assert") => "use `assert!`, which acts alike in every build profile",
-                _ => "use a `#[device] fn`; the macros are `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!` and `matches!`",
+                _ => {
+                    "use a `#[device] fn`; the macros are `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!` and `matches!`"
+                }
             };
             return Err(Error::new_spanned(call, format!("a kernel cannot use `{name}!`: {advice}")));
         }

@@ -53,12 +53,21 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             let mut expanded = block.clone();
             for (item, new) in block.items.iter().zip(&mut expanded.items) {
                 if let TraitItem::Fn(f) = item {
-                    *new = TraitItem::Verbatim(function(&f.attrs, &Visibility::Inherited, &f.sig, f.default.as_ref(), Home::Trait)?);
+                    *new = TraitItem::Verbatim(function(
+                        &f.attrs,
+                        &Visibility::Inherited,
+                        &f.sig,
+                        f.default.as_ref(),
+                        Home::Trait,
+                    )?);
                 }
             }
             Ok(expanded.into_token_stream())
         }
-        other => Err(Error::new_spanned(other, "`#[device]` goes on a `fn` or an `impl`; a struct takes `#[derive(Element)]`")),
+        other => Err(Error::new_spanned(
+            other,
+            "`#[device]` goes on a `fn` or an `impl`; a struct takes `#[derive(Element)]`",
+        )),
     }
 }
 
@@ -66,14 +75,18 @@ impl Function<'_> {
     fn expand(&self) -> Result<TokenStream> {
         let Function { visibility, signature, .. } = self;
         if signature.asyncness.is_some() || signature.unsafety.is_some() || signature.constness.is_some() {
-            return Err(Error::new_spanned(signature, "a device function is a plain `fn`: not `async`, `const` or `unsafe`"));
+            return Err(Error::new_spanned(
+                signature,
+                "a device function is a plain `fn`: not `async`, `const` or `unsafe`",
+            ));
         }
         let name = &signature.ident;
         if self.builtin && !builtin::is_builtin(name) {
             return Err(Error::new_spanned(name, "add this name to the list of built-in methods"));
         }
         // `#[intrinsic(Operation)]` keeps the body as it is, and makes the twin that one IR operation.
-        let (intrinsic, attributes): (Vec<_>, Vec<_>) = self.attributes.iter().partition(|a| a.path().is_ident("intrinsic"));
+        let (intrinsic, attributes): (Vec<_>, Vec<_>) =
+            self.attributes.iter().partition(|a| a.path().is_ident("intrinsic"));
         let attributes: Vec<_> = attributes.into_iter().filter(|a| !a.path().is_ident("inline")).collect();
         let conditions: Vec<_> = attributes.iter().filter(|a| a.path().is_ident("cfg")).collect();
         let (names, types) = self.parameters();
@@ -124,7 +137,11 @@ impl Function<'_> {
         });
         let given = quote!(::<#(#given),*>);
         if let Some(receiver) = signature.receiver() {
-            let this = if receiver.reference.is_some() { quote!(::windrow::__private::twin::borrow(__this)) } else { quote!(__this) };
+            let this = if receiver.reference.is_some() {
+                quote!(::windrow::__private::twin::borrow(__this))
+            } else {
+                quote!(__this)
+            };
             let (method, names, handles) = (builtin::twin_method(name), &names[1..], &handles[1..]);
             items.extend(quote! {
                 #added #visibility fn #method #generics(self, __this: ::windrow::__private::Val<Self>, (#(#names,)*): (#(#handles,)*)) -> #output #bounds {
@@ -164,9 +181,10 @@ impl Function<'_> {
         let (mut prelude, mut parameters) = (Vec::new(), Vec::new());
         for (input, argument) in signature.inputs.iter_mut().zip(names) {
             let (bound, mutable) = match input {
-                FnArg::Receiver(receiver) => {
-                    (Ident::new("self", receiver.self_token.span), receiver.reference.is_none() && receiver.mutability.is_some())
-                }
+                FnArg::Receiver(receiver) => (
+                    Ident::new("self", receiver.self_token.span),
+                    receiver.reference.is_none() && receiver.mutability.is_some(),
+                ),
                 FnArg::Typed(typed) => match &*typed.pat {
                     Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, ident, mutability, .. }) => {
                         (ident.clone(), mutability.is_some())

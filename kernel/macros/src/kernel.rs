@@ -78,7 +78,12 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
     let (native_lints, twin_lints) = (native::allowed_lints(), twin::allowed_lints());
     let (build, values, native_parameters, twin_views) = if grouped {
         let values = quote!((#group_values, #item_values));
-        (quote!(group_kernel), values, quote!(#group_views, #[allow(unused)] #group), quote!((#group_views, #item_views)))
+        (
+            quote!(group_kernel),
+            values,
+            quote!(#group_views, #[allow(unused)] #group),
+            quote!((#group_views, #item_views)),
+        )
     } else {
         (quote!(kernel), item_values, quote!(#item_views, #reducers), item_views)
     };

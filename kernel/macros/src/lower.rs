@@ -13,9 +13,17 @@ use crate::{builtin, group};
 enum Binding {
     Variable,
     /// The id of a work-item, or of a group, which is also the token that opens its own element.
-    Id { item: Ident, is_group: bool },
+    Id {
+        item: Ident,
+        is_group: bool,
+    },
     /// One axis of an id pattern: `[r, c]` is a token again when written out whole.
-    Axis { item: Ident, is_group: bool, axis: usize, rank: usize },
+    Axis {
+        item: Ident,
+        is_group: bool,
+        axis: usize,
+        rank: usize,
+    },
     Reducer,
 }
 
@@ -101,14 +109,21 @@ impl Lowering {
             (Pat::Type(typed), value) => self.bind(&typed.pat, Some(typed.ty.clone()), value),
             (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, mutability, ident, .. }), value) => {
                 self.declare_variable(ident);
-                Ok(vec![Statement::Let { name: ident.clone(), mutable: mutability.is_some(), may_be_unused: false, ty, value }])
+                Ok(vec![Statement::Let {
+                    name: ident.clone(),
+                    mutable: mutability.is_some(),
+                    may_be_unused: false,
+                    ty,
+                    value,
+                }])
             }
             (_, None) => refuse(pattern, "give this pattern a value, or declare its names one by one"),
             (_, Some(value)) => {
                 let name = hidden("whole", pattern.span());
                 self.declare_variable(&name);
                 let value = Some(Node { span: value.span, kind: Kind::Operator("element", vec![value]) });
-                let mut statements = vec![Statement::Let { name: name.clone(), mutable: false, may_be_unused: true, ty, value }];
+                let mut statements =
+                    vec![Statement::Let { name: name.clone(), mutable: false, may_be_unused: true, ty, value }];
                 for statement in desugar::destructure(pattern, &name)? {
                     statements.extend(self.statement(&statement)?);
                 }
@@ -124,7 +139,9 @@ impl Lowering {
                     return refuse(attribute, "a kernel cannot hold this attribute: put it outside the kernel");
                 }
                 let value = match &local.init {
-                    Some(syn::LocalInit { diverge: Some(_), .. }) => return refuse(local, "write `if`, not `let else`"),
+                    Some(syn::LocalInit { diverge: Some(_), .. }) => {
+                        return refuse(local, "write `if`, not `let else`");
+                    }
                     Some(init) => Some(self.operand(&init.expr)?),
                     None => None,
                 };
@@ -139,9 +156,9 @@ impl Lowering {
             Stmt::Macro(call) if call.mac.path.is_ident(desugar::NATIVE_CHECK) => {
                 Statement::NativeCheck(call.mac.tokens.clone())
             }
-            Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) => {
-                Statement::Run(self.expression(&Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }))?)
-            }
+            Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) => Statement::Run(
+                self.expression(&Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }))?,
+            ),
             Stmt::Expr(expr, _) => Statement::Run(self.expression(expr)?),
         }])
     }
@@ -182,7 +199,11 @@ impl Lowering {
     pub fn expression(&mut self, expr: &Expr) -> Result<Node> {
         let span = expr.span();
         let tokens = expr.to_token_stream();
-        if tokens.into_iter().next().is_some_and(|t| matches!(t, proc_macro2::TokenTree::Punct(p) if p.as_char() == '#')) {
+        if tokens
+            .into_iter()
+            .next()
+            .is_some_and(|t| matches!(t, proc_macro2::TokenTree::Punct(p) if p.as_char() == '#'))
+        {
             return refuse(expr, "a kernel cannot hold this attribute: put it outside the kernel");
         }
         let expr = unwrapped(expr);
@@ -193,7 +214,9 @@ impl Lowering {
             _ if is_literal(expr)? => Kind::Constant(expr.to_token_stream()),
             Expr::Const(_) => Kind::Constant(expr.to_token_stream()),
             Expr::Path(path) => match self.binding(expr) {
-                Some(Binding::Id { item, is_group }) => return Ok(query(&item, if is_group { "group" } else { "id" }, span)),
+                Some(Binding::Id { item, is_group }) => {
+                    return Ok(query(&item, if is_group { "group" } else { "id" }, span));
+                }
                 Some(Binding::Reducer) if self.group_scope => {
                     return refuse(expr, "only work-items contribute to a reduction: move this into `g.each(|i| ..)`");
                 }
@@ -219,7 +242,9 @@ impl Lowering {
                 };
                 Kind::Index(base, Box::new(token.map_or_else(|| self.operand(&index.index), Ok)?))
             }
-            Expr::Reference(borrow) => Kind::Borrow { mutable: borrow.mutability.is_some(), place: self.boxed(&borrow.expr)? },
+            Expr::Reference(borrow) => {
+                Kind::Borrow { mutable: borrow.mutability.is_some(), place: self.boxed(&borrow.expr)? }
+            }
             Expr::Assign(assign) => match desugar::assign_parts(&assign.left, &assign.right) {
                 Some(parts) => return self.expression(&parts?),
                 None => Kind::Assign(self.assigned(&assign.left)?, self.boxed(&assign.right)?),
@@ -264,7 +289,9 @@ impl Lowering {
     /// Lowers a path, or a field path, whose root the kernel does not define.
     fn free_path(&mut self, expr: &Expr, own_indexed: bool) -> Result<Option<Node>> {
         let mut root = expr;
-        while let Expr::Field(syn::ExprField { base, .. }) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: base, .. }) = root {
+        while let Expr::Field(syn::ExprField { base, .. })
+        | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: base, .. }) = root
+        {
             root = unwrapped(base);
         }
         let Expr::Path(path) = root else { return Ok(None) };
@@ -280,7 +307,8 @@ impl Lowering {
             return Ok(Some(Node { span, kind: Kind::Constant(quote!(const { #expr })) }));
         };
         let (text, group_scope) = (expr.to_token_stream().to_string(), self.group_scope);
-        let known = captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
+        let known =
+            captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
         let position = known.unwrap_or_else(|| {
             let name = hidden(&format!("capture{}", captures.len()), span);
             captures.push(Capture { path: expr.clone(), name, own_indexed: false, group_scope });
@@ -292,7 +320,10 @@ impl Lowering {
 
     fn assigned(&mut self, place: &Expr) -> Result<Box<Node>> {
         if self.free_path(unwrapped(place), false)?.is_some() {
-            return refuse(place, "a kernel has its own copy of a captured value: use a reduction or a buffer for results");
+            return refuse(
+                place,
+                "a kernel has its own copy of a captured value: use a reduction or a buffer for results",
+            );
         }
         if matches!(self.binding(place), Some(Binding::Reducer)) {
             return refuse(place, "contribute to a reduction with `.combine(value)`");
@@ -306,7 +337,9 @@ impl Lowering {
             (_, Some(Binding::Id { item, is_group })) => (item, is_group),
             (Expr::Array(axes), _) => {
                 let mut owners = axes.elems.iter().enumerate().map(|(position, name)| match self.binding(name) {
-                    Some(Binding::Axis { item, is_group, axis, rank }) if axis == position && rank == axes.elems.len() => {
+                    Some(Binding::Axis { item, is_group, axis, rank })
+                        if axis == position && rank == axes.elems.len() =>
+                    {
                         Some((item, is_group))
                     }
                     _ => None,
@@ -363,7 +396,8 @@ impl Lowering {
             let fields = arguments.into_iter().enumerate().map(|(position, value)| (position.into(), value)).collect();
             return Ok(Kind::Struct { path: function.path.clone(), fields, base: None });
         }
-        let path = function.path.segments.iter().map(|segment| segment.ident.to_string()).collect::<Vec<_>>().join("::");
+        let path =
+            function.path.segments.iter().map(|segment| segment.ident.to_string()).collect::<Vec<_>>().join("::");
         if function.qself.is_none() && self.function.as_ref() == Some(&path) {
             return refuse(call, "a device function cannot call itself: write a loop");
         }
@@ -437,7 +471,8 @@ impl Lowering {
     }
 
     fn target(&mut self, written: Option<&Lifetime>, jump: &Expr) -> Result<&mut Label> {
-        let is_target = |label: &&mut Label| if written.is_some() { label.written.as_ref() == written } else { label.repeats };
+        let is_target =
+            |label: &&mut Label| if written.is_some() { label.written.as_ref() == written } else { label.repeats };
         let message = "no loop here to leave: use `return` to end this work-item's part";
         self.labels.iter_mut().rev().find(is_target).ok_or_else(|| Error::new_spanned(jump, message))
     }
@@ -464,20 +499,33 @@ fn factors(expr: &Expr) -> Option<[&Expr; 2]> {
 
 /// The function behind an operator, and whether the operator assigns.
 fn operator(op: &BinOp) -> Option<(&'static str, bool)> {
-    const COMPARISONS: [(&str, &str); 6] = [("==", "eq"), ("!=", "ne"), ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge")];
+    const COMPARISONS: [(&str, &str); 6] =
+        [("==", "eq"), ("!=", "ne"), ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge")];
     const ARITHMETIC: [(&str, &str); 10] = [
-        ("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div"), ("%", "rem"),
-        ("&", "and"), ("|", "or"), ("^", "xor"), ("<<", "shl"), (">>", "shr"),
+        ("+", "add"),
+        ("-", "sub"),
+        ("*", "mul"),
+        ("/", "div"),
+        ("%", "rem"),
+        ("&", "and"),
+        ("|", "or"),
+        ("^", "xor"),
+        ("<<", "shl"),
+        (">>", "shr"),
     ];
     let text = op.to_token_stream().to_string();
-    let find = |table: &[(&str, &'static str)], text: &str| table.iter().find(|(symbol, _)| *symbol == text).map(|row| row.1);
+    let find =
+        |table: &[(&str, &'static str)], text: &str| table.iter().find(|(symbol, _)| *symbol == text).map(|row| row.1);
     let plain = find(&COMPARISONS, &text).or_else(|| find(&ARITHMETIC, &text)).map(|name| (name, false));
     plain.or_else(|| find(&ARITHMETIC, text.strip_suffix('=')?).map(|name| (name, true)))
 }
 
 fn is_literal(expr: &Expr) -> Result<bool> {
     match expr {
-        Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_) | syn::Lit::Byte(_), .. }) => Ok(true),
+        Expr::Lit(syn::ExprLit {
+            lit: syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_) | syn::Lit::Byte(_),
+            ..
+        }) => Ok(true),
         Expr::Lit(_) => refuse(expr, "a kernel has no text: use bytes, such as `b'a'`"),
         Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => is_literal(unwrapped(expr)),
         _ => Ok(false),
@@ -494,7 +542,9 @@ fn is_primitive(ty: &syn::Type) -> bool {
 
 fn unsupported(expr: &Expr) -> &'static str {
     match expr {
-        Expr::Closure(_) => "a kernel cannot make a closure: write a `#[device] fn`, or a `for` loop in place of an iterator",
+        Expr::Closure(_) => {
+            "a kernel cannot make a closure: write a `#[device] fn`, or a `for` loop in place of an iterator"
+        }
         Expr::Async(_) | Expr::Await(_) => "a kernel cannot await: do that before it, in the closure given to `submit`",
         Expr::Try(_) => "a kernel cannot use `?`: fail its event with `assert!`",
         Expr::Unsafe(_) => "a kernel cannot hold `unsafe` code: to write anywhere, use an atomic or a scatter accessor",

@@ -97,7 +97,8 @@ impl Native {
                 quote_spanned!(at=> [#value; #len])
             }
             Kind::Struct { path, fields, base } => {
-                let (members, values): (Vec<_>, Vec<_>) = fields.iter().map(|(m, value)| (m, self.print(value))).unzip();
+                let (members, values): (Vec<_>, Vec<_>) =
+                    fields.iter().map(|(m, value)| (m, self.print(value))).unzip();
                 let base = self.optional(base).map(|base| quote!(..#base));
                 quote_spanned!(at=> (#path { #(#members: #values,)* #base }))
             }
@@ -111,7 +112,8 @@ impl Native {
                 quote_spanned!(at=> #function(#(#arguments),*))
             }
             Kind::Method { receiver, name, generics, arguments } => {
-                let (receiver, name, arguments) = (self.print(receiver), builtin::native_name(name), self.all(arguments));
+                let (receiver, name, arguments) =
+                    (self.print(receiver), builtin::native_name(name), self.all(arguments));
                 quote_spanned!(at=> #receiver.#name #generics(#(#arguments),*))
             }
             Kind::Block(statements, tail) => {

@@ -13,36 +13,69 @@ pub enum Kind {
     Constant(TokenStream),
     Variable(Ident),
     /// A question to the work-item, such as its id or its token.
-    Query { item: Ident, query: Ident },
+    Query {
+        item: Ident,
+        query: Ident,
+    },
     /// A function of `__private::native` and of `__private::twin`.
     Operator(&'static str, Vec<Node>),
     Cast(Box<Node>, Box<Type>),
     Field(Box<Node>, Member),
     Index(Box<Node>, Box<Node>),
     Deref(Box<Node>),
-    Borrow { mutable: bool, place: Box<Node> },
+    Borrow {
+        mutable: bool,
+        place: Box<Node>,
+    },
     Assign(Box<Node>, Box<Node>),
     /// `place = operator(place, operands..)`, with the operands evaluated first.
-    Update { operator: &'static str, place: Box<Node>, operands: Vec<Node> },
+    Update {
+        operator: &'static str,
+        place: Box<Node>,
+        operands: Vec<Node>,
+    },
     Tuple(Vec<Node>),
     Array(Vec<Node>),
     Repeat(Box<Node>, Box<syn::Expr>),
-    Struct { path: Path, fields: Vec<(Member, Node)>, base: Option<Box<Node>> },
+    Struct {
+        path: Path,
+        fields: Vec<(Member, Node)>,
+        base: Option<Box<Node>>,
+    },
     Call(ExprPath, Vec<Node>),
-    Method { receiver: Box<Node>, name: Ident, generics: Option<AngleBracketedGenericArguments>, arguments: Vec<Node> },
+    Method {
+        receiver: Box<Node>,
+        name: Ident,
+        generics: Option<AngleBracketedGenericArguments>,
+        arguments: Vec<Node>,
+    },
     Block(Vec<Statement>, Option<Box<Node>>),
     If(Box<Node>, Box<Node>, Option<Box<Node>>),
     /// A loop, or a labelled block if it does not repeat.
-    Labelled { label: Lifetime, repeats: bool, has_break: bool, body: Box<Node> },
+    Labelled {
+        label: Lifetime,
+        repeats: bool,
+        has_break: bool,
+        body: Box<Node>,
+    },
     Break(Lifetime, Option<Box<Node>>),
     Continue(Lifetime),
     Return(Option<Box<Node>>),
     Fail(String),
-    Phase { item: Ident, body: Box<Node> },
+    Phase {
+        item: Ident,
+        body: Box<Node>,
+    },
 }
 
 pub enum Statement {
-    Let { name: Ident, mutable: bool, may_be_unused: bool, ty: Option<Box<Type>>, value: Option<Node> },
+    Let {
+        name: Ident,
+        mutable: bool,
+        may_be_unused: bool,
+        ty: Option<Box<Type>>,
+        value: Option<Node>,
+    },
     Run(Node),
     Item(TokenStream),
     /// Code without effect that only makes rustc check something, such as a `match` being exhaustive.

@@ -77,7 +77,9 @@ fn statement(statement: &Statement) -> TokenStream {
             let (at, text) = (generated(name.span()), display_name(name));
             let ty = ty.as_deref().map(handle).map(|ty| quote!(: #ty));
             match initial.as_ref().map(value) {
-                Some(initial) => quote_spanned!(at=> let #name #ty = ::windrow::__private::twin::bind(#text, #mutable, #initial);),
+                Some(initial) => {
+                    quote_spanned!(at=> let #name #ty = ::windrow::__private::twin::bind(#text, #mutable, #initial);)
+                }
                 None => quote_spanned!(at=> let #name #ty = ::windrow::__private::twin::declare(#text);),
             }
         }
@@ -195,7 +197,8 @@ fn print(node: &Node) -> TokenStream {
         Kind::If(condition, then, otherwise) => {
             let store = |branch| quote_spanned!(at=> #result.set(#branch););
             let (condition, then) = (value(condition), deliver(then, store));
-            let otherwise = otherwise.as_deref().map_or_else(|| store(value_or_unit(&None)), |other| deliver(other, store));
+            let otherwise =
+                otherwise.as_deref().map_or_else(|| store(value_or_unit(&None)), |other| deliver(other, store));
             let ty = node.diverges().then(|| quote!(::<()>));
             quote_spanned!(at=> ({
                 let #result = #twin::Branch #ty::begin(#condition);
@@ -207,7 +210,8 @@ fn print(node: &Node) -> TokenStream {
         }
         Kind::Labelled { label, repeats, body, .. } => {
             let label = label_handle(label);
-            let body = if *repeats { run(body) } else { deliver(body, |last| quote_spanned!(at=> #label.leave(#last);)) };
+            let body =
+                if *repeats { run(body) } else { deliver(body, |last| quote_spanned!(at=> #label.leave(#last);)) };
             let ty = node.diverges().then(|| quote!(::<()>));
             quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #label.end() }))
         }

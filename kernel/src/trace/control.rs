@@ -186,7 +186,8 @@ impl CallSite {
             }
             tracer.functions.insert(function, None);
             let function = Function { name, builtin, ..Function::default() };
-            let caller = std::mem::replace(&mut tracer.frame, Frame { function, blocks: vec![Vec::new()], pending: Vec::new() });
+            let caller =
+                std::mem::replace(&mut tracer.frame, Frame { function, blocks: vec![Vec::new()], pending: Vec::new() });
             tracer.callers.push(caller);
             Some(tracer.program.cost)
         });
@@ -208,7 +209,8 @@ impl CallSite {
         tracer.last_called = position;
         tracer.program.cost = tracer.program.cost.saturating_add(cost);
         let fallible = tracer.program.functions[position].fallible;
-        let reaches_memory = |argument: &Erased| matches!(tracer.nodes[argument.0].expr.ty, Type::Pointer(_) | Type::View(..));
+        let reaches_memory =
+            |argument: &Erased| matches!(tracer.nodes[argument.0].expr.ty, Type::Pointer(_) | Type::View(..));
         let is_pure = !fallible && !self.arguments.iter().any(reaches_memory);
         let call = tracer.combine(&self.arguments, |arguments| Expr::new(result, ExprKind::Call(position, arguments)));
         if is_pure {

@@ -49,7 +49,11 @@ fn divisor(value: Erased, is_float: bool) -> Erased {
         let value = tracer.pin(value);
         let zero = Expr::new(value.ty.clone(), ExprKind::Constant(0));
         let failure = tracer.failure(Check::Divisor, None);
-        tracer.push(Statement::If(operation(Type::BOOL, Operation::Eq, [value.clone(), zero]), vec![failure], Vec::new()));
+        tracer.push(Statement::If(
+            operation(Type::BOOL, Operation::Eq, [value.clone(), zero]),
+            vec![failure],
+            Vec::new(),
+        ));
         tracer.value(value, true)
     })
 }
@@ -106,7 +110,8 @@ pub(crate) fn atomic<T: Number + Word>(kind: AtomicOperation, cell: Val<AtomicCe
     with(|tracer| {
         tracer.program.has_float_atomic_add |= T::IS_FLOAT && kind == AtomicOperation::Add;
         let cell = tracer.take(cell.erase());
-        let address = Expr::new(Type::Pointer(Arc::new(T::layout())), ExprKind::AddressOf(cell.place.unwrap_or(cell.expr)));
+        let address =
+            Expr::new(Type::Pointer(Arc::new(T::layout())), ExprKind::AddressOf(cell.place.unwrap_or(cell.expr)));
         let mut all = vec![address];
         all.extend(operands.iter().map(|operand| tracer.take(operand.erase()).expr));
         tracer.settle();

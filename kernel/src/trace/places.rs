@@ -18,7 +18,9 @@ pub fn constant_expr<T: Element>(value: &T) -> Expr {
     fn build(ty: &Type, bits: &mut dyn Iterator<Item = u64>) -> Expr {
         let kind = match ty {
             Type::Array(element, len) => ExprKind::Aggregate((0..*len).map(|_| build(element, bits)).collect()),
-            Type::Record(record) => ExprKind::Aggregate(record.fields.iter().map(|field| build(&field.ty, bits)).collect()),
+            Type::Record(record) => {
+                ExprKind::Aggregate(record.fields.iter().map(|field| build(&field.ty, bits)).collect())
+            }
             Type::Scalar(_) => ExprKind::Constant(bits.next().unwrap_or_default()),
             _ => ExprKind::Constant(0),
         };
@@ -36,7 +38,9 @@ fn bind_erased(name: &'static str, mutable: bool, value: Erased) -> Erased {
         let value = tracer.take(value);
         // The macros' own temporaries need no variable of their own.
         let is_alias = !mutable && value.stable && matches!(name, "whole" | "matched");
-        let is_simple = |parts: &[Expr]| parts.iter().all(|part| !matches!(*part.kind, ExprKind::Operation(..) | ExprKind::Call(..)));
+        let is_simple = |parts: &[Expr]| {
+            parts.iter().all(|part| !matches!(*part.kind, ExprKind::Operation(..) | ExprKind::Call(..)))
+        };
         let variable = match &*value.expr.kind {
             ExprKind::Variable(_) if is_alias => value.expr,
             ExprKind::Aggregate(parts) if is_alias && is_simple(parts) => value.expr,
@@ -209,7 +213,10 @@ pub(crate) fn len(base: Erased) -> Val<usize> {
 }
 
 pub(crate) fn product(factors: Vec<Expr>) -> Expr {
-    factors.into_iter().reduce(|a, b| operation(Type::INDEX, Operation::Mul, [a, b])).unwrap_or_else(|| index_constant(1))
+    factors
+        .into_iter()
+        .reduce(|a, b| operation(Type::INDEX, Operation::Mul, [a, b]))
+        .unwrap_or_else(|| index_constant(1))
 }
 
 pub(crate) fn row_major(axes: impl IntoIterator<Item = (Expr, Expr)>) -> Expr {
@@ -283,7 +290,8 @@ impl Tracer {
         let parameter_kind = parameter.map(|position| self.program.parameters[position].kind);
         let is_local = matches!(base.expr.ty, Type::Local(_));
         // Memory behind a view can change under a stable view, unless that is known to be a read accessor.
-        let stable = base.stable && (!matches!(base.expr.ty, Type::View(..)) || parameter_kind == Some(ParameterKind::Read));
+        let stable =
+            base.stable && (!matches!(base.expr.ty, Type::View(..)) || parameter_kind == Some(ParameterKind::Read));
 
         if kind == IndexKind::Own && (is_local || parameter.is_some()) {
             if let Some(position) = parameter {
@@ -309,7 +317,9 @@ impl Tracer {
             (Type::Array(..), ExprKind::Aggregate(parts)) => parts.clone(),
             (&Type::Array(_, rank), _) => {
                 let at = self.pin(at.clone());
-                (0..rank).map(|axis| Expr::new(Type::INDEX, ExprKind::Element(at.clone(), index_constant(axis)))).collect()
+                (0..rank)
+                    .map(|axis| Expr::new(Type::INDEX, ExprKind::Element(at.clone(), index_constant(axis))))
+                    .collect()
             }
             _ => vec![at.expr.clone()],
         };
@@ -319,7 +329,9 @@ impl Tracer {
         }
         let position = row_major(axes.into_iter().zip(extents));
         let expr = match (&*base.kind, &*position.kind) {
-            (ExprKind::Aggregate(parts), &ExprKind::Constant(k)) if (k as usize) < parts.len() => parts[k as usize].clone(),
+            (ExprKind::Aggregate(parts), &ExprKind::Constant(k)) if (k as usize) < parts.len() => {
+                parts[k as usize].clone()
+            }
             _ => Expr::new(element, ExprKind::Element(base, position)),
         };
         self.place(expr, stable)

@@ -9,7 +9,9 @@ use std::collections::HashMap;
 
 use super::handle::{Erased, Val};
 use crate::Element;
-use crate::ir::{Check, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Statement, Type, Variable};
+use crate::ir::{
+    Check, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Statement, Type, Variable,
+};
 
 #[derive(Clone)]
 pub(crate) struct Node {
@@ -52,7 +54,12 @@ pub(crate) fn with<R>(record: impl FnOnce(&mut Tracer) -> R) -> R {
 
 pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn Fn()) -> Program {
     let frame = Frame { blocks: vec![Vec::new()], ..Frame::default() };
-    TRACER.set(Tracer { program: Program { checks: vec![Check::Index], ..program }, frame, names, ..Tracer::default() });
+    TRACER.set(Tracer {
+        program: Program { checks: vec![Check::Index], ..program },
+        frame,
+        names,
+        ..Tracer::default()
+    });
     twin();
     let mut tracer = TRACER.take();
     let body = tracer.close_block();
@@ -63,7 +70,13 @@ pub(crate) fn parameter<T: ?Sized>(kind: ParameterKind, ty: Type) -> Val<T> {
     with(|tracer| {
         let position = tracer.program.parameters.len();
         let name = tracer.names[position];
-        tracer.program.parameters.push(Parameter { name, kind, ty: ty.clone(), own_indexed: false, group_scope: false });
+        tracer.program.parameters.push(Parameter {
+            name,
+            kind,
+            ty: ty.clone(),
+            own_indexed: false,
+            group_scope: false,
+        });
         tracer.place(Expr::new(ty, ExprKind::Parameter(position)), true).typed()
     })
 }

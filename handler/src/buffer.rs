@@ -1,0 +1,193 @@
+//! Buffers.
+
+use std::any::Any;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+use std::sync::Arc;
+
+use windrow::__private::Axes;
+use windrow::{Element, Shape};
+use windrow_reduction::__private::{Destination, IntoDestination};
+use windrow_reduction::Target;
+
+use crate::backend::Accelerator;
+use crate::error::error;
+use crate::host_task::HostMemory;
+use crate::node::Runner;
+use crate::storage::{HostBlock, Storage};
+use crate::tracker::Place;
+use crate::{Error, ErrorKind, Event, Handler};
+
+/// Elements of rank `D` (1 to 3, row-major) that commands on any queue and device can use.
+///
+/// A buffer gets memory on a device when it is first used there, and only stale parts are moved. It is a handle: a
+/// clone, a [`slice`](Self::slice) or a [`reshape`](Self::reshape) shares the elements, and pending commands keep them.
+pub struct Buffer<T, const D: usize = 1> {
+    pub(crate) storage: Arc<Storage>,
+    first: usize,
+    shape: [usize; D],
+    element: PhantomData<T>,
+}
+
+fn product(extents: &[usize]) -> usize {
+    extents.iter().copied().fold(1, usize::saturating_mul)
+}
+
+fn extents<const D: usize>(shape: impl Shape<D>) -> [usize; D] {
+    Axes::from_axes(shape.to_axes(1))
+}
+
+impl<T: Element> Buffer<T> {
+    /// Takes over a vector's memory, without a copy.
+    pub fn from_vec(elements: Vec<T>) -> Self {
+        let len = elements.len();
+        Self::whole(Storage::new::<T>(len, Some(HostBlock::from_vec(elements)), Some(Place::HOST)), [len])
+    }
+}
+
+impl<T: Element, const D: usize> Buffer<T, D> {
+    fn whole(storage: Arc<Storage>, shape: [usize; D]) -> Self {
+        Self { storage, first: 0, shape, element: PhantomData }
+    }
+
+    fn view<const E: usize>(&self, first: usize, shape: [usize; E]) -> Buffer<T, E> {
+        Buffer { storage: self.storage.clone(), first, shape, element: PhantomData }
+    }
+
+    pub(crate) fn elements(&self) -> Range<usize> {
+        self.first..self.first.saturating_add(self.len())
+    }
+
+    /// A buffer whose bytes are all zero. It takes no memory until it is used; if there is none then, that use fails.
+    pub fn zeros(shape: impl Shape<D>) -> Self {
+        let shape = extents(shape);
+        Self::whole(Storage::new::<T>(product(&shape), None, None), shape)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        product(&self.shape)
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> [usize; D] {
+        self.shape
+    }
+
+    /// The same elements in another shape.
+    ///
+    /// # Errors
+    /// If that shape has another number of elements.
+    pub fn reshape<const E: usize>(&self, shape: impl Shape<E>) -> Result<Buffer<T, E>, Error> {
+        let shape = extents(shape);
+        if product(&shape) != self.len() {
+            return Err(error(
+                ErrorKind::InvalidArgument,
+                format_args!("{} elements cannot take the shape {shape:?}", self.len()),
+            ));
+        }
+        Ok(self.view(self.first, shape))
+    }
+
+    /// The same elements in one dimension.
+    pub fn flatten(&self) -> Buffer<T> {
+        self.view(self.first, [self.len()])
+    }
+
+    /// A range of the first axis, indexed from zero. Commands on parts that do not overlap can run at the same time.
+    ///
+    /// # Errors
+    /// If the range is backwards or out of bounds.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self, Error> {
+        let after = |index: &usize| index.saturating_add(1);
+        let start = match range.start_bound() {
+            Bound::Included(start) => *start,
+            Bound::Excluded(before) => after(before),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(last) => after(last),
+            Bound::Excluded(end) => *end,
+            Bound::Unbounded => self.shape[0],
+        };
+        if start > end || end > self.shape[0] {
+            let message = format_args!("the range {start}..{end} is not within an axis of length {}", self.shape[0]);
+            return Err(error(ErrorKind::InvalidArgument, message));
+        }
+        let mut shape = self.shape;
+        shape[0] = end - start;
+        Ok(self.view(self.first.saturating_add(start.saturating_mul(product(&shape[1..]))), shape))
+    }
+
+    /// Changes the elements on the host, after the commands submitted so far and before later ones.
+    ///
+    /// The closure runs on a thread that may block. If it panics, the event fails, and so does reading the buffer.
+    #[track_caller]
+    pub fn modify<R: Clone + Send + Sync + 'static>(
+        &self,
+        change: impl FnOnce(&mut [T]) -> R + Send + 'static,
+    ) -> Event<R> {
+        let mut handler = Handler::new();
+        let len = handler.write(self).len();
+        let group = handler.call(Runner::Blocking, move |accesses| {
+            let memory = HostMemory::pin(accesses)?;
+            // SAFETY: the one access has `len` valid elements, and the DAG keeps other commands away from them.
+            Ok(change(unsafe { std::slice::from_raw_parts_mut(memory.start(0).cast(), len) }))
+        });
+        group.submit_alone()
+    }
+}
+
+/// Makes a buffer of memory that an accelerator already holds.
+///
+/// # Safety
+/// `memory` must be what that accelerator keeps for a buffer, with valid elements for the whole shape.
+#[doc(hidden)]
+pub unsafe fn import_buffer<T: Element, const D: usize>(
+    accelerator: Arc<dyn Accelerator>,
+    memory: Arc<dyn Any + Send + Sync>,
+    shape: impl Shape<D>,
+) -> Result<Buffer<T, D>, Error> {
+    let (shape, id) = (extents(shape), accelerator.id());
+    let storage = Storage::new::<T>(product(&shape), None, Some(Place(Some(accelerator))));
+    storage.on_device(id, || Ok(memory))?;
+    Ok(Buffer::whole(storage, shape))
+}
+
+impl<T: Element, const D: usize> Target<T> for Buffer<T, D> {}
+
+impl<T: Element, const D: usize> IntoDestination<T> for Buffer<T, D> {
+    fn destination(&self) -> Destination {
+        Destination { storage: self.storage.clone(), first: self.first, len: self.len() }
+    }
+}
+
+impl<T: Element> From<Vec<T>> for Buffer<T> {
+    fn from(elements: Vec<T>) -> Self {
+        Self::from_vec(elements)
+    }
+}
+
+impl<T: Element> FromIterator<T> for Buffer<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Self::from_vec(Vec::from_iter(elements))
+    }
+}
+
+impl<T: Element, const D: usize> Clone for Buffer<T, D> {
+    fn clone(&self) -> Self {
+        self.view(self.first, self.shape)
+    }
+}
+
+impl<T, const D: usize> fmt::Debug for Buffer<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffer").field("element", &std::any::type_name::<T>()).field("shape", &self.shape).finish()
+    }
+}

@@ -1,0 +1,232 @@
+//! Failure as a value.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, Location};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use windrow::Fault;
+
+/// Any error of yours, as a host task returns it.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What went wrong, for code to match on. An [`Error`]'s text has the details.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A work-item failed: see [`Error::fault`].
+    Fault,
+    /// A host task or a host kernel panicked.
+    Panic,
+    /// A host task or a command-group closure returned an error of yours, which is the `source`.
+    User,
+    /// The command was cancelled before it started.
+    Cancelled,
+    /// The tokio runtime of an async host task shut down.
+    ShutDown,
+    /// `try_submit` found the queue at its in-flight limit.
+    Full,
+    /// A range, a shape, a length or a setting is not valid.
+    InvalidArgument,
+    /// A command's accessors could race, or belong to another command group.
+    AccessConflict,
+    /// A stated limit was passed.
+    LimitExceeded,
+    /// The device cannot run this command, or its options exclude each other.
+    Unsupported,
+    /// The host or a device has too little memory.
+    OutOfMemory,
+    /// The device, its driver or its compiler is missing.
+    Unavailable,
+    /// The device's compiler refused a kernel.
+    Compilation,
+    /// The device or its driver failed. After a fault on a GPU, only a new process can use it again.
+    Device,
+}
+
+/// Which command something is about.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub label: Option<Cow<'static, str>>,
+    pub location: &'static Location<'static>,
+}
+
+impl Origin {
+    #[track_caller]
+    pub fn here() -> Self {
+        Self { label: None, location: Location::caller() }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(label) = &self.label {
+            write!(f, "`{label}` ")?;
+        }
+        write!(f, "at {}:{}", self.location.file(), self.location.line())
+    }
+}
+
+/// Why a command failed or was refused. A command that depends on a failed one gives the root cause.
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    fault: Option<Fault>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    origin: Option<Origin>,
+    /// Shared by all who inherit the failure, so that a queue reports it only if none of them was awaited.
+    observed: AtomicBool,
+}
+
+impl Error {
+    fn new(
+        kind: ErrorKind,
+        message: String,
+        fault: Option<Fault>,
+        source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        Self(Arc::new(Details { kind, message, fault, source, origin: None, observed: AtomicBool::new(false) }))
+    }
+
+    /// Names the command, unless the error already names the one that caused it.
+    pub(crate) fn at(self, origin: &Origin) -> Self {
+        if self.0.origin.is_some() {
+            return self;
+        }
+        let Details { kind, message, fault, source, .. } = &*self.0;
+        let (message, fault, source, origin) = (message.clone(), fault.clone(), source.clone(), Some(origin.clone()));
+        Self(Arc::new(Details { kind: *kind, message, fault, source, origin, observed: AtomicBool::new(false) }))
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Why a work-item stopped, with the index and the length for a bad index.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.0.fault.as_ref()
+    }
+
+    /// The label of the command that failed first, if it was given one.
+    pub fn label(&self) -> Option<&str> {
+        self.0.origin.as_ref()?.label.as_deref()
+    }
+
+    /// Where the command that failed first was recorded.
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        Some(self.0.origin.as_ref()?.location)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(origin) = &self.0.origin {
+            write!(f, "command {origin}: ")?;
+        }
+        f.write_str(&self.0.message)
+    }
+}
+
+// `main` and `unwrap` print this form, so it reads as a sentence too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.0.kind)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+/// Why a command-group closure gave up. `?` makes one of any error, and `submit` returns it as an [`Error`].
+pub struct RecordError(Error);
+
+impl RecordError {
+    /// For what `?` does not take: a message, a boxed error, or an `anyhow::Error`.
+    pub fn new(error: impl Into<BoxError>) -> Self {
+        Self(user_error(error.into()))
+    }
+}
+
+impl<E: std::error::Error + Send + Sync + 'static> From<E> for RecordError {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<RecordError> for Error {
+    fn from(RecordError(error): RecordError) -> Self {
+        error
+    }
+}
+
+impl fmt::Debug for RecordError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Display for RecordError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+#[doc(hidden)]
+pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
+    Error::new(kind, message.to_string(), None, None)
+}
+
+#[doc(hidden)]
+pub fn failure(fault: Fault) -> Error {
+    Error::new(ErrorKind::Fault, fault.to_string(), Some(fault), None)
+}
+
+#[doc(hidden)]
+pub fn user_error(error: BoxError) -> Error {
+    match error.downcast() {
+        Ok(ours) => *ours,
+        Err(theirs) => Error::new(ErrorKind::User, theirs.to_string(), None, Some(theirs.into())),
+    }
+}
+
+pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
+    match payload.downcast::<Fault>() {
+        Ok(fault) => failure(*fault),
+        Err(payload) => {
+            let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+            error(ErrorKind::Panic, format_args!("panicked: {}", text.unwrap_or("with a payload that is no text")))
+        }
+    }
+}
+
+/// Runs user code, and turns its panic or fault into an error.
+#[doc(hidden)]
+pub fn catch<T>(run: impl FnOnce() -> T) -> Result<T, Error> {
+    std::panic::catch_unwind(AssertUnwindSafe(run)).map_err(panic_error)
+}
+
+/// Notes that the user has been given this failure, and says whether that is news.
+#[doc(hidden)]
+pub fn mark_observed(error: &Error) -> bool {
+    !error.0.observed.swap(true, Ordering::Relaxed)
+}
+
+#[doc(hidden)]
+pub fn was_observed(error: &Error) -> bool {
+    error.0.observed.load(Ordering::Relaxed)
+}
+
+/// Whether both are the one failure, which dependents inherit.
+#[doc(hidden)]
+pub fn is_same(one: &Error, other: &Error) -> bool {
+    Arc::ptr_eq(&one.0, &other.0)
+}

@@ -1,0 +1,378 @@
+//! A node of the event DAG.
+//!
+//! A node counts two things. `blockers` are the predecessors that keep it from starting, plus one while its edges are
+//! being added. `unfinished` are the predecessors that have not finished, plus one for its own work. They differ on an
+//! accelerator, where a predecessor stops blocking as soon as it is launched, and when the work is skipped: a node
+//! always finishes after all its predecessors, or a later writer could race an earlier reader.
+//!
+//! Edges point forwards and are dropped on finishing, and each step is a loop over a list, so no chain recurses.
+
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Instant;
+
+use slab::Slab;
+use smallvec::SmallVec;
+
+use crate::backend::{Accelerator, Mark, Owner};
+use crate::command::Work;
+use crate::error::{Origin, catch, error, mark_observed};
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicBool, Ordering};
+use crate::task::Task;
+use crate::{Error, ErrorKind, Profile, Status};
+
+/// Where a node's work runs.
+pub(crate) enum Runner {
+    /// On the thread that makes it ready, for work that takes no time.
+    Inline,
+    /// On the owner's back end.
+    Device,
+    Blocking,
+    Async(Option<tokio::runtime::Handle>),
+    Transfer(Arc<dyn Accelerator>),
+}
+
+pub struct Node {
+    pub id: u64,
+    pub origin: Origin,
+    pub(crate) runner: Runner,
+    /// The accelerator that launches this node, if one does.
+    pub(crate) launcher: Option<usize>,
+    pub(crate) owner: Option<Arc<dyn Owner>>,
+    pub(crate) span: tracing::Span,
+    pub(crate) profiled: bool,
+    /// Mirrors the phase, for spinning and for pruning without the lock.
+    finished: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Waiting,
+    Running,
+    /// The work was done or skipped.
+    Settled,
+    Finished,
+}
+
+struct State {
+    phase: Phase,
+    blockers: usize,
+    unfinished: usize,
+    work: Option<Work>,
+    error: Option<Error>,
+    /// Whether the error is a predecessor's, which outranks whatever this node made of that one's output.
+    inherited: bool,
+    mark: Option<Mark>,
+    /// The launched predecessors, and whether each carries failure.
+    behind: SmallVec<[(Mark, bool); 1]>,
+    successors: SmallVec<[Edge; 1]>,
+    wakers: Slab<Waker>,
+    watched: bool,
+    key: usize,
+    profile: Option<Box<Profile>>,
+}
+
+struct Edge {
+    to: Arc<Node>,
+    carries_failure: bool,
+    blocks: bool,
+}
+
+/// What is left to do after a change, once the lock is released.
+enum Step {
+    Start(Arc<Node>),
+    Skip(Arc<Node>),
+    Finish(Arc<Node>),
+}
+
+type Steps = SmallVec<[Step; 2]>;
+
+pub(crate) struct Setup {
+    pub id: u64,
+    pub origin: Origin,
+    pub runner: Runner,
+    pub launcher: Option<usize>,
+    pub owner: Option<Arc<dyn Owner>>,
+    pub profiled: bool,
+}
+
+impl Node {
+    /// The node cannot start before `release`.
+    pub(crate) fn new(Setup { id, origin, runner, launcher, owner, profiled }: Setup) -> Arc<Self> {
+        let span = tracing::debug_span!("command", id, label = origin.label.as_deref(), location = %origin.location);
+        let state = Mutex::new(State {
+            phase: Phase::Waiting,
+            blockers: 1,
+            unfinished: 1,
+            work: None,
+            error: None,
+            inherited: false,
+            mark: None,
+            behind: SmallVec::new(),
+            successors: SmallVec::new(),
+            wakers: Slab::new(),
+            watched: true,
+            key: 0,
+            profile: profiled.then(|| Box::new(Profile::at(Instant::now()))),
+        });
+        Arc::new(Self { id, origin, runner, launcher, owner, span, profiled, finished: AtomicBool::new(false), state })
+    }
+
+    /// Makes `self`, which has not been released, wait for `earlier`.
+    pub(crate) fn follow(self: &Arc<Self>, earlier: &Arc<Node>, carries_failure: bool) {
+        if Arc::ptr_eq(self, earlier) || (!carries_failure && earlier.is_finished()) {
+            return;
+        }
+        // Both locks are held, later node first, since the predecessor may finish as soon as the edge is in place.
+        let mut own = self.state.lock();
+        let mut state = earlier.state.lock();
+        if state.phase == Phase::Finished {
+            return own.inherit(state.error.as_ref().filter(|_| carries_failure));
+        }
+        let mark = state.mark.as_ref().filter(|_| self.launcher == earlier.launcher);
+        own.behind.extend(mark.map(|mark| (mark.clone(), carries_failure)));
+        let blocks = mark.is_none();
+        (own.blockers, own.unfinished) = (own.blockers + usize::from(blocks), own.unfinished + 1);
+        state.successors.push(Edge { to: self.clone(), carries_failure, blocks });
+    }
+
+    /// Gives the node its work and its place in its owner, and lets it start.
+    pub(crate) fn release(self: &Arc<Self>, work: Work, key: usize) {
+        let mut steps = Steps::new();
+        let mut state = self.state.lock();
+        (state.work, state.key) = (Some(work), key);
+        state.unblock(self, &mut steps);
+        drop(state);
+        run(steps, None);
+    }
+
+    /// Takes the work, unless someone else has.
+    pub(crate) fn begin(&self) -> Option<(Work, SmallVec<[(Mark, bool); 1]>)> {
+        let mut state = self.state.lock();
+        let work = state.work.take()?;
+        state.phase = Phase::Running;
+        if let Some(profile) = &mut state.profile {
+            profile.started = Instant::now();
+        }
+        Some((work, std::mem::take(&mut state.behind)))
+    }
+
+    /// Lets the successors on the same accelerator be launched behind this node.
+    pub(crate) fn launched(&self, mark: &Mark) {
+        let mut state = self.state.lock();
+        if state.phase != Phase::Running {
+            return;
+        }
+        state.mark = Some(mark.clone());
+        let mut ahead = SmallVec::<[_; 2]>::new();
+        for edge in state.successors.iter_mut().filter(|edge| edge.to.launcher == self.launcher) {
+            edge.blocks = false;
+            ahead.push((edge.to.clone(), edge.carries_failure));
+        }
+        drop(state);
+        let mut steps = Steps::new();
+        for (successor, carries_failure) in ahead {
+            let mut state = successor.state.lock();
+            if state.phase == Phase::Waiting {
+                state.behind.push((mark.clone(), carries_failure));
+            }
+            state.unblock(&successor, &mut steps);
+        }
+        run(steps, None);
+    }
+
+    /// Ends the node's own work. A successor that its back end could run next may be returned through `next`.
+    pub(crate) fn settle(
+        self: &Arc<Self>,
+        outcome: Result<(), Error>,
+        times: Option<(Instant, Instant)>,
+        next: Option<&mut Option<Task>>,
+    ) {
+        let mut steps = Steps::new();
+        self.settle_into(outcome, times, &mut steps);
+        run(steps, next.map(|next| (next, &**self)));
+    }
+
+    fn settle_into(self: &Arc<Self>, outcome: Result<(), Error>, times: Option<(Instant, Instant)>, steps: &mut Steps) {
+        let outcome = outcome.map_err(|error| error.at(&self.origin));
+        let mut state = self.state.lock();
+        if state.error.is_none() {
+            state.error = outcome.err();
+        }
+        if let Some(profile) = &mut state.profile {
+            let (started, ended) = times.unwrap_or_else(|| (profile.started, Instant::now()));
+            profile.started = started.max(profile.submitted);
+            profile.ended = profile.started + (ended - started);
+        }
+        state.phase = Phase::Settled;
+        state.count_down(self, steps);
+    }
+
+    /// Fails the node with `cause` if its work has not begun.
+    pub(crate) fn withdraw(self: &Arc<Self>, cause: impl FnOnce() -> Error) -> bool {
+        let Some((work, _)) = self.begin() else { return false };
+        discard(work);
+        self.settle(Err(cause()), None, None);
+        true
+    }
+
+    pub(crate) fn cancel(self: &Arc<Self>) -> bool {
+        self.withdraw(|| {
+            let cancelled = error(ErrorKind::Cancelled, "cancelled before it started").at(&self.origin);
+            mark_observed(&cancelled);
+            cancelled
+        })
+    }
+
+    fn finish(&self, steps: &mut Steps) {
+        // No predecessor is left to change the error.
+        let error = self.state.lock().error.clone();
+        if let Some(owner) = &self.owner {
+            owner.finishing(self, error.as_ref());
+        }
+        let mut state = self.state.lock();
+        state.phase = Phase::Finished;
+        self.finished.store(true, Ordering::Release);
+        let (successors, wakers) = (std::mem::take(&mut state.successors), std::mem::take(&mut state.wakers));
+        let (mark, key, abandoned) = (state.mark.take(), state.key, !state.watched && !state.inherited);
+        drop(state);
+        drop(mark);
+
+        // In reverse, so that the list gives them back in the order of submission.
+        for Edge { to, carries_failure, blocks } in successors.into_iter().rev() {
+            let mut state = to.state.lock();
+            state.inherit(error.as_ref().filter(|_| carries_failure));
+            if blocks {
+                state.unblock(&to, steps);
+            }
+            state.count_down(&to, steps);
+        }
+        if let Some(owner) = &self.owner {
+            if let Some(error) = error.filter(|_| abandoned) {
+                owner.abandoned(error);
+            }
+            owner.finished(key);
+        }
+        wakers.into_iter().for_each(|(_, waker)| drop(catch(|| waker.wake())));
+    }
+
+    /// Notes that the last event of this node is gone.
+    pub(crate) fn unwatch(&self) {
+        let mut state = self.state.lock();
+        state.watched = false;
+        let error = state.error.clone().filter(|_| state.phase == Phase::Finished && !state.inherited);
+        drop(state);
+        if let Some((owner, error)) = self.owner.as_ref().zip(error) {
+            owner.abandoned(error);
+        }
+    }
+
+    #[inline]
+    pub fn is_finished(&self) -> bool {
+        self.finished.load(Ordering::Acquire)
+    }
+
+    /// The failure so far. It is final once the node has finished.
+    pub fn error(&self) -> Option<Error> {
+        self.state.lock().error.clone()
+    }
+
+    /// The accelerator's record of the node, from its launch until it finishes.
+    pub fn mark(&self) -> Option<Mark> {
+        self.state.lock().mark.clone()
+    }
+
+    pub fn status(&self) -> Status {
+        let state = self.state.lock();
+        match state.phase {
+            Phase::Waiting => Status::Submitted,
+            Phase::Running | Phase::Settled => Status::Running,
+            Phase::Finished if state.error.is_some() => Status::Failed,
+            Phase::Finished => Status::Complete,
+        }
+    }
+
+    /// The times so far, if the node is profiled.
+    pub fn profile(&self) -> Option<Profile> {
+        self.state.lock().profile.as_deref().copied()
+    }
+
+    /// Registers or renews the waker under `key`, and says whether the node has finished instead.
+    pub(crate) fn register(&self, key: &mut Option<usize>, waker: &Waker) -> bool {
+        let waker = waker.clone();
+        let mut state = self.state.lock();
+        if state.phase == Phase::Finished {
+            return true;
+        }
+        let old = key.map(|key| state.wakers.remove(key));
+        *key = Some(state.wakers.insert(waker));
+        drop(state);
+        drop(old);
+        false
+    }
+
+    pub(crate) fn deregister(&self, key: usize) {
+        let waker = self.state.lock().wakers.try_remove(key);
+        drop(waker);
+    }
+}
+
+impl State {
+    fn inherit(&mut self, error: Option<&Error>) {
+        if error.is_some() && !self.inherited {
+            (self.error, self.inherited) = (error.cloned(), true);
+        }
+    }
+
+    fn unblock(&mut self, node: &Arc<Node>, steps: &mut Steps) {
+        self.blockers -= 1;
+        if self.blockers == 0 && self.work.is_some() {
+            steps.push(if self.error.is_some() { Step::Skip(node.clone()) } else { Step::Start(node.clone()) });
+        }
+    }
+
+    fn count_down(&mut self, node: &Arc<Node>, steps: &mut Steps) {
+        self.unfinished -= 1;
+        if self.unfinished == 0 {
+            steps.push(Step::Finish(node.clone()));
+        }
+    }
+}
+
+/// Dropping work drops users' closures, whose panic must not stop the DAG.
+pub(crate) fn discard<T>(work: T) {
+    drop(catch(|| drop(work)));
+}
+
+fn run(mut steps: Steps, mut next: Option<(&mut Option<Task>, &Node)>) {
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Finish(node) => node.finish(&mut steps),
+            Step::Skip(node) => {
+                if let Some((work, _)) = node.begin() {
+                    discard(work);
+                    node.settle_into(Ok(()), None, &mut steps);
+                }
+            }
+            Step::Start(node) if matches!(node.runner, Runner::Inline) => {
+                if let Some((work, _)) = node.begin() {
+                    node.settle_into(work.run_here(), None, &mut steps);
+                }
+            }
+            Step::Start(node) => match &mut next {
+                Some((next @ None, before)) if node.shares_backend_with(before) => **next = Some(Task::new(node)),
+                _ => Task::new(node).dispatch(),
+            },
+        }
+    }
+}
+
+impl Node {
+    fn shares_backend_with(&self, other: &Node) -> bool {
+        let backends = self.owner.as_ref().zip(other.owner.as_ref());
+        matches!(self.runner, Runner::Device)
+            && backends.is_some_and(|(a, b)| std::ptr::addr_eq(a.backend(), b.backend()))
+    }
+}

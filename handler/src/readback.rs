@@ -1,0 +1,156 @@
+//! Reading a buffer on the host, without a queue.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use windrow::Element;
+
+use crate::access::Access;
+use crate::node::Runner;
+use crate::storage::{HostBlock, Intent, out_of_host_memory};
+use crate::sync::Mutex;
+use crate::sync::atomic::Ordering;
+use crate::{Buffer, Error, Event, Handler};
+
+/// A buffer's elements at one point of the DAG, row-major. Later writers work on a copy, so it never blocks them.
+pub struct Snapshot<T> {
+    block: Arc<HostBlock>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T> Snapshot<T> {
+    fn new(block: Arc<HostBlock>, len: usize) -> Self {
+        block.snapshots.fetch_add(1, Ordering::Relaxed);
+        Self { block, len, element: PhantomData }
+    }
+}
+
+impl<T> Deref for Snapshot<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        // SAFETY: the block has `len` valid elements, and nothing writes it while it has snapshots.
+        unsafe { std::slice::from_raw_parts(self.block.start.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T> AsRef<[T]> for Snapshot<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T> Clone for Snapshot<T> {
+    fn clone(&self) -> Self {
+        Self::new(self.block.clone(), self.len)
+    }
+}
+
+impl<T> Drop for Snapshot<T> {
+    fn drop(&mut self) {
+        self.block.snapshots.fetch_sub(1, Ordering::Release);
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Snapshot<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+/// The future of a buffer's contents. It fails with the root cause if a command that wrote them failed.
+///
+/// # Cancel safety
+/// The read took its place in the DAG when it was made. Dropping it loses only the result.
+#[must_use = "await it, or call `wait`"]
+pub struct Readback<T>(Event<Arc<Mutex<Option<T>>>>);
+
+impl<T: Send + 'static> Readback<T> {
+    /// Blocks until the contents are there. In async code, await instead.
+    ///
+    /// # Errors
+    /// The failure of a command that wrote them, or of the download.
+    pub fn wait(self) -> Result<T, Error> {
+        self.0.wait().map(Self::take)
+    }
+
+    fn take(contents: Arc<Mutex<Option<T>>>) -> T {
+        contents.lock().take().expect("a `Readback` was polled after it had finished")
+    }
+}
+
+impl<T: Send + 'static> Future for Readback<T> {
+    type Output = Result<T, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Poll::Ready(ready!(Pin::new(&mut self.0).poll(context)).map(Self::take))
+    }
+}
+
+impl<T> fmt::Debug for Readback<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Readback").field(&self.0.status()).finish()
+    }
+}
+
+/// Copying this much takes less time than handing the job to a thread.
+const INLINE_COPY_BYTES: usize = 16 << 10;
+
+fn copy_of<T: Element>(access: &Access, block: &HostBlock) -> Result<Vec<T>, Error> {
+    let (mut copy, len) = (Vec::new(), access.elements.len());
+    copy.try_reserve_exact(len).map_err(|_| out_of_host_memory(access.bytes().len()))?;
+    // SAFETY: the access lies in the block, whose elements are valid, and the DAG keeps writers away from it.
+    copy.extend_from_slice(unsafe {
+        std::slice::from_raw_parts(block.start.as_ptr().cast::<T>().add(access.elements.start), len)
+    });
+    Ok(copy)
+}
+
+impl<T: Element, const D: usize> Buffer<T, D> {
+    /// The elements as they are after the commands submitted so far. Those submitted after this call do not show.
+    #[track_caller]
+    pub fn read(&self) -> Readback<Snapshot<T>> {
+        // A part is copied, since commands on the rest of the block may be running.
+        let shares = self.len() == self.storage.len;
+        self.clone().read_back(shares, move |access| {
+            let block = access.storage.on_host(Intent::Read)?;
+            let block = if shares { block } else { Arc::new(HostBlock::from_vec(copy_of::<T>(access, &block)?)) };
+            Ok(Snapshot::new(block, access.elements.len()))
+        })
+    }
+
+    /// The elements as a vector, row-major. They are copied only if another handle, snapshot or command still has them.
+    #[track_caller]
+    pub fn into_vec(self) -> Readback<Vec<T>> {
+        self.read_back(false, |access| {
+            let block = access.storage.on_host(Intent::Read)?;
+            if !access.is_whole() || Arc::strong_count(&access.storage) > 1 {
+                return copy_of(access, &block);
+            }
+            drop(access.storage.take_host());
+            match Arc::try_unwrap(block) {
+                // SAFETY: the block was made for the whole buffer.
+                Ok(block) => Ok(unsafe { block.into_vec(access.elements.len()) }),
+                Err(block) => copy_of(access, &block),
+            }
+        })
+    }
+
+    #[track_caller]
+    fn read_back<R: Send + 'static>(
+        self,
+        is_quick: bool,
+        read: impl FnOnce(&Access) -> Result<R, Error> + Send + 'static,
+    ) -> Readback<R> {
+        let mut handler = Handler::new();
+        let is_small = handler.read(&self).len().saturating_mul(size_of::<T>()) <= INLINE_COPY_BYTES;
+        drop(self);
+        let runner = if is_quick || is_small { Runner::Inline } else { Runner::Blocking };
+        Readback(handler.call(runner, |accesses| Ok(Arc::new(Mutex::new(Some(read(&accesses[0])?))))).submit_alone())
+    }
+}

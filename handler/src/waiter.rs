@@ -1,0 +1,90 @@
+//! Waiting for a node, as a future or on a plain thread.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use crate::Error;
+use crate::backend::Patience;
+use crate::error::mark_observed;
+use crate::node::{Node, Runner};
+
+/// A future that is ready once its node has finished.
+pub struct Waiter {
+    pub(crate) node: Arc<Node>,
+    waker_key: Option<usize>,
+}
+
+thread_local! {
+    static LAST_WASTED_SPIN: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// After spinning in vain a thread does not spin again for this long, or polling many events would stall it.
+const SPIN_PAUSE: Duration = Duration::from_micros(100);
+
+impl Waiter {
+    pub fn new(node: Arc<Node>) -> Self {
+        Self { node, waker_key: None }
+    }
+
+    fn assist(&self, patience: Patience) {
+        if let (Runner::Device, Some(owner)) = (&self.node.runner, &self.node.owner) {
+            owner.backend().assist(&self.node, patience);
+        }
+    }
+
+    /// Short commands finish sooner than a thread can be woken.
+    fn spin(&self) {
+        let is_paused = !cfg!(windrow_loom) && LAST_WASTED_SPIN.get().is_some_and(|last| last.elapsed() < SPIN_PAUSE);
+        if !is_paused {
+            self.assist(Patience::Brief);
+            LAST_WASTED_SPIN.set((!self.node.is_finished()).then(Instant::now));
+        }
+    }
+
+    pub fn block(&self) {
+        if !self.node.is_finished() {
+            self.assist(Patience::Blocking);
+        }
+        if !self.node.is_finished() {
+            let mut sleeper = Self::new(self.node.clone());
+            crate::sync::block_on(std::future::poll_fn(|context| sleeper.register(context)));
+        }
+    }
+
+    fn register(&mut self, context: &Context<'_>) -> Poll<()> {
+        if self.node.is_finished() || self.node.register(&mut self.waker_key, context.waker()) {
+            self.waker_key = None;
+            return Poll::Ready(());
+        }
+        Poll::Pending
+    }
+
+    /// The finished node's outcome, which the user is about to see.
+    pub(crate) fn outcome(&self) -> Result<(), Error> {
+        let Some(error) = self.node.error() else { return Ok(()) };
+        mark_observed(&error);
+        Err(error)
+    }
+}
+
+impl Future for Waiter {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        if self.waker_key.is_none() && !self.node.is_finished() {
+            self.spin();
+        }
+        self.register(context)
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        if let Some(key) = self.waker_key {
+            self.node.deregister(key);
+        }
+    }
+}

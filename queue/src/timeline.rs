@@ -1,0 +1,107 @@
+//! A record of a queue's commands, for Perfetto and Graphviz.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::Instant;
+
+use serde_json::json;
+use windrow_handler::__private::sync::Mutex;
+use windrow_handler::__private::{Node, Origin};
+use windrow_handler::Profile;
+
+const MAX_COMMANDS: usize = 100_000;
+
+#[derive(Clone, Debug)]
+struct Command {
+    origin: Origin,
+    predecessors: Vec<u64>,
+    /// Its times, and whether it failed.
+    end: Option<(Profile, bool)>,
+}
+
+impl Command {
+    fn name(&self) -> String {
+        self.origin.label.as_ref().map_or_else(|| self.origin.location.to_string(), ToString::to_string)
+    }
+}
+
+pub struct Recorder {
+    start: Instant,
+    commands: Mutex<BTreeMap<u64, Command>>,
+}
+
+impl Recorder {
+    pub fn new() -> Self {
+        Self { start: Instant::now(), commands: Mutex::new(BTreeMap::new()) }
+    }
+
+    pub fn submitted(&self, node: &Node, mut predecessors: Vec<u64>) {
+        predecessors.sort_unstable();
+        predecessors.dedup();
+        let mut commands = self.commands.lock();
+        if commands.len() == MAX_COMMANDS {
+            commands.pop_first();
+        }
+        commands.insert(node.id, Command { origin: node.origin.clone(), predecessors, end: None });
+    }
+
+    pub fn finished(&self, node: &Node, failed: bool) {
+        let end = node.profile().map(|profile| (profile, failed));
+        self.commands.lock().entry(node.id).and_modify(|command| command.end = end);
+    }
+
+    pub fn timeline(&self, device: &str) -> Timeline {
+        Timeline { device: device.to_owned(), start: self.start, commands: self.commands.lock().clone() }
+    }
+}
+
+/// A queue's commands, with their times and the edges between them.
+#[derive(Clone, Debug)]
+pub struct Timeline {
+    device: String,
+    start: Instant,
+    commands: BTreeMap<u64, Command>,
+}
+
+impl Timeline {
+    /// The finished commands as Trace Event JSON, which <https://ui.perfetto.dev> opens. Overlapping ones get a track each.
+    pub fn to_perfetto(&self) -> String {
+        let microseconds = |at: Instant| (at - self.start).as_secs_f64() * 1e6;
+        let mut finished =
+            Vec::from_iter(self.commands.iter().filter_map(|(id, command)| Some((id, command, command.end?))));
+        finished.sort_by_key(|(.., (profile, _))| profile.started());
+        let mut events = vec![json!({ "ph": "M", "name": "process_name", "pid": 1, "args": { "name": self.device } })];
+        let mut track_ends: Vec<Instant> = Vec::new();
+        for (id, command, (profile, failed)) in finished {
+            let track = track_ends.iter().position(|&end| end <= profile.started()).unwrap_or(track_ends.len());
+            track_ends.resize(track_ends.len().max(track + 1), self.start);
+            track_ends[track] = profile.ended();
+            events.push(json!({
+                "ph": "X", "name": command.name(), "pid": 1, "tid": track + 1,
+                "ts": microseconds(profile.started()), "dur": profile.duration().as_secs_f64() * 1e6,
+                "args": {
+                    "id": id, "after": command.predecessors, "failed": failed,
+                    "location": command.origin.location.to_string(), "submitted": microseconds(profile.submitted()),
+                },
+            }));
+        }
+        json!({ "traceEvents": events }).to_string()
+    }
+
+    /// The DAG in Graphviz's `dot` language. Pending commands are dashed, and failed ones red.
+    pub fn to_graphviz(&self) -> String {
+        let mut dot = String::from("digraph windrow {\n  node [shape=box];\n");
+        for (id, command) in &self.commands {
+            let style = match command.end {
+                None => ", style=dashed",
+                Some((_, true)) => ", color=red",
+                Some((_, false)) => "",
+            };
+            let _ = writeln!(dot, "  c{id} [label={}{style}];", json!(command.name()));
+            for earlier in command.predecessors.iter().filter(|earlier| self.commands.contains_key(earlier)) {
+                let _ = writeln!(dot, "  c{earlier} -> c{id};");
+            }
+        }
+        dot + "}\n"
+    }
+}

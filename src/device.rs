@@ -1,0 +1,142 @@
+//! Listing and choosing devices.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
+
+use windrow_device_host::HostBackend;
+use windrow_handler::__private::{AsBackend, Backend, error};
+
+use crate::{Error, ErrorKind};
+
+/// The host's thread pool, or a CUDA GPU. Clones are the same device.
+///
+/// It parses from `host`, `cuda` or `cuda:N`.
+#[derive(Clone)]
+pub struct Device {
+    backend: Arc<dyn Backend>,
+    cuda_ordinal: Option<usize>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+}
+
+fn from_variable(name: &str, cause: &Error) -> Error {
+    error(cause.kind(), format_args!("{name}: {cause}"))
+}
+
+impl Device {
+    fn new(backend: Arc<dyn Backend>, cuda_ordinal: Option<usize>) -> Self {
+        Self { backend, cuda_ordinal }
+    }
+
+    /// The device that `WINDROW_DEVICE` names; without that the first GPU, if this build can use one, or else the host.
+    ///
+    /// # Errors
+    /// If the named device, or a GPU that is there, cannot be used.
+    pub fn best() -> Result<Self, Error> {
+        match variable("WINDROW_DEVICE") {
+            Some(name) => name.parse().map_err(|cause| from_variable("WINDROW_DEVICE", &cause)),
+            None if gpu_count() > 0 => Self::cuda(0),
+            None => Self::host(),
+        }
+    }
+
+    /// The process's shared pool, with `WINDROW_THREADS` threads, or else one for each core.
+    ///
+    /// # Errors
+    /// If that variable is not a number from 1 to 1024, or the threads cannot be started.
+    pub fn host() -> Result<Self, Error> {
+        static HOST: OnceLock<Result<Device, Error>> = OnceLock::new();
+        let start = || match variable("WINDROW_THREADS") {
+            Some(text) => (text.trim().parse())
+                .map_err(|_| error(ErrorKind::InvalidArgument, format_args!("`{text}` is not a number of threads")))
+                .and_then(Self::host_with_threads)
+                .map_err(|cause| from_variable("WINDROW_THREADS", &cause)),
+            None => {
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                Self::host_with_threads(cores.min(windrow_device_host::MAX_THREADS))
+            }
+        };
+        HOST.get_or_init(start).clone()
+    }
+
+    /// A new pool of its own. Its threads end once the device, its queues and the buffers that they used are gone.
+    ///
+    /// # Errors
+    /// If `threads` is not from 1 to 1024, or they cannot be started.
+    pub fn host_with_threads(threads: usize) -> Result<Self, Error> {
+        Ok(Self::new(Arc::new(HostBackend::new(threads)?), None))
+    }
+
+    /// The GPU with this CUDA ordinal. The first call for each creates its context, which can block for a second.
+    ///
+    /// # Errors
+    /// If this build lacks the `cuda` feature, or the driver, the GPU or NVRTC is missing.
+    pub fn cuda(_ordinal: usize) -> Result<Self, Error> {
+        let message = "this build cannot use CUDA: enable the `cuda` feature of `windrow`, or choose the device `host`";
+        Err(error(ErrorKind::Unavailable, message))
+    }
+
+    /// The host, and then every GPU that this build can use.
+    ///
+    /// # Errors
+    /// If one of them is there but cannot be used.
+    pub fn all() -> Result<Vec<Self>, Error> {
+        [Self::host()].into_iter().chain((0..gpu_count()).map(Self::cuda)).collect()
+    }
+
+    /// A name for people, such as `host (8 threads)` or `cuda:0 (NVIDIA H100)`.
+    pub fn name(&self) -> &str {
+        self.backend.name()
+    }
+
+    /// The CUDA ordinal, or `None` for the host.
+    pub fn cuda_ordinal(&self) -> Option<usize> {
+        self.cuda_ordinal
+    }
+}
+
+fn gpu_count() -> usize {
+    0
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match (name.trim().to_ascii_lowercase().as_str(), name.trim().split_once(':')) {
+            ("host", _) => Self::host(),
+            ("cuda", _) => Self::cuda(0),
+            (_, Some((kind, ordinal)))
+                if kind.eq_ignore_ascii_case("cuda")
+                    && let Ok(ordinal) = ordinal.parse() =>
+            {
+                Self::cuda(ordinal)
+            }
+            _ => Err(error(
+                ErrorKind::InvalidArgument,
+                format_args!("`{name}` is not a device: give `host`, `cuda` or `cuda:N`"),
+            )),
+        }
+    }
+}
+
+impl AsBackend for Device {
+    fn backend(&self) -> Arc<dyn Backend> {
+        self.backend.clone()
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}

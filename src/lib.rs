@@ -1,0 +1,40 @@
+//! Windrow
+
+mod device;
+
+pub use device::Device;
+pub use windrow_handler::{
+    BoxError, Buffer, CommandGroup, Error, ErrorKind, Event, Handler, HostAccessors, Lent, MultiKernel, Profile,
+    Readback, RecordError, Snapshot, StageResult, StageResults, Status,
+};
+pub use windrow_kernel::{
+    Atomic, AtomicElement, Chunks, Element, Fault, Float, Id, Integer, IterationRange, Kernel, KernelBody, NdRange,
+    Number, Philox, Read, Scatter, Shape, View, Write, arithmetic_fence, bf16, device, f16, group_kernel, host_kernel,
+    kernel,
+};
+pub use windrow_queue::{Queue, QueueBuilder, Timeline};
+
+/// Operators, their properties, and shards.
+pub mod reduction {
+    pub use windrow_reduction::{
+        Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Custom, Max, MeanVariance, Min, Moments, Monoid, NanMax,
+        NanMin, Operator, Partial, PartialError, Product, Reduction, Reductions, Sum, SumWide, Target, Widen, all, any,
+        argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, min, nan_max, nan_min, product,
+        property, reduce, sum, sum_wide,
+    };
+}
+
+/// What most programs use. Later releases may add to it.
+pub mod prelude {
+    pub use crate::reduction::{
+        Monoid, Operator, all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, min,
+        nan_max, nan_min, product, reduce, sum, sum_wide,
+    };
+    pub use crate::{
+        Buffer, Device, Element, Event, Float, Integer, NdRange, Number, Queue, View, arithmetic_fence, device,
+        group_kernel, host_kernel, kernel,
+    };
+}
+
+#[doc(hidden)]
+pub use windrow_kernel::__private;
