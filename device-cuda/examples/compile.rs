@@ -1,0 +1,39 @@
+//! Compiles the `.cu` files that `WINDROW_DUMP_CUDA` left in a folder, on a machine with NVRTC and no GPU.
+//!
+//! `compile FOLDER [ARCHITECTURE]` writes a `.cubin` beside each, and fails if one does not compile or there is none.
+
+use std::sync::Mutex;
+
+use windrow_device_cuda::Nvrtc;
+use windrow_handler::BoxError;
+
+fn main() -> Result<(), BoxError> {
+    let mut arguments = std::env::args().skip(1);
+    let folder = arguments.next().ok_or("usage: compile FOLDER [ARCHITECTURE]")?;
+    let architecture = arguments.next().map_or(Ok(90), |text| text.parse())?;
+    let mut paths = std::fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, BoxError>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "cu"));
+    let (nvrtc, total, paths) = (Nvrtc::load()?, paths.len(), Mutex::new(paths));
+
+    let compile_some = || {
+        let mut failures = 0;
+        while let Some(path) = { paths.lock().expect("no thread panics").pop() } {
+            let compile = || -> Result<(), BoxError> {
+                let code = nvrtc.compile(&std::fs::read_to_string(&path)?, architecture)?;
+                Ok(std::fs::write(path.with_extension("cubin"), code)?)
+            };
+            if let Err(cause) = compile() {
+                eprintln!("{}: {cause}", path.display());
+                failures += 1;
+            }
+        }
+        failures
+    };
+    let threads = std::thread::available_parallelism()?.get();
+    let failures: usize = std::thread::scope(|scope| {
+        let workers = Vec::from_iter((0..threads).map(|_| scope.spawn(compile_some)));
+        workers.into_iter().map(|worker| worker.join().expect("no thread panics")).sum()
+    });
+    println!("kernels: {} passed, {failures} failed", total - failures);
+    if failures > 0 || total == 0 { Err(format!("not every kernel in {folder} compiles, or there are none").into()) } else { Ok(()) }
+}

@@ -1,0 +1,206 @@
+// Reductions that have no order, kept in memory: bins, and the limbs of exact sums.
+//
+// Where they fit, a block keeps `copies` of them in shared memory, laid out as [cell][copy]. With a copy per thread no
+// atomics are needed, and with one per lane a warp never collides. With fewer, each thread keeps the cell that most of
+// its items hit (by Boyer and Moore's majority vote) in a register, so that one hot bin costs little.
+#pragma once
+#include "atomics.cuh"
+#include "tree.cuh"
+
+// How the cells of an operator are updated. `stride` is the distance between neighbouring cells.
+template <class R> struct OperatorCells {
+  using Cell = typename R::Accumulator;
+  static constexpr u32 PER_OUTPUT = 1;
+  static constexpr bool LOCKS = sizeof(Cell) > 8 || (sizeof(Cell) & sizeof(Cell) - 1) != 0;
+
+  static INLINE Cell neutral() { return R::neutral(); }
+  static INLINE void add_alone(const Launch &launch, Cell *cell, u64, Cell value) { *cell = R::join(launch, *cell, value); }
+  static INLINE bool try_join(const Launch &launch, Cell &kept, Cell value) { return kept = R::join(launch, kept, value), true; }
+
+  static INLINE void add(const Launch &launch, Cell *cell, u64, u32 *lock, Cell value) {
+    if constexpr (R::HAS_ATOMIC) {
+      R::atomic(cell, value);
+    } else if constexpr (!LOCKS) {
+      atomic_update(cell, [&](Cell old) { return R::join(launch, old, value); });
+    } else {
+      for (u32 pause = 32; atomicCAS(lock, 0, 1) != 0; pause = lesser(2 * pause, 4096u)) __nanosleep(pause);
+      __threadfence();
+      *cell = R::join(launch, *cell, value);
+      __threadfence();
+      atomicExch(lock, 0);
+    }
+  }
+
+  // Adds the values of each run of `lanes` lanes to its first lane's `cell`, if that has one.
+  static INLINE void add_run(const Launch &launch, Cell *cell, u64, u32 *lock, Cell value, u32 lanes) {
+    value = lane_tree(launch, Single<R>{value}, lanes).value;
+    if (cell) add(launch, cell, 1, lock, value);
+  }
+};
+
+// Limbs are 32 bits apart, so one that wraps carries into the next but one.
+template <u32 WORDS> struct LimbCells {
+  using Cell = i64;
+  static constexpr u32 PER_OUTPUT = WORDS;
+  static constexpr bool LOCKS = false;
+
+  static INLINE i64 neutral() { return 0; }
+  static INLINE bool wraps(i64 old, i64 value) { return ((old ^ ::add(old, value)) & (value ^ ::add(old, value))) < 0; }
+
+  static INLINE bool try_join(const Launch &, i64 &kept, i64 value) {
+    return !wraps(kept, value) && (kept += value, true);
+  }
+
+  static __noinline__ void carry(i64 *cell, u64 stride, i64 value) {
+    do cell += 2 * stride, value = value < 0 ? -1 : 1;
+    while (wraps(atomic_add(cell, value), value));
+  }
+
+  static INLINE void add_alone(const Launch &, i64 *cell, u64 stride, i64 value) {
+    const i64 old = *cell;
+    *cell = ::add(old, value);
+    if (wraps(old, value)) carry(cell, stride, value);
+  }
+
+  static INLINE void add(const Launch &, i64 *cell, u64 stride, u32 *, i64 value) {
+    if (value != 0 && wraps(atomic_add(cell, value), value)) carry(cell, stride, value);
+  }
+
+  static INLINE void add_run(const Launch &launch, i64 *cell, u64 index, u32 *, i64 value, u32 lanes) {
+    // Halves cannot wrap. The top limb holds only carries, and so is small.
+    const bool is_top = index % WORDS == WORDS - 2;
+    i64 low = is_top ? value : value & 0xffffffff, high = is_top ? 0 : value >> 32;
+    for (u32 step = 1; step < lanes; step *= 2) low += from_lane_above(low, step), high += from_lane_above(high, step);
+    if (cell) add(launch, cell, 1, nullptr, low), add(launch, cell + 1, 1, nullptr, high);
+  }
+};
+
+// One thread's way into a reduction's cells.
+template <class R, class Cells> struct Spread {
+  using Cell = typename Cells::Cell;
+  u64 kept_index;
+  u32 votes;
+  Cell kept;
+
+  static INLINE Cell *shared(const Target<R> &target) { return (Cell *)(dynamic_memory + target.shared_offset); }
+  static INLINE u32 shared_count(const Target<R> &target) { return u32(target.outputs) * Cells::PER_OUTPUT * u32(target.copies); }
+  static INLINE u32 *shared_locks(const Target<R> &target) {
+    return (u32 *)(dynamic_memory + (target.shared_offset + shared_count(target) * sizeof(Cell) + 3) / 4 * 4);
+  }
+
+  INLINE void begin(const Target<R> &target) {
+    kept_index = 0, votes = 0, kept = Cells::neutral();
+    for (u32 k = threadIdx.x; k < shared_count(target); k += THREADS) {
+      shared(target)[k] = Cells::neutral();
+      if constexpr (Cells::LOCKS) shared_locks(target)[k] = 0;
+    }
+    if (target.copies) __syncthreads();
+  }
+
+  static INLINE u32 own_copy(const Target<R> &target, u64 index) {
+    return u32(index) * u32(target.copies) + (threadIdx.x & u32(target.copies) - 1);
+  }
+
+  static INLINE void add_shared(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
+    const u32 k = own_copy(target, index);
+    Cells::add(launch, shared(target) + k, target.copies, shared_locks(target) + k, value);
+  }
+
+  static INLINE void add_to_memory(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
+    if (target.copies) add_shared(launch, target, index, value);
+    else Cells::add(launch, (Cell *)target.scratch + index, 1, target.locks + index, value);
+  }
+
+  INLINE void add(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
+    if (target.copies == THREADS) return Cells::add_alone(launch, shared(target) + own_copy(target, index), THREADS, value);
+    if (!Cells::LOCKS && target.copies >= 32) return add_shared(launch, target, index, value);
+    if (votes == 0) kept_index = index, kept = Cells::neutral();
+    if (index == kept_index && Cells::try_join(launch, kept, value)) return void(votes += votes < 16);
+    // Whatever leaves the register goes to memory with this one update.
+    if (index == kept_index || votes == 1) {
+      const u64 evicted_index = kept_index;
+      const Cell evicted = kept;
+      kept_index = index, kept = value, index = evicted_index, value = evicted;
+    } else {
+      votes--;
+    }
+    add_to_memory(launch, target, index, value);
+  }
+
+  INLINE void end(const Launch &launch, const Target<R> &target) {
+    Cell *cells = (Cell *)target.scratch;
+    const u32 lane = threadIdx.x % 32, copies = u32(target.copies), lanes = lesser(copies, 32u);
+    if (copies == 0) {
+      // The warp's threads have mostly kept the same cell.
+      const u32 keepers = __ballot_sync(~0u, votes != 0);
+      if (keepers == 0) return;
+      const u64 common = __shfl_sync(~0u, kept_index, __ffs(keepers) - 1);
+      const bool agrees = votes != 0 && kept_index == common;
+      Cells::add_run(launch, lane == 0 ? cells + common : nullptr, common, target.locks + common, agrees ? kept : Cells::neutral(), 32);
+      if (agrees) return;
+    }
+    if (votes != 0) add_to_memory(launch, target, kept_index, kept);
+    if (copies == 0) return;
+    __syncthreads();
+    for (u32 k = threadIdx.x; k - lane < shared_count(target); k += THREADS) {
+      const bool exists = k < shared_count(target);
+      const u32 index = k >> __ffs(copies) - 1;
+      Cell *cell = exists && (lane & lanes - 1) == 0 ? cells + index : nullptr;
+      Cells::add_run(launch, cell, index, target.locks + index, exists ? shared(target)[k] : Cells::neutral(), lanes);
+    }
+  }
+};
+
+template <class R> struct Bins : Spread<R, OperatorCells<R>> {
+  INLINE void combine(const Item &it, const Target<R> &target, u64 bin, typename R::Accumulator value) {
+    this->add(it.launch, target, bin, value);
+  }
+};
+
+template <class R> struct ExactSums : Spread<R, LimbCells<R::WORDS>> {
+  INLINE void combine(const Item &it, const Target<R> &target, u64 bin, typename R::Accumulator value) {
+    const auto [limb, low, high, flags] = R::split(it.launch, value);
+    const u64 first = bin * R::WORDS;
+    if (flags != 0) {
+      i64 *word = (i64 *)target.scratch + first + R::WORDS - 1;
+      if ((atomic_load(word) & flags) == 0) atomic_or(word, flags);
+      return;
+    }
+    this->add(it.launch, target, first + limb, low);
+    if constexpr (sizeof(value) == 8) this->add(it.launch, target, first + limb + 1, high);
+  }
+};
+
+struct Split {
+  u32 limb;
+  i64 low, high, flags;
+};
+
+// The output of the line along the reduction's axis that an item lies on.
+template <class R> INLINE u64 line_of(const Item &it, const Target<R> &target) {
+  const u64 row = divide(it.linear, target.inner);
+  return divide(row, target.len) * target.inner + (it.linear - row * target.inner);
+}
+
+template <class Visit> INLINE void for_each_index(u64 count, Visit visit) {
+  for (u64 k = u64(blockIdx.x) * THREADS + threadIdx.x; k < count; k += u64(gridDim.x) * THREADS) visit(k);
+}
+
+template <class R> INLINE void clear_scratch(const Launch &launch, const Target<R> &target) {
+  for_each_index(launch.count, [&](u64 k) { target.scratch[k] = R::neutral(); });
+}
+
+template <class R> INLINE void store_bins(const Launch &launch, const Target<R> &target) {
+  if (is_skipped(launch)) return;
+  for_each_index(target.outputs, [&](u64 bin) { target.store(launch, bin, target.scratch[bin]); });
+}
+
+template <class R> INLINE void store_exact_sums(const Launch &launch, const Target<R> &target) {
+  if (is_skipped(launch)) return;
+  using Words = Array<i64, R::WORDS>;
+  for_each_index(target.outputs, [&](u64 bin) {
+    const Words &words = ((const Words *)target.scratch)[bin];
+    if (target.buffer) target.buffer[bin] = R::round(launch, words, target.start(launch, bin));
+    else *(Words *)target.result = words;
+  });
+}

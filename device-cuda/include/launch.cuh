@@ -1,0 +1,119 @@
+// What a launch is told, and how it reports failure. `driver/parameters.rs` has the same structs.
+#pragma once
+#include "arithmetic.cuh"
+
+constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
+constexpr u64 SKIPPED = ~0ull;
+
+// A launch has failed if its flag holds its sequence number, so flags are reused without being cleared.
+struct Guard {
+  u64 *flag;
+  u64 sequence;
+};
+
+// In host memory.
+struct Report {
+  u64 sequence, check, index, len;
+};
+
+// Where the roots of blocks meet.
+struct Meeting {
+  u32 *tickets;
+  void *roots;
+};
+
+struct Launch {
+  u64 offset[3], shape[3], local[3], count;
+  // Whether every own element exists at the item's linear position, aligned for whole vectors.
+  u64 vectors;
+  // The blocks' units of work, and the traversal's own figures.
+  u64 units, step, chunks, shift, outer, len, inner;
+  Meeting ordered, free;
+  Guard own;
+  Report *report;
+  u64 guard_count;
+  Guard guards[MAX_GUARDS];
+};
+
+__noinline__ void report_failure(u64 *flag, u64 sequence, Report *report, u64 check, u64 index, u64 len) {
+  if (*(volatile u64 *)flag != sequence && atomicExch(flag, sequence) != sequence) *report = {sequence, check, index, len};
+}
+
+// Whether an earlier launch that this one needs has failed. Every thread gets the same answer.
+INLINE bool is_skipped(const Launch &launch) {
+  ROLLED for (u32 k = 0; k < launch.guard_count; k++) {
+    if (*launch.guards[k].flag != launch.guards[k].sequence) continue;
+    if (launch.own.flag) report_failure(launch.own.flag, launch.own.sequence, launch.report, SKIPPED, 0, 0);
+    return true;
+  }
+  return false;
+}
+
+// A failing work-item returns, and its thread goes on with what the block does together. A trap would end the context.
+struct Status {
+  const Launch &launch;
+  bool failed = false;
+
+  INLINE void fail(u64 check, u64 index = 0, u64 len = 0) {
+    failed = true;
+    report_failure(launch.own.flag, launch.own.sequence, launch.report, check, index, len);
+  }
+};
+
+INLINE u64 divide(u64 a, u64 b) { return (a | b) >> 32 ? a / b : u32(a) / u32(b); }
+
+template <int RANK> INLINE Array<u64, 3> unflatten(u64 linear, u64 rows, u64 columns) {
+  const u64 row = RANK > 1 ? divide(linear, columns) : 0, plane = RANK > 2 ? divide(row, rows) : 0;
+  return {{plane, row - plane * rows, linear - row * columns}};
+}
+
+// A captured accessor.
+template <class T, int RANK> struct Accessor : View<T, RANK> {
+  u64 fresh, len, chunk_len;
+
+  INLINE bool has(const Array<u64, 3> &id) const {
+    bool has = true;
+    UNROLL for (int axis = 0; axis < RANK; axis++) has &= id[3 - RANK + axis] < this->extent[axis];
+    return has;
+  }
+
+  INLINE T &at(const Array<u64, 3> &id) const {
+    u64 position = 0;
+    UNROLL for (int axis = 0; axis < RANK; axis++) position = position * this->extent[axis] + id[3 - RANK + axis];
+    return this->data[position];
+  }
+
+  INLINE View<T, 1> chunk(const Array<u64, 3> &id) const {
+    return {this->data + id[2] * chunk_len, {lesser(chunk_len, len - id[2] * chunk_len)}};
+  }
+};
+
+// The compiler drops whatever the kernel does not ask for.
+struct Item : Status {
+  u64 linear, member;
+  Array<u64, 3> id, local, group;
+  // Whether its own elements are known to exist, and whether this thread stands for an item at all.
+  bool inside, active;
+
+  template <class T, int RANK> INLINE bool lacks(const Accessor<T, RANK> &accessor, const Array<u64, 3> &at) {
+    if (inside) return false;
+    UNROLL for (int axis = 0; axis < RANK; axis++) {
+      if (at[3 - RANK + axis] >= accessor.extent[axis]) return fail(0, at[3 - RANK + axis], accessor.extent[axis]), true;
+    }
+    return false;
+  }
+};
+
+template <int RANK> INLINE Item item_at(const Launch &launch, u64 linear, bool inside) {
+  Item it{{launch}, linear, 0, {}, {}, {}, inside, true};
+  const Array<u64, 3> at = unflatten<RANK>(linear, launch.shape[1], launch.shape[2]);
+  UNROLL for (int axis = 3 - RANK; axis < 3; axis++) {
+    it.id[axis] = launch.offset[axis] + at[axis];
+    it.group[axis] = divide(at[axis], launch.local[axis]);
+    it.local[axis] = at[axis] - it.group[axis] * launch.local[axis];
+    it.member = it.member * launch.local[axis] + it.local[axis];
+  }
+  return it;
+}
+
+extern __shared__ __align__(128) char dynamic_memory[];

@@ -1,0 +1,309 @@
+// The traversals: how threads share out the work-items of a kernel `K`.
+//
+// A thread takes `K::ROWS` packs of `K::WIDTH` neighbouring items at a time. It loads their own elements first, as
+// vectors, runs the bodies on registers, and stores them back. The traversal follows the lines of the kernel's trees,
+// whose leaves are `K::Ordered`. What has no order gathers in `K::State`, under any traversal.
+#pragma once
+#include "bins.cuh"
+
+template <class T, int N> struct alignas(N == 1 ? alignof(T) : sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
+  T at[N];
+};
+
+template <bool WRITES> struct Access {
+  static constexpr bool IS_WRITTEN = WRITES;
+};
+
+struct NoState {
+  Nothing free;
+  template <class Arguments, class Visit> INLINE void each(const Arguments &, Visit) {}
+};
+
+template <class K> struct Worker {
+  using Ordered = typename K::Ordered;
+  using Free = decltype(K::State::free);
+  static constexpr u32 WIDTH = K::WIDTH, ROWS = K::ROWS, ROW = 32 * WIDTH, TILE = ROW * ROWS;
+
+  const Launch &launch;
+  const typename K::Arguments &args;
+  typename K::State state;
+
+  INLINE Worker(const Launch &launch, const typename K::Arguments &args) : launch(launch), args(args) {
+    state.free = Free::neutral();
+    state.each(args, [&](auto &target, auto &spread) { spread.begin(target); });
+  }
+
+  INLINE Ordered run_item(Item &it, typename K::Own &own, int k) {
+    Ordered leaf = Ordered::neutral();
+    K::body(args, it, own, k, leaf, state);
+    // Nobody will read them, and this way an element that is always written is never loaded.
+    if (it.failed) own.each(args, [&](auto &, auto &pack, auto) { pack.at[k] = {}; });
+    return leaf;
+  }
+
+  INLINE void run_vectors(const u64 (&first)[ROWS], Ordered (&leaves)[ROWS][WIDTH]) {
+    typename K::Own own[ROWS];
+    UNROLL for (u32 r = 0; r < ROWS; r++) {
+      own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
+        if (access.IS_WRITTEN && accessor.fresh) pack = {};
+        else pack = *(decltype(&pack))(accessor.data + first[r]);
+      });
+    }
+    UNROLL for (u32 r = 0; r < ROWS; r++) {
+      UNROLL for (u32 k = 0; k < WIDTH; k++) {
+        Item it = item_at<K::RANK>(launch, first[r] + k, true);
+        leaves[r][k] = run_item(it, own[r], k);
+      }
+      own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
+        if (access.IS_WRITTEN) *(decltype(&pack))(accessor.data + first[r]) = pack;
+      });
+    }
+  }
+
+  INLINE void run_checked(u64 first, u32 mask, Ordered (&leaves)[WIDTH]) {
+    typename K::Own own;
+    UNROLL for (u32 k = 0; k < WIDTH; k++) {
+      const Item it = item_at<K::RANK>(launch, first + k, false);
+      own.each(args, [&](auto &accessor, auto &pack, auto access) {
+        pack.at[k] = {};
+        if (mask >> k & 1 && accessor.has(it.id) && !(access.IS_WRITTEN && accessor.fresh)) pack.at[k] = accessor.at(it.id);
+      });
+    }
+    UNROLL for (u32 k = 0; k < WIDTH; k++) {
+      leaves[k] = Ordered::neutral();
+      if (!(mask >> k & 1)) continue;
+      Item it = item_at<K::RANK>(launch, first + k, false);
+      leaves[k] = run_item(it, own, k);
+      own.each(args, [&](auto &accessor, auto &pack, auto access) {
+        if (access.IS_WRITTEN && accessor.has(it.id)) accessor.at(it.id) = pack.at[k];
+      });
+    }
+  }
+
+  // Which items of the pack at `position` lie below `end`. A position before zero has wrapped around.
+  static INLINE u32 mask_of(u64 position, u64 end) {
+    u32 mask = 0;
+    UNROLL for (u32 k = 0; k < WIDTH; k++) mask |= u32(position + k < end) << k;
+    return mask;
+  }
+
+  // `whole` says that every item exists. Otherwise `pack(r)` is asked again, for its mask.
+  template <class Locate> INLINE void run(bool whole, Locate pack, Ordered (&leaves)[ROWS][WIDTH]) {
+    if constexpr (K::STREAMS) {
+      if (launch.vectors && whole) {
+        u64 first[ROWS];
+        UNROLL for (u32 r = 0; r < ROWS; r++) first[r] = pack(r).first;
+        return run_vectors(first, leaves);
+      }
+      // One copy of the code. Indexing `leaves` at run time would push it out of registers for the vectors too.
+      Ordered slow[ROWS][WIDTH];
+      ROLLED for (u32 r = 0; r < ROWS; r++) run_checked(pack(r).first, pack(r).mask, slow[r]);
+      UNROLL for (u32 k = 0; k < ROWS * WIDTH; k++) leaves[k / WIDTH][k % WIDTH] = slow[k / WIDTH][k % WIDTH];
+    } else {
+      UNROLL for (u32 r = 0; r < ROWS; r++) run_checked(pack(r).first, pack(r).mask, leaves[r]);
+    }
+  }
+
+  // Gives a root to each reduction whose lines the traversal follows.
+  template <class Visit> INLINE void each_tree(const Ordered &roots, Visit visit) const {
+    roots.each(args, [&](auto &target, auto &root) {
+      if (!target.spills) visit(target, root);
+    });
+  }
+
+  // Stores the root of a line, or of one of its chunks for the next pass.
+  INLINE void emit(const Ordered &roots, u64 index) const {
+    each_tree(roots, [&](auto &target, auto &root) {
+      if (launch.chunks == 1) target.store(launch, index, root);
+      else target.partials[index] = root;
+    });
+  }
+
+  INLINE void finish() {
+    state.each(args, [&](auto &target, auto &spread) { spread.end(launch, target); });
+    if constexpr (!Free::EMPTY) {
+      __shared__ Free roots[WARPS];
+      const Free own = lane_tree(launch, state.free);
+      if (threadIdx.x % 32 == 0) roots[threadIdx.x / 32] = own;
+      Free root = block_tree(launch, roots, WARPS);
+      if (threadIdx.x < 32 && grid_tree(launch, launch.free, root, blockIdx.x, gridDim.x)) {
+        root.each(args, [&](auto &target, auto &total) { target.store(launch, 0, total); });
+      }
+    }
+  }
+};
+
+struct Located {
+  u64 first;
+  u32 mask;
+};
+
+// One line through all items. A unit is `step` tiles for each warp, and starts `shift` items early, so that a shard's
+// units are aligned subtrees of the whole. A shard hands the host the roots of its whole units; of the two units at its
+// ends, those of the whole tiles; and of the two tiles at its ends, the leaves.
+template <class K> INLINE void traverse_flat(const Launch &launch, const typename K::Arguments &args) {
+  if (is_skipped(launch)) return;
+  using W = Worker<K>;
+  using Ordered = typename K::Ordered;
+  constexpr u32 MAX_TILES = SMALL<Ordered> ? 32 : WARPS;
+  W worker(launch, args);
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, tiles = u32(launch.step) * WARPS;
+  const u64 shift = K::SHARDED ? launch.shift : 0;
+  const auto is_whole = [&](u64 first, u64 len) { return first < launch.count && launch.count - first >= len; };
+  const auto hand_over = [&](const Ordered &roots, u64 position) {
+    worker.each_tree(roots, [&](auto &target, auto &root) { target.result[position] = root; });
+  };
+
+  for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
+    const u64 unit_first = unit * tiles * W::TILE - shift;
+    __shared__ Ordered tile_roots[Ordered::EMPTY ? 1 : MAX_TILES];
+    ROLLED for (u32 tile = warp; tile < tiles; tile += WARPS) {
+      const u64 tile_first = unit_first + tile * W::TILE, first = tile_first + lane * W::WIDTH;
+      const bool whole = is_whole(tile_first, W::TILE);
+      Ordered leaves[W::ROWS][W::WIDTH], rows[W::ROWS];
+      worker.run(whole, [&](u32 r) { return Located{first + r * W::ROW, W::mask_of(first + r * W::ROW, launch.count)}; }, leaves);
+      if constexpr (!Ordered::EMPTY) {
+        if (K::SHARDED && !whole) {
+          UNROLL for (u32 k = 0; k < W::ROWS * W::WIDTH; k++) {
+            const u32 place = lane * W::WIDTH + k / W::WIDTH * W::ROW + k % W::WIDTH;
+            if (tile_first + place < launch.count) hand_over(leaves[k / W::WIDTH][k % W::WIDTH], (i64(tile_first) > 0) * W::TILE + place);
+          }
+        }
+        UNROLL for (u32 r = 0; r < W::ROWS; r++) rows[r] = thread_tree(launch, leaves[r]);
+        const Ordered root = warp_tree(launch, rows);
+        if (lane == 0) tile_roots[tile] = root;
+        if (K::SHARDED && lane == 0 && whole && !is_whole(unit_first, tiles * W::TILE)) hand_over(root, 2 * W::TILE + (unit > 0) * 32 + tile);
+      }
+    }
+    if constexpr (!Ordered::EMPTY) {
+      Ordered root = block_tree(launch, tile_roots, tiles);
+      if constexpr (K::SHARDED) {
+        if (threadIdx.x == 0) hand_over(root, 2 * W::TILE + 64 + unit);
+      } else if (warp == 0 && grid_tree(launch, launch.ordered, root, unit, launch.units)) {
+        worker.each_tree(root, [&](auto &target, auto &total) { target.store(launch, 0, total); });
+      }
+    }
+  }
+  worker.finish();
+}
+
+// `outer` lines of `len` neighbouring items, each padded to `chunks` chunks of `2^step` items. A chunk is a warp's
+// whole tile, or part of one row of it.
+template <class K> INLINE void traverse_rows(const Launch &launch, const typename K::Arguments &args) {
+  if (is_skipped(launch)) return;
+  using W = Worker<K>;
+  W worker(launch, args);
+  const u32 lane = threadIdx.x % 32, level = u32(launch.step), chunk_len = 1 << level;
+  const u64 all_chunks = launch.outer * launch.chunks;
+  for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
+    const u64 padded = (unit * WARPS + threadIdx.x / 32) * W::TILE + lane * W::WIDTH;
+    const auto pack = [&](u32 r) {
+      const u64 at = padded + r * W::ROW, line = launch.chunks == 1 ? at >> level : divide(at >> level, launch.chunks);
+      const u64 position = at - (line * launch.chunks << level);
+      return Located{line * launch.len + position, line < launch.outer ? W::mask_of(position, launch.len) : 0};
+    };
+    bool whole = true;
+    UNROLL for (u32 r = 0; r < W::ROWS; r++) whole &= pack(r).mask >> W::WIDTH - 1;
+    typename K::Ordered leaves[W::ROWS][W::WIDTH], rows[W::ROWS];
+    worker.run(whole, pack, leaves);
+    UNROLL for (u32 r = 0; r < W::ROWS; r++) rows[r] = thread_tree(launch, leaves[r]);
+    if (W::ROWS > 1 && chunk_len == W::TILE) {
+      const auto root = warp_tree(launch, rows);
+      if (lane == 0 && padded >> level < all_chunks) worker.emit(root, padded >> level);
+      continue;
+    }
+    UNROLL for (u32 r = 0; r < W::ROWS; r++) {
+      const auto root = lane_tree(launch, rows[r], chunk_len / W::WIDTH);
+      const u64 at = padded + r * W::ROW;
+      if ((at & chunk_len - 1) == 0 && at >> level < all_chunks) worker.emit(root, at >> level);
+    }
+  }
+  worker.finish();
+}
+
+// Lines that are `inner` items apart. A thread goes down a chunk of `ROWS * 2^step` items of `WIDTH` neighbouring
+// lines, and carries their subtrees as a binary counter does.
+template <class K> INLINE void traverse_columns(const Launch &launch, const typename K::Arguments &args) {
+  if (is_skipped(launch)) return;
+  using W = Worker<K>;
+  using Ordered = typename K::Ordered;
+  constexpr u32 LEVELS = SMALL<Ordered> ? 6 : 2;
+  W worker(launch, args);
+  const u64 packs = (launch.inner + W::WIDTH - 1) / W::WIDTH;
+  for_each_index(launch.outer * launch.chunks * packs, [&](u64 task) {
+    const u64 chunk = divide(task, packs), column = (task - chunk * packs) * W::WIDTH, outer = divide(chunk, launch.chunks);
+    const u64 top = (chunk - outer * launch.chunks) * W::ROWS << launch.step;
+    const u32 mask = W::mask_of(column, launch.inner);
+    Ordered waiting[LEVELS][W::WIDTH], roots[W::WIDTH];
+    ROLLED for (u32 turn = 0; turn < 1u << launch.step; turn++) {
+      const u64 row = top + turn * W::ROWS, first = (outer * launch.len + row) * launch.inner + column;
+      Ordered leaves[W::ROWS][W::WIDTH];
+      const auto pack = [&](u32 r) { return Located{first + r * launch.inner, row + r < launch.len ? mask : 0}; };
+      worker.run(pack(W::ROWS - 1).mask >> W::WIDTH - 1, pack, leaves);
+      UNROLL for (u32 k = 0; k < W::WIDTH; k++) {
+        Ordered line[W::ROWS];
+        UNROLL for (u32 r = 0; r < W::ROWS; r++) line[r] = leaves[r][k];
+        roots[k] = thread_tree(launch, line);
+      }
+      const u32 carries = __ffs(~turn) - 1;
+      UNROLL for (u32 level = 0; level < LEVELS; level++) {
+        UNROLL for (u32 k = 0; k < W::WIDTH; k++) {
+          if (level < carries) roots[k] = Ordered::join(launch, waiting[level][k], roots[k]);
+          else if (level == carries) waiting[level][k] = roots[k];
+        }
+      }
+    }
+    UNROLL for (u32 k = 0; k < W::WIDTH; k++) {
+      if (mask >> k & 1) worker.emit(roots[k], chunk * launch.inner + column + k);
+    }
+  });
+  worker.finish();
+}
+
+// A block is a work-group, rounded up to whole warps. Code outside the phases runs alike on all its threads.
+template <class K> INLINE void traverse_groups(const Launch &launch, const typename K::Arguments &args) {
+  if (is_skipped(launch)) return;
+  Worker<K> worker(launch, args);
+  const bool active = threadIdx.x < launch.step;
+  for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
+    Item it{{launch}, 0, active ? threadIdx.x : 0, {}, {}, {}, false, active};
+    it.group = unflatten<K::RANK>(unit, launch.outer, launch.inner);
+    it.local = unflatten<K::RANK>(it.member, launch.local[1], launch.local[2]);
+    UNROLL for (int axis = 3 - K::RANK; axis < 3; axis++) {
+      const u64 at = it.group[axis] * launch.local[axis] + it.local[axis];
+      it.id[axis] = launch.offset[axis] + at, it.linear = it.linear * launch.shape[axis] + at;
+    }
+    typename K::Own own;
+    own.each(args, [&](auto &accessor, auto &pack, auto) {
+      pack = {};
+      if (accessor.has(it.group)) pack.at[0] = accessor.at(it.group);
+    });
+    worker.run_item(it, own, 0);
+    __syncthreads();
+    own.each(args, [&](auto &accessor, auto &pack, auto) {
+      if (threadIdx.x == 0 && accessor.has(it.group)) accessor.at(it.group) = pack.at[0];
+    });
+  }
+  worker.finish();
+}
+
+// Makes each item's value of local memory visible to the group.
+template <class T> INLINE void share(const Item &it, T *memory, const T &own) {
+  __syncthreads();
+  if (it.active) memory[it.member] = own;
+  __syncthreads();
+}
+
+// The kernel whose leaves are the accumulators that an earlier pass left in scratch.
+template <class R> struct Reload {
+  using Arguments = Target<R>;
+  using Ordered = Single<R>;
+  using State = NoState;
+  struct Own {
+    template <class Visit> INLINE void each(const Arguments &, Visit) {}
+  };
+  static constexpr int RANK = 1, WIDTH = 1, ROWS = SMALL<Ordered> ? 4 : 1;
+  static constexpr bool STREAMS = false, SHARDED = R::SHARDED;
+
+  static INLINE void body(const Arguments &target, Item &it, Own &, int, Ordered &leaf, State &) { leaf.value = target.scratch[it.linear]; }
+};
