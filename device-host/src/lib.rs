@@ -17,7 +17,7 @@ use crate::pool::Pool;
 pub const MAX_THREADS: usize = 1024;
 
 /// Kernels keep arrays and accumulators on the stack, which an unoptimised build does not share between calls.
-const STACK_BYTES: usize = 16 << 20;
+const STACK_BYTES: usize = if cfg!(windrow_loom) { 1 << 16 } else { 16 << 20 };
 
 /// The pool's handle. Pending commands keep it, and its threads end once it is dropped.
 pub struct HostBackend {
@@ -41,8 +41,7 @@ impl HostBackend {
         let backend = Self { pool: Arc::new(Pool::new(threads)), name };
         for worker in 0..threads {
             let (pool, builder) = (backend.pool.clone(), thread::Builder::new().name(format!("windrow-{worker}")));
-            let builder = if cfg!(windrow_loom) { builder } else { builder.stack_size(STACK_BYTES) };
-            builder.spawn(move || pool.serve()).map_err(|cause| {
+            builder.stack_size(STACK_BYTES).spawn(move || pool.serve()).map_err(|cause| {
                 error(ErrorKind::Unavailable, format_args!("cannot start {threads} threads ({cause}): ask for fewer"))
             })?;
         }

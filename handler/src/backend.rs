@@ -83,6 +83,6 @@ pub trait Owner: Send + Sync + 'static {
     /// Called once it has.
     fn finished(&self, key: usize);
 
-    /// The node has failed, and no event of it is left to await.
+    /// The node is the first on any queue with this failure, and no event of it is left to await.
     fn abandoned(&self, error: Error);
 }

@@ -81,6 +81,8 @@ struct Details {
     origin: Option<Origin>,
     /// Shared by all who inherit the failure, so that a queue reports it only if none of them was awaited.
     observed: AtomicBool,
+    /// Whether a queue's command has taken on reporting it. A transfer or a `modify` has no queue to do so.
+    claimed: AtomicBool,
 }
 
 impl Error {
@@ -90,17 +92,21 @@ impl Error {
         fault: Option<Fault>,
         source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
-        Self(Arc::new(Details { kind, message, fault, source, origin: None, observed: AtomicBool::new(false) }))
+        let (observed, claimed) = Default::default();
+        Self(Arc::new(Details { kind, message, fault, source, origin: None, observed, claimed }))
+    }
+
+    /// The same cause as a failure of its own, which nobody has seen.
+    fn renewed(&self, origin: Option<Origin>) -> Self {
+        let Details { kind, message, fault, source, .. } = &*self.0;
+        let (message, fault, source) = (message.clone(), fault.clone(), source.clone());
+        let (observed, claimed) = Default::default();
+        Self(Arc::new(Details { kind: *kind, message, fault, source, origin, observed, claimed }))
     }
 
     /// Names the command, unless the error already names the one that caused it.
     pub(crate) fn at(self, origin: &Origin) -> Self {
-        if self.0.origin.is_some() {
-            return self;
-        }
-        let Details { kind, message, fault, source, .. } = &*self.0;
-        let (message, fault, source, origin) = (message.clone(), fault.clone(), source.clone(), Some(origin.clone()));
-        Self(Arc::new(Details { kind: *kind, message, fault, source, origin, observed: AtomicBool::new(false) }))
+        if self.0.origin.is_some() { self } else { self.renewed(Some(origin.clone())) }
     }
 
     /// The kind of failure.
@@ -192,8 +198,9 @@ pub fn failure(fault: Fault) -> Error {
 
 #[doc(hidden)]
 pub fn user_error(error: BoxError) -> Error {
-    match error.downcast() {
-        Ok(ours) => *ours,
+    match error.downcast::<Error>() {
+        // A task that passes on a failure has seen it, but nobody has seen the task fail.
+        Ok(ours) => ours.renewed(ours.0.origin.clone()),
         Err(theirs) => Error::new(ErrorKind::User, theirs.to_string(), None, Some(theirs.into())),
     }
 }
@@ -203,7 +210,11 @@ pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
         Ok(fault) => failure(*fault),
         Err(payload) => {
             let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
-            error(ErrorKind::Panic, format_args!("panicked: {}", text.unwrap_or("with a payload that is no text")))
+            let text = text.unwrap_or("with a payload that is no text");
+            let panicked = error(ErrorKind::Panic, format_args!("panicked: {text}"));
+            // The payload's own `drop` may panic, which would end a worker.
+            std::panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+            panicked
         }
     }
 }
@@ -218,6 +229,11 @@ pub fn catch<T>(run: impl FnOnce() -> T) -> Result<T, Error> {
 #[doc(hidden)]
 pub fn mark_observed(error: &Error) -> bool {
     !error.0.observed.swap(true, Ordering::Relaxed)
+}
+
+/// Says whether the caller is the first to take on reporting this failure.
+pub(crate) fn claim(error: &Error) -> bool {
+    !error.0.claimed.swap(true, Ordering::Relaxed)
 }
 
 #[doc(hidden)]

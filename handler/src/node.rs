@@ -13,10 +13,11 @@ use std::time::Instant;
 
 use slab::Slab;
 use smallvec::SmallVec;
+use tracing::Span;
 
 use crate::backend::{Accelerator, Mark, Owner};
 use crate::command::Work;
-use crate::error::{Origin, catch, error, mark_observed};
+use crate::error::{Origin, catch, claim, error, mark_observed};
 use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicBool, Ordering};
 use crate::task::Task;
@@ -39,8 +40,8 @@ pub struct Node {
     pub(crate) runner: Runner,
     /// The accelerator that launches this node, if one does.
     pub(crate) launcher: Option<usize>,
-    pub(crate) owner: Option<Arc<dyn Owner>>,
-    pub(crate) span: tracing::Span,
+    /// The address of the owner's back end, or zero.
+    backend: usize,
     pub(crate) profiled: bool,
     /// Mirrors the phase, for spinning and for pruning without the lock.
     finished: AtomicBool,
@@ -53,6 +54,8 @@ enum Phase {
     Running,
     /// The work was done or skipped.
     Settled,
+    /// The outcome is final, and the owner is being told.
+    Finishing,
     Finished,
 }
 
@@ -61,6 +64,10 @@ struct State {
     blockers: usize,
     unfinished: usize,
     work: Option<Work>,
+    /// Buffers remember finished nodes, so a node lets go of its queue once it has finished and has no event.
+    owner: Option<Arc<dyn Owner>>,
+    /// Goes to the task, for the same reason: it must close when the work ends.
+    span: Span,
     error: Option<Error>,
     /// Whether the error is a predecessor's, which outranks whatever this node made of that one's output.
     inherited: bool,
@@ -70,6 +77,8 @@ struct State {
     successors: SmallVec<[Edge; 1]>,
     wakers: Slab<Waker>,
     watched: bool,
+    /// Whether it is the first of any queue's commands to finish with its error, and so the one to report it.
+    reports: bool,
     key: usize,
     profile: Option<Box<Profile>>,
 }
@@ -102,11 +111,14 @@ impl Node {
     /// The node cannot start before `release`.
     pub(crate) fn new(Setup { id, origin, runner, launcher, owner, profiled }: Setup) -> Arc<Self> {
         let span = tracing::debug_span!("command", id, label = origin.label.as_deref(), location = %origin.location);
+        let backend = owner.as_ref().map_or(0, |owner| std::ptr::from_ref(owner.backend()).addr());
         let state = Mutex::new(State {
             phase: Phase::Waiting,
             blockers: 1,
             unfinished: 1,
             work: None,
+            owner,
+            span,
             error: None,
             inherited: false,
             mark: None,
@@ -114,10 +126,11 @@ impl Node {
             successors: SmallVec::new(),
             wakers: Slab::new(),
             watched: true,
+            reports: false,
             key: 0,
             profile: profiled.then(|| Box::new(Profile::at(Instant::now()))),
         });
-        Arc::new(Self { id, origin, runner, launcher, owner, span, profiled, finished: AtomicBool::new(false), state })
+        Arc::new(Self { id, origin, runner, launcher, backend, profiled, finished: AtomicBool::new(false), state })
     }
 
     /// Makes `self`, which has not been released, wait for `earlier`.
@@ -167,7 +180,7 @@ impl Node {
         }
         state.mark = Some(mark.clone());
         let mut ahead = SmallVec::<[_; 2]>::new();
-        for edge in state.successors.iter_mut().filter(|edge| edge.to.launcher == self.launcher) {
+        for edge in state.successors.iter_mut().filter(|edge| edge.blocks && edge.to.launcher == self.launcher) {
             edge.blocks = false;
             ahead.push((edge.to.clone(), edge.carries_failure));
         }
@@ -228,15 +241,26 @@ impl Node {
 
     fn finish(&self, steps: &mut Steps) {
         // No predecessor is left to change the error.
-        let error = self.state.lock().error.clone();
-        if let Some(owner) = &self.owner {
+        let mut state = self.state.lock();
+        state.phase = Phase::Finishing;
+        let (error, owner, span) = (state.error.clone(), state.owner.clone(), state.take_span());
+        state.reports = owner.is_some() && error.as_ref().is_some_and(claim);
+        let abandoned = state.abandoned_error();
+        drop(state);
+        drop(span);
+        // Before the node shows as finished, so that the handler has run when the queue's `wait` returns.
+        if let Some(owner) = &owner {
             owner.finishing(self, error.as_ref());
+            abandoned.into_iter().for_each(|error| owner.abandoned(error));
         }
         let mut state = self.state.lock();
         state.phase = Phase::Finished;
         self.finished.store(true, Ordering::Release);
         let (successors, wakers) = (std::mem::take(&mut state.successors), std::mem::take(&mut state.wakers));
-        let (mark, key, abandoned) = (state.mark.take(), state.key, !state.watched && !state.inherited);
+        let (mark, key) = (state.mark.take(), state.key);
+        if !state.watched {
+            state.owner = None;
+        }
         drop(state);
         drop(mark);
 
@@ -249,10 +273,7 @@ impl Node {
             }
             state.count_down(&to, steps);
         }
-        if let Some(owner) = &self.owner {
-            if let Some(error) = error.filter(|_| abandoned) {
-                owner.abandoned(error);
-            }
+        if let Some(owner) = &owner {
             owner.finished(key);
         }
         wakers.into_iter().for_each(|(_, waker)| drop(catch(|| waker.wake())));
@@ -262,11 +283,27 @@ impl Node {
     pub(crate) fn unwatch(&self) {
         let mut state = self.state.lock();
         state.watched = false;
-        let error = state.error.clone().filter(|_| state.phase == Phase::Finished && !state.inherited);
+        let error = state.abandoned_error();
+        let owner = match state.phase {
+            Phase::Finished => state.owner.take(),
+            _ => error.as_ref().and_then(|_| state.owner.clone()),
+        };
         drop(state);
-        if let Some((owner, error)) = self.owner.as_ref().zip(error) {
+        if let Some((owner, error)) = owner.zip(error) {
             owner.abandoned(error);
         }
+    }
+
+    pub(crate) fn owner(&self) -> Option<Arc<dyn Owner>> {
+        self.state.lock().owner.clone()
+    }
+
+    pub(crate) fn take_span(&self) -> Span {
+        self.state.lock().take_span()
+    }
+
+    fn shares_backend_with(&self, other: &Node) -> bool {
+        matches!(self.runner, Runner::Device) && self.backend == other.backend
     }
 
     #[inline]
@@ -288,7 +325,7 @@ impl Node {
         let state = self.state.lock();
         match state.phase {
             Phase::Waiting => Status::Submitted,
-            Phase::Running | Phase::Settled => Status::Running,
+            Phase::Running | Phase::Settled | Phase::Finishing => Status::Running,
             Phase::Finished if state.error.is_some() => Status::Failed,
             Phase::Finished => Status::Complete,
         }
@@ -320,6 +357,14 @@ impl Node {
 }
 
 impl State {
+    fn take_span(&mut self) -> Span {
+        std::mem::replace(&mut self.span, Span::none())
+    }
+
+    fn abandoned_error(&self) -> Option<Error> {
+        self.error.as_ref().filter(|_| self.reports && !self.watched).cloned()
+    }
+
     fn inherit(&mut self, error: Option<&Error>) {
         if error.is_some() && !self.inherited {
             (self.error, self.inherited) = (error.cloned(), true);
@@ -366,13 +411,5 @@ fn run(mut steps: Steps, mut next: Option<(&mut Option<Task>, &Node)>) {
                 _ => Task::new(node).dispatch(),
             },
         }
-    }
-}
-
-impl Node {
-    fn shares_backend_with(&self, other: &Node) -> bool {
-        let backends = self.owner.as_ref().zip(other.owner.as_ref());
-        matches!(self.runner, Runner::Device)
-            && backends.is_some_and(|(a, b)| std::ptr::addr_eq(a.backend(), b.backend()))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use smallvec::SmallVec;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::backend::Mark;
 use crate::command::Work;
@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind};
 /// Dropping a task unfinished fails its node, so nothing can hang on it.
 pub struct Task {
     node: Arc<Node>,
+    span: Span,
     progress: Progress,
 }
 
@@ -27,7 +28,7 @@ enum Progress {
 
 impl Task {
     pub(crate) fn new(node: Arc<Node>) -> Self {
-        Self { node, progress: Progress::Ready }
+        Self { span: node.take_span(), node, progress: Progress::Ready }
     }
 
     pub fn node(&self) -> &Arc<Node> {
@@ -38,8 +39,8 @@ impl Task {
         self.node.profiled
     }
 
-    pub fn span(&self) -> &tracing::Span {
-        &self.node.span
+    pub fn span(&self) -> &Span {
+        &self.span
     }
 
     /// Gives the work with the launched predecessors that it must queue behind, or `None` if it was cancelled.
@@ -57,34 +58,39 @@ impl Task {
 
     /// Drop the work first, so that whoever waits finds its buffers free. `times` replaces the host's own clock.
     pub fn finish(mut self, outcome: Result<(), Error>, times: Option<(Instant, Instant)>) {
-        self.progress = Progress::Over;
+        (self.progress, self.span) = (Progress::Over, Span::none());
         self.node.settle(outcome, times, None);
     }
 
     /// Like `finish`, but one successor for the same back end is returned instead of enqueued.
     pub fn finish_and_continue(mut self, outcome: Result<(), Error>) -> Option<Task> {
         let mut next = None;
-        self.progress = Progress::Over;
+        (self.progress, self.span) = (Progress::Over, Span::none());
         self.node.settle(outcome, None, Some(&mut next));
         next
     }
 
     pub(crate) fn dispatch(self) {
         let node = self.node.clone();
-        match (&node.runner, &node.owner) {
-            (Runner::Device, Some(owner)) => owner.backend().enqueue(self),
-            (Runner::Transfer(accelerator), _) => accelerator.spawn_transfer(Box::new(|| self.run_here())),
-            (Runner::Async(runtime), _) => {
+        match &node.runner {
+            // Only a node that was cancelled meanwhile has no owner.
+            Runner::Device => {
+                if let Some(owner) = node.owner() {
+                    owner.backend().enqueue(self);
+                }
+            }
+            Runner::Transfer(accelerator) => accelerator.spawn_transfer(Box::new(|| self.run_here())),
+            Runner::Async(runtime) => {
                 let runtime = runtime.clone();
                 blocking::unblock(|| self.spawn_on(runtime)).detach();
             }
-            _ => blocking::unblock(|| self.run_here()).detach(),
+            Runner::Blocking | Runner::Inline => blocking::unblock(|| self.run_here()).detach(),
         }
     }
 
     fn run_here(mut self) {
         if let Some((work, _)) = self.begin() {
-            let outcome = self.node.span.in_scope(|| work.run_here());
+            let outcome = self.span.in_scope(|| work.run_here());
             self.finish(outcome, None);
         }
     }
@@ -93,7 +99,7 @@ impl Task {
     fn spawn_on(mut self, runtime: Option<tokio::runtime::Handle>) {
         let Some((work, _)) = self.begin() else { return };
         // In a tuple the call is dropped first, so it has let go of its slices before the node finishes.
-        let running = (Box::pin(work.into_future().instrument(self.node.span.clone())), self);
+        let running = (Box::pin(work.into_future().instrument(self.span.clone())), self);
         let run = async move {
             let mut running = running;
             let outcome = running.0.as_mut().await;

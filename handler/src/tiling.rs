@@ -51,7 +51,7 @@ impl Tiling {
         Self::linear(count, 1 << 20, 1 << 20, threads, 0)
     }
 
-    pub(crate) fn of_kernel(job: &dyn KernelJob, threads: usize) -> Self {
+    pub fn of_kernel(job: &dyn KernelJob, threads: usize) -> Self {
         let (program, space) = (job.program(), job.space());
         let (count, mut columns, mut bin_bytes) = (space.count(), Geometry::default(), 0);
         let mut reductions = program.reductions.iter();

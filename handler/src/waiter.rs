@@ -30,7 +30,9 @@ impl Waiter {
     }
 
     fn assist(&self, patience: Patience) {
-        if let (Runner::Device, Some(owner)) = (&self.node.runner, &self.node.owner) {
+        if matches!(self.node.runner, Runner::Device)
+            && let Some(owner) = self.node.owner()
+        {
             owner.backend().assist(&self.node, patience);
         }
     }
