@@ -1,0 +1,1 @@
+//! Loom models of the real scheduler, event, queue and pool code. Run them with `cargo loom`.

@@ -1,0 +1,177 @@
+//! An accelerator made of a thread and some host memory. It launches ahead as a GPU does, counts the bytes that it
+//! moves, and can fail a transfer.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, mpsc};
+
+use windrow::__private::{Binding, in_kernel};
+use windrow::{Error, ErrorKind};
+use windrow_handler::__private::{
+    Accelerator, Access, AsBackend, Backend, Mark, Node, Patience, Stage, Storage, Task, Tiling, Work, catch, error,
+};
+
+#[derive(Clone)]
+pub struct FakeAccelerator(Arc<Parts>);
+
+struct Parts {
+    memory: Arc<Memory>,
+    launcher: mpsc::Sender<Task>,
+    compiler: Mutex<Option<mpsc::Receiver<()>>>,
+}
+
+struct Memory {
+    id: usize,
+    copier: mpsc::Sender<Box<dyn FnOnce() + Send>>,
+    uploaded: AtomicUsize,
+    downloaded: AtomicUsize,
+    fails_next: AtomicBool,
+}
+
+impl FakeAccelerator {
+    pub fn new() -> Self {
+        // Far from any real accelerator's id.
+        static NEXT_ID: AtomicUsize = AtomicUsize::new(1 << 20);
+        let ((launcher, tasks), (copier, jobs)) = (mpsc::channel(), mpsc::channel());
+        let (id, (uploaded, downloaded, fails_next)) = (NEXT_ID.fetch_add(1, Relaxed), Default::default());
+        let memory = Arc::new(Memory { id, copier, uploaded, downloaded, fails_next });
+        let served = memory.clone();
+        std::thread::spawn(move || jobs.into_iter().for_each(|job| job()));
+        std::thread::spawn(move || served.serve(&tasks));
+        Self(Arc::new(Parts { memory, launcher, compiler: Mutex::new(None) }))
+    }
+
+    /// The bytes uploaded and downloaded since the last call.
+    pub fn moved(&self) -> (usize, usize) {
+        (self.0.memory.uploaded.swap(0, Relaxed), self.0.memory.downloaded.swap(0, Relaxed))
+    }
+
+    pub fn fail_next_transfer(&self) {
+        self.0.memory.fails_next.store(true, Relaxed);
+    }
+
+    /// Compiling blocks until the result is dropped.
+    pub fn hold_compiler(&self) -> mpsc::Sender<()> {
+        let (sender, receiver) = mpsc::channel();
+        *self.0.compiler.lock().unwrap() = Some(receiver);
+        sender
+    }
+}
+
+impl AsBackend for FakeAccelerator {
+    fn backend(&self) -> Arc<dyn Backend> {
+        self.0.clone()
+    }
+}
+
+impl Backend for Parts {
+    fn name(&self) -> &str {
+        "fake"
+    }
+
+    fn accelerator(&self) -> Option<Arc<dyn Accelerator>> {
+        Some(self.memory.clone())
+    }
+
+    fn enqueue(&self, task: Task) {
+        self.launcher.send(task).unwrap();
+    }
+
+    fn assist(&self, _: &Arc<Node>, _: Patience) {}
+
+    fn prepare(&self, _: &'static windrow_kernel::ir::Program) -> Result<(), Error> {
+        self.compiler.lock().unwrap().iter().for_each(|held| held.recv().unwrap_or_default());
+        Ok(())
+    }
+}
+
+impl Memory {
+    /// Launches all that it can before it runs the oldest launch. A mark is the flag of a failure.
+    fn serve(&self, tasks: &mpsc::Receiver<Task>) {
+        let mut stream = VecDeque::new();
+        loop {
+            let task = if stream.is_empty() { tasks.recv().ok() } else { tasks.try_recv().ok() };
+            if let Some(mut task) = task {
+                let Some((work, behind)) = task.begin() else { continue };
+                let failed = Arc::new(AtomicBool::new(false));
+                Task::announce_launch(task.node(), &(failed.clone() as Mark));
+                stream.push_back((task, work, behind, failed));
+                continue;
+            }
+            let Some((task, work, behind, failed)) = stream.pop_front() else { return };
+            let has_failed = |mark: &Mark| mark.downcast_ref::<AtomicBool>().unwrap().load(Relaxed);
+            let outcome = match behind.iter().any(|(mark, carries_failure)| *carries_failure && has_failed(mark)) {
+                true => Err(error(ErrorKind::Device, "skipped, which the predecessor's failure must replace")),
+                false => self.run(&work),
+            };
+            failed.store(outcome.is_err(), Relaxed);
+            task.finish(work.end(outcome), None);
+        }
+    }
+
+    /// Memory whose contents are said to be dead starts as rubbish.
+    fn start(&self, storage: &Storage, is_dead: bool) -> *mut u8 {
+        let word = |_| AtomicU64::new(if is_dead { 0xbad0_bad0_bad0_bad0 } else { 0 });
+        let allocate = || Ok(Arc::new(Vec::from_iter((0..storage.size().div_ceil(8)).map(word))) as Mark);
+        let words = storage.on_device(self.id, allocate).unwrap();
+        words.downcast_ref::<Vec<AtomicU64>>().unwrap().as_ptr().cast_mut().cast()
+    }
+
+    fn run(&self, work: &Work) -> Result<(), Error> {
+        let start = |access: &Access| {
+            self.start(&access.storage, access.replaces_all(&work.accesses)).wrapping_add(access.bytes().start)
+        };
+        for (position, stage) in work.stages().iter().enumerate() {
+            match stage {
+                Stage::Zero(slot) => {
+                    let access = &work.accesses[*slot];
+                    // SAFETY: the command may write these bytes.
+                    unsafe { start(access).write_bytes(0, access.bytes().len()) };
+                }
+                Stage::Kernel(job) => {
+                    let binding = |access| Binding { start: start(access), fresh: access.is_fresh_in(position) };
+                    let bindings = Vec::from_iter(work.accesses.iter().map(binding));
+                    let tiling = Tiling::of_kernel(&**job, 1);
+                    let tiles = Mutex::new(0..tiling.tiles);
+                    // SAFETY: the bindings are those of the accesses, which keep them alive, and no tile comes twice.
+                    catch(|| in_kernel(|| unsafe { job.work(&tiling, &bindings, &|| tiles.lock().unwrap().next()) }))?;
+                    job.conclude();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn count(&self, counter: &AtomicUsize, bytes: &Range<usize>) -> Result<(), Error> {
+        if self.fails_next.swap(false, Relaxed) {
+            return Err(error(ErrorKind::Device, "the transfer failed"));
+        }
+        counter.fetch_add(bytes.len(), Relaxed);
+        Ok(())
+    }
+}
+
+impl Accelerator for Memory {
+    fn id(&self) -> usize {
+        self.id
+    }
+
+    fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>) {
+        self.copier.send(job).unwrap();
+    }
+
+    unsafe fn upload(&self, storage: &Storage, bytes: Range<usize>, host: *const u8) -> Result<(), Error> {
+        self.count(&self.uploaded, &bytes)?;
+        // SAFETY: the bytes lie in the buffer, and the caller keeps others away from them.
+        unsafe { self.start(storage, false).add(bytes.start).copy_from(host, bytes.len()) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, storage: &Storage, bytes: Range<usize>, host: *mut u8) -> Result<(), Error> {
+        self.count(&self.downloaded, &bytes)?;
+        // SAFETY: as for `upload`.
+        unsafe { self.start(storage, false).add(bytes.start).copy_to(host, bytes.len()) };
+        Ok(())
+    }
+}

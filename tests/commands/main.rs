@@ -1,0 +1,21 @@
+//! The command model: actions, edges, events, host tasks, failure, limits and data movement.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod actions;
+mod auto_traits;
+mod devices;
+mod executors;
+mod failure;
+mod fake_accelerator;
+mod host_tasks;
+mod lifetimes;
+mod multi_kernel;
+mod observability;
+mod ordering;
+mod random_dag;
+mod services;
+mod support;
+mod transfers;
+mod unobserved;
