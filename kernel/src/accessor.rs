@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::Element;
+use crate::argument::Usage;
 
 /// One access of one command group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,20 +78,40 @@ accessors! {
 }
 
 /// Lets each work-item of a one-dimensional range read and write its own run of elements, `y[i][k]`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Chunks<T> {
     pub(crate) whole: Write<T>,
     pub(crate) chunk_len: usize,
 }
 
+impl<T> Chunks<T> {
+    /// The number of chunks, and so of work-items that have one.
+    pub fn len(&self) -> usize {
+        Usage::chunk_count(self.whole.len(), self.chunk_len)
+    }
+
+    /// Whether there are no chunks.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<T> fmt::Debug for Chunks<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Chunks").field("len", &self.len()).field("chunk_len", &self.chunk_len).finish_non_exhaustive()
+    }
+}
+
 impl<T: Element, const D: usize> Write<T, D> {
     /// Gives item `i` the `i`-th run of `len` elements. The last may be shorter, and a `len` of zero gives none.
+    #[must_use]
     pub fn chunks(self, len: usize) -> Chunks<T> {
         let slot = Slot { shape: [1, 1, self.len()], ..self.slot };
         Chunks { whole: Write { slot, element: PhantomData }, chunk_len: len }
     }
 
     /// Gives item `i` everything under index `i` of the first axis: for a matrix, its row.
+    #[must_use]
     pub fn rows(self) -> Chunks<T> {
         self.chunks(self.shape()[1..].iter().copied().fold(1, usize::saturating_mul))
     }

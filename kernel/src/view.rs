@@ -129,12 +129,18 @@ impl<T> Elements<T> {
 /// A [`Read`](crate::Read) accessor inside a kernel: the type to give a device function's parameter.
 ///
 /// It is indexed like the buffer, and has `len()`, `is_empty()` and `shape()`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct View<'a, T, const D: usize = 1> {
     pub(crate) elements: Elements<T>,
     /// Whether the loop's check of an own index covers this view.
     pub(crate) hoisted: bool,
     pub(crate) borrow: PhantomData<&'a [T]>,
+}
+
+impl<T, const D: usize> std::fmt::Debug for View<'_, T, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("View").field("shape", &self.in_kernel_shape()).finish_non_exhaustive()
+    }
 }
 
 #[doc(hidden)]

@@ -16,10 +16,25 @@ const METHODS: &str = "abs ceil clamp combine compare_exchange copysign cos coun
     trailing_zeros trunc unsigned_abs abs_diff wrapping_add wrapping_mul wrapping_neg wrapping_shl wrapping_shr \
     wrapping_sub";
 
+/// Rust's own methods on numbers and arrays that kernels lack. On the host they would win over a trait's.
+const SHADOWING: &str = "abs_sub acos acosh asin asinh atan atan2 atanh cast_signed cast_unsigned cbrt classify cosh \
+    div_floor erfc exp10 gamma hypot ilog ilog10 ilog2 is_multiple_of is_negative is_normal is_positive \
+    is_power_of_two is_subnormal isqrt leading_ones ln_gamma log log10 map midpoint next_down next_multiple_of \
+    next_power_of_two next_up sin_cos sinh tan then then_some to_be to_be_bytes to_degrees to_le to_le_bytes \
+    to_ne_bytes to_radians total_cmp trailing_ones";
+const SHADOWING_PREFIXES: &str =
+    "carrying_ checked_ is_ascii overflowing_ saturating_ strict_ to_ascii unbounded_ wrapping_";
+
 const PRIMITIVES: &str = "i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64";
 
 pub fn is_builtin(name: &Ident) -> bool {
     METHODS.split_whitespace().any(|method| name == method)
+}
+
+pub fn is_shadowed(name: &Ident) -> bool {
+    let text = name.to_string();
+    let is_listed = SHADOWING.split_whitespace().any(|method| text == method);
+    !is_builtin(name) && (is_listed || SHADOWING_PREFIXES.split(' ').any(|prefix| text.starts_with(prefix)))
 }
 
 pub fn is_primitive(name: &Ident) -> bool {

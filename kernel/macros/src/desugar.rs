@@ -7,14 +7,14 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprForLoop, ExprMatch, ExprWhile, Ident, Macro, Pat, RangeLimits, Result, Token};
 
-use crate::tree::{generated, hidden, is_capitalised, private};
+use crate::tree::{NO_ATTRIBUTES, generated, hidden, is_capitalised, private};
 
-/// A macro call that lowering passes on to the native code alone.
-pub const NATIVE_CHECK: &str = "__windrow_native_check";
+/// A macro call that lowering turns into a `Statement::PatternCheck`.
+pub const PATTERN_CHECK: &str = "__windrow_pattern_check";
 
-fn native_check(code: TokenStream) -> TokenStream {
-    let name = Ident::new(NATIVE_CHECK, proc_macro2::Span::call_site());
-    quote!(#name!(#code);)
+fn pattern_check(value: &Ident, code: TokenStream) -> TokenStream {
+    let name = Ident::new(PATTERN_CHECK, proc_macro2::Span::call_site());
+    quote!(#name!(#value #code);)
 }
 
 pub fn unwrapped(mut expr: &Expr) -> &Expr {
@@ -30,7 +30,7 @@ pub fn while_loop(ExprWhile { label, cond, body, while_token, .. }: &ExprWhile) 
 
 pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Result<Expr> {
     let at = generated(expr.span());
-    let (next, end, steps) = (hidden("next", at), hidden("end", at), hidden("steps", at));
+    let [next, end, steps, position] = ["next", "end", "steps", "position"].map(|name| hidden(name, at));
     let private = private(at);
     let mut adapters = Vec::new();
     let mut source = unwrapped(expr);
@@ -67,7 +67,7 @@ pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Res
         _ if !adapters.is_empty() => return Err(unsupported_iterator(source)),
         array => quote_spanned!(at=> {
             let #steps = #private::steps::array(#array);
-            #label for #next in 0..#steps.len() { let #pat = #steps[#next]; #body; }
+            #label for #position in 0..#steps.len() { let #pat = #steps[#position]; #body; }
         }),
     })
 }
@@ -155,7 +155,7 @@ impl Matcher {
 /// The statements that take `value` apart.
 pub fn destructure(pattern: &Pat, value: &Ident) -> Result<Vec<syn::Stmt>> {
     let bindings = Matcher::new(pattern, value)?.bindings;
-    let check = native_check(quote!({ #[allow(unused)] let #pattern = #value; }));
+    let check = pattern_check(value, quote!({ #[allow(unused)] let #pattern = #value; }));
     Ok(syn::parse2::<syn::Block>(quote!({ #check #(#bindings)* }))?.stmts)
 }
 
@@ -164,6 +164,9 @@ pub fn match_expression(ExprMatch { expr, arms, match_token, .. }: &ExprMatch) -
     let value = hidden("matched", expr.span());
     let mut chain = quote_spanned!(at=> { unreachable!() });
     for (position, arm) in arms.iter().enumerate().rev() {
+        if let Some(attribute) = arm.attrs.first() {
+            return Err(Error::new_spanned(attribute, NO_ATTRIBUTES));
+        }
         let matcher = Matcher::new(&arm.pat, &value)?;
         let (condition, bindings, body) = (matcher.condition(), &matcher.bindings, &arm.body);
         let allowed: Vec<_> = bindings.iter().map(|binding| quote!(#[allow(unused)] #binding)).collect();
@@ -179,7 +182,7 @@ pub fn match_expression(ExprMatch { expr, arms, match_token, .. }: &ExprMatch) -
         let guard = guard.as_ref().map(|_| quote!(if true));
         quote!(#[allow(unused_variables, unused_mut)] #pat #guard => {})
     });
-    let check = native_check(quote_spanned!(at=> match #value { #(#patterns)* }));
+    let check = pattern_check(&value, quote_spanned!(at=> match #value { #(#patterns)* }));
     syn::parse2(quote_spanned!(at=> { let #value = __windrow_element(#expr); #check #chain }))
 }
 

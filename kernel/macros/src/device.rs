@@ -53,22 +53,34 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             let mut expanded = block.clone();
             for (item, new) in block.items.iter().zip(&mut expanded.items) {
                 if let TraitItem::Fn(f) = item {
-                    *new = TraitItem::Verbatim(function(
-                        &f.attrs,
-                        &Visibility::Inherited,
-                        &f.sig,
-                        f.default.as_ref(),
-                        Home::Trait,
-                    )?);
+                    check_trait_function(block, f)?;
+                    *new = TraitItem::Verbatim(function(&f.attrs, &Visibility::Inherited, &f.sig, None, Home::Trait)?);
                 }
             }
             Ok(expanded.into_token_stream())
         }
         other => Err(Error::new_spanned(
             other,
-            "`#[device]` goes on a `fn` or an `impl`; a struct takes `#[derive(Element)]`",
+            "`#[device]` goes on a `fn`, an `impl` or a `trait`; a struct takes `#[derive(Element)]`",
         )),
     }
+}
+
+fn check_trait_function(owner: &syn::ItemTrait, function: &syn::TraitItemFn) -> Result<()> {
+    let name = &function.sig.ident;
+    // An `impl` without `#[device]` could replace the default on the host alone.
+    let message = if function.default.is_some() {
+        "a device trait has no default bodies: write this in each `impl`, or as a generic `#[device] fn`".into()
+    } else if builtin::is_shadowed(name) {
+        format!(
+            "on a number or an array, Rust's own `{name}` would run instead: choose another name, or write a `#[device] fn`"
+        )
+    } else if function.sig.receiver().is_some() && owner.supertraits.is_empty() {
+        format!("a kernel calls methods only on elements: write `trait {}: Element`", owner.ident)
+    } else {
+        return Ok(());
+    };
+    Err(Error::new_spanned(name, message))
 }
 
 impl Function<'_> {

@@ -23,7 +23,11 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 
 /// Makes a kernel of a closure: `kernel!(|i, reducers..| ..)` for `parallel_for`, `kernel!(|| ..)` for `single_task`.
 ///
+/// Write it inside the call that records it: the types of its reducers come from there.
 /// `kernel!(fast_math, |i| ..)` allows contraction and the device's approximate functions.
+///
+/// The id is a `usize`, or an array that `|[row, column]|` or `|i @ [row, column]|` takes apart. It also answers
+/// `linear()`, `range()` and `offset()`. The manual's `docs/kernel-language.md` lists the constructs and methods.
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
     finish(kernel::expand(input.into(), false))

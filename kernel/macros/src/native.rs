@@ -35,7 +35,7 @@ impl Native {
                 let node = self.print(node);
                 quote!(#node;)
             }
-            Statement::Item(code) | Statement::NativeCheck(code) => code.clone(),
+            Statement::Item(code) | Statement::PatternCheck { code, .. } => code.clone(),
         }
     }
 

@@ -4,6 +4,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 use syn::{AngleBracketedGenericArguments, ExprPath, Ident, Lifetime, Member, Path, Type};
 
+pub const NO_ATTRIBUTES: &str = "a kernel cannot hold this attribute: put it outside the kernel";
+
 pub struct Node {
     pub span: Span,
     pub kind: Kind,
@@ -78,8 +80,11 @@ pub enum Statement {
     },
     Run(Node),
     Item(TokenStream),
-    /// Code without effect that only makes rustc check something, such as a `match` being exhaustive.
-    NativeCheck(TokenStream),
+    /// The user's patterns, applied to `value` without effect, so that rustc checks them and infers types from them.
+    PatternCheck {
+        value: Ident,
+        code: TokenStream,
+    },
 }
 
 impl Node {

@@ -85,7 +85,7 @@ fn statement(statement: &Statement) -> TokenStream {
         }
         Statement::Run(node) => run(node),
         Statement::Item(code) => code.clone(),
-        Statement::NativeCheck(_) => TokenStream::new(),
+        Statement::PatternCheck { value, code } => quote!(let _ = || { let #value = #value.witness(); #code };),
     }
 }
 

@@ -75,8 +75,11 @@ pub fn assign<T>(value: Val<T>, place: Val<T>) -> Val<()> {
 
 fn assign_erased(value: Erased, place: Erased) -> Erased {
     with(|tracer| {
-        let statement = Statement::Assign(tracer.take(place).expr, tracer.take(value).expr);
-        tracer.effect(statement);
+        let (place, value) = (tracer.take(place), tracer.take(value));
+        // Nothing can read a temporary afterwards.
+        if place.is_place {
+            tracer.effect(Statement::Assign(place.expr, value.expr));
+        }
         tracer.unit()
     })
 }
@@ -169,7 +172,7 @@ fn field_erased(base: Erased, name: &str) -> Erased {
             ExprKind::Aggregate(parts) => parts[position].clone(),
             _ => Expr::new(record.fields[position].ty.clone(), ExprKind::Field(base.expr.clone(), position)),
         };
-        tracer.place(expr, base.stable)
+        tracer.part(base.is_place, expr, base.stable)
     })
 }
 
@@ -273,6 +276,11 @@ impl Tracer {
         if node.is_place || node.stable { node } else { Node { expr: self.pin(node.clone()), stable: true, ..node } }
     }
 
+    /// A part of a temporary is a value: its expression may name the variable that the temporary is a copy of.
+    fn part(&mut self, is_place: bool, expr: Expr, stable: bool) -> Erased {
+        if is_place { self.place(expr, stable) } else { self.value(expr, stable) }
+    }
+
     fn extents(&self, base: &Expr) -> Vec<Expr> {
         let index = |kind| Expr::new(Type::INDEX, kind);
         match base.ty {
@@ -289,6 +297,7 @@ impl Tracer {
         let parameter = if let ExprKind::Parameter(position) = *base.expr.kind { Some(position) } else { None };
         let parameter_kind = parameter.map(|position| self.program.parameters[position].kind);
         let is_local = matches!(base.expr.ty, Type::Local(_));
+        let is_place = base.is_place || !matches!(base.expr.ty, Type::Array(..));
         // Memory behind a view can change under a stable view, unless that is known to be a read accessor.
         let stable =
             base.stable && (!matches!(base.expr.ty, Type::View(..)) || parameter_kind == Some(ParameterKind::Read));
@@ -334,6 +343,6 @@ impl Tracer {
             }
             _ => Expr::new(element, ExprKind::Element(base, position)),
         };
-        self.place(expr, stable)
+        self.part(is_place, expr, stable)
     }
 }

@@ -1,0 +1,156 @@
+//! Captures, own indices, and the places that are assigned or borrowed.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Result, UnOp};
+
+use super::{Binding, Capture, Lowering, NO_ENUMS, into_block, query, refuse};
+use crate::desugar::unwrapped;
+use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised};
+use crate::twin::display_name;
+
+impl Lowering {
+    /// Lowers a path, or a field path, whose root the kernel does not define.
+    pub(super) fn free_path(&mut self, expr: &Expr, own_indexed: bool) -> Result<Option<Node>> {
+        let mut root = expr;
+        while let Expr::Field(syn::ExprField { base, .. })
+        | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: base, .. }) = root
+        {
+            root = unwrapped(base);
+        }
+        let Expr::Path(path) = root else { return Ok(None) };
+        if self.binding(root).is_some() {
+            return Ok(None);
+        }
+        let span = expr.span();
+        if path.path.is_ident("None") {
+            return refuse(expr, NO_ENUMS);
+        }
+        let is_constant = path.qself.is_some() || path.path.get_ident().is_none_or(is_capitalised);
+        if is_constant || self.captures.is_none() {
+            return Ok(Some(Node { span, kind: Kind::Constant(quote!(const { #expr })) }));
+        }
+        Ok(Some(self.capture(expr, own_indexed)))
+    }
+
+    /// Evaluates `expr` at record time.
+    pub(super) fn capture(&mut self, expr: &Expr, own_indexed: bool) -> Node {
+        let (text, span, group_scope) = (expr.to_token_stream().to_string(), expr.span(), self.group_scope);
+        let captures = self.captures.get_or_insert_default();
+        let known =
+            captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
+        let position = known.unwrap_or_else(|| {
+            // rustc shows this name if the kernel tries to change the value.
+            let name = hidden(&format!("captured_{}_{}", display_name(expr), captures.len()), span);
+            captures.push(Capture { path: expr.clone(), name, own_indexed: false, group_scope });
+            captures.len() - 1
+        });
+        captures[position].own_indexed |= own_indexed;
+        Node { span, kind: Kind::Variable(Ident::new(&captures[position].name.to_string(), generated(span))) }
+    }
+
+    pub(super) fn assigned(&mut self, place: &Expr) -> Result<Box<Node>> {
+        if self.free_path(unwrapped(place), false)?.is_some() {
+            return refuse(
+                place,
+                "a kernel has its own copy of a captured value: use a reduction or a buffer for results",
+            );
+        }
+        if matches!(self.binding(place), Some(Binding::Reducer)) {
+            return refuse(place, "contribute to a reduction with `.combine(value)`");
+        }
+        self.boxed(place)
+    }
+
+    /// The token for an index that is exactly the id of the running item or group.
+    pub(super) fn token(&self, index: &Expr) -> Option<Node> {
+        let (item, is_group) = match (unwrapped(index), self.binding(index)) {
+            (_, Some(Binding::Id { item, is_group })) => (item, is_group),
+            (Expr::Array(axes), _) => {
+                let mut owners = axes.elems.iter().enumerate().map(|(position, name)| match self.binding(name) {
+                    Some(Binding::Axis { item, is_group, axis, rank })
+                        if axis == position && rank == axes.elems.len() =>
+                    {
+                        Some((item, is_group))
+                    }
+                    _ => None,
+                });
+                let first = owners.next()??;
+                owners.all(|owner| owner.as_ref() == Some(&first)).then_some(first)?
+            }
+            _ => return None,
+        };
+        (is_group == self.group_scope).then(|| query(&item, if is_group { "own_group" } else { "own" }, index.span()))
+    }
+}
+
+/// In `t[t[0]] = 1` the index would find `t` borrowed already, so such indices are evaluated ahead of `node`.
+pub fn with_indices_first(expr: &Expr, mut node: Node) -> Node {
+    let place = match expr {
+        Expr::Assign(syn::ExprAssign { left: place, .. })
+        | Expr::Binary(syn::ExprBinary { left: place, .. })
+        | Expr::Reference(syn::ExprReference { expr: place, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { receiver: place, .. }) => place,
+        _ => return node,
+    };
+    if !indexes_itself(place) {
+        return node;
+    }
+    let (place, values) = match &mut node.kind {
+        Kind::Assign(place, value) => (place, std::slice::from_mut(&mut **value)),
+        Kind::Update { place, operands, .. } => (place, &mut operands[..]),
+        Kind::Borrow { place, .. } | Kind::Method { receiver: place, .. } => (place, &mut [][..]),
+        _ => return node,
+    };
+    let mut statements = Vec::new();
+    values.iter_mut().for_each(|value| store(value, &mut statements));
+    store_indices(place, &mut statements);
+    into_block(statements, node)
+}
+
+fn indexes_itself(mut place: &Expr) -> bool {
+    fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Ident(ident) => ident == *name,
+            TokenTree::Group(group) => mentions(group.stream(), name),
+            _ => false,
+        })
+    }
+    let mut indices = Vec::new();
+    loop {
+        place = match unwrapped(place) {
+            Expr::Index(index) => {
+                indices.push(&index.index);
+                &index.expr
+            }
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: base, .. }) => base,
+            Expr::Path(root) => {
+                let is_mentioned = |name| indices.iter().any(|index| mentions(index.to_token_stream(), name));
+                return root.path.get_ident().is_some_and(is_mentioned);
+            }
+            _ => return false,
+        };
+    }
+}
+
+fn store_indices(place: &mut Node, statements: &mut Vec<Statement>) {
+    match &mut place.kind {
+        Kind::Field(base, _) | Kind::Deref(base) => store_indices(base, statements),
+        Kind::Index(base, index) => {
+            store_indices(base, statements);
+            if !matches!(index.kind, Kind::Query { .. }) {
+                store(index, statements);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Moves `node` into a `let`, and leaves the variable in its place.
+fn store(node: &mut Node, statements: &mut Vec<Statement>) {
+    let name = hidden(&format!("early{}", statements.len()), node.span);
+    let value = Some(std::mem::replace(node, Node { span: node.span, kind: Kind::Variable(name.clone()) }));
+    statements.push(Statement::Let { name, mutable: false, may_be_unused: false, ty: None, value });
+}
