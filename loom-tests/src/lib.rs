@@ -1,1 +1,21 @@
 //! Loom models of the real scheduler, event, queue and pool code. Run them with `cargo loom`.
+
+// `RUSTFLAGS` replaces the alias's flags, and no models would look like success.
+const _: () = assert!(
+    cfg!(windrow_loom) || option_env!("WINDROW_EXPECTS_LOOM").is_none(),
+    "unset RUSTFLAGS, or add `--cfg windrow_loom` to it"
+);
+
+// The macros name `::windrow`.
+#[cfg(all(test, windrow_loom))]
+extern crate windrow_kernel as windrow;
+
+#[cfg(all(test, windrow_loom))]
+mod models {
+    mod edges;
+    mod events;
+    mod launch_ahead;
+    mod limit;
+    mod pool;
+    mod rig;
+}
