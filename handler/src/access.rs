@@ -4,8 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use smallvec::SmallVec;
+
 use crate::Error;
 use crate::storage::{HostBlock, Intent, Storage};
+
+/// Each access's block, with its offset in bytes.
+pub(crate) type Pins = SmallVec<[(Arc<HostBlock>, usize); 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -64,12 +69,16 @@ impl Access {
     }
 
     /// Pins the host copies of all these accesses, and gives the address of each.
-    pub(crate) fn pin_on_host(all: &[Access]) -> Result<smallvec::SmallVec<[(Arc<HostBlock>, usize); 4]>, Error> {
+    pub(crate) fn pin_on_host(all: &[Access]) -> Result<Pins, Error> {
         // A writer may replace the block, so those go first, and readers of the same buffer get the new one.
         for access in all.iter().filter(|access| access.mode != Mode::Read && !access.elements.is_empty()) {
             access.storage.on_host(if access.replaces_all(all) { Intent::ReplaceAll } else { Intent::Write })?;
         }
-        all.iter().map(|access| Ok((access.storage.on_host(Intent::Read)?, access.bytes().start))).collect()
+        let mut pins = Pins::with_capacity(all.len());
+        for access in all {
+            pins.push((access.storage.on_host(Intent::Read)?, access.bytes().start));
+        }
+        Ok(pins)
     }
 }
 

@@ -37,6 +37,9 @@ pub trait Backend: Send + Sync + 'static {
     /// Lends the back end a thread that waits for `node`, and that will sleep if this returns early.
     fn assist(&self, node: &Arc<Node>, patience: Patience);
 
+    /// Is told of each kernel as it is submitted.
+    fn submitted(&self, _program: &'static Program) {}
+
     /// Readies a kernel for its first launch. It may block.
     fn prepare(&self, _program: &'static Program) -> Result<(), Error> {
         Ok(())
@@ -61,7 +64,11 @@ pub trait Accelerator: Send + Sync + 'static {
     unsafe fn download(&self, storage: &Storage, bytes: Range<usize>, host: *mut u8) -> Result<(), Error>;
 }
 
-/// What a queue can be made for: a `Device`, or a reference to one.
+/// What a queue can be made for: a `Device`, another queue's device, or a reference to either.
+#[diagnostic::on_unimplemented(
+    message = "a queue cannot be made for a `{Self}`",
+    note = "give a `Device` or `&Device`; is a `?` missing?"
+)]
 pub trait AsBackend {
     #[doc(hidden)]
     fn backend(&self) -> Arc<dyn Backend>;

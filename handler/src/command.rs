@@ -140,7 +140,7 @@ impl Submission {
     /// Adds the edges, and one that only orders the node after `previous`. Gives the predecessors' ids if `list`.
     pub fn link(&mut self, previous: Option<&Arc<Node>>, list: bool) -> Vec<u64> {
         let Self { node, place, work, dependencies, .. } = self;
-        let mut registration = Registration { node, place, transfers: Vec::new(), predecessors: list.then(Vec::new) };
+        let mut registration = Registration::new(node, place, list);
         previous.into_iter().for_each(|previous| registration.follow(previous, false));
         dependencies.iter().for_each(|dependency| registration.follow(dependency, true));
         registration.add(&work.accesses);
@@ -202,6 +202,7 @@ pub fn parts_of<'a, T>(group: &'a CommandGroup<T>, backend: Option<&dyn Backend>
 
 /// Makes the group's node and event. The submission must then be linked and released.
 pub fn submission_of<T>(group: CommandGroup<T>, owner: Arc<dyn Owner>, profiled: bool) -> (Submission, Event<T>) {
+    group.work.kernels().for_each(|kernel| owner.backend().submitted(kernel.program()));
     let accelerator = owner.backend().accelerator();
     group.prepare(Some(owner), accelerator, profiled)
 }

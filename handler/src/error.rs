@@ -19,7 +19,8 @@ pub enum ErrorKind {
     Fault,
     /// A host task or a host kernel panicked.
     Panic,
-    /// A host task or a command-group closure returned an error of yours, which is the `source`.
+    /// A host task or a command-group closure returned an error of yours, which is the `source`. The text
+    /// repeats it, so that it is whole without the chain.
     User,
     /// The command was cancelled before it started.
     Cancelled,

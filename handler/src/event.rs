@@ -100,7 +100,8 @@ impl<T> Event<T> {
 
     /// Fails the command if it has not started, and says whether it did.
     ///
-    /// As with any failure, its dependents fail, and so does reading what it would have written.
+    /// As with any failure, its dependents fail, and so does reading what it would have written. It
+    /// still finishes after its predecessors, and keeps its place under an in-flight limit until then.
     pub fn cancel(&self) -> bool {
         self.waiter.node.cancel()
     }
@@ -127,6 +128,7 @@ impl<T: Clone + Send + Sync + 'static> Event<T> {
     }
 
     /// An event that gives the results of all these, in order, or one of their failures once all have finished.
+    #[must_use]
     #[track_caller]
     pub fn join(events: impl IntoIterator<Item = Self>) -> Event<Vec<T>> {
         let (mut handler, events) = (Handler::new(), Vec::from_iter(events));
@@ -135,6 +137,7 @@ impl<T: Clone + Send + Sync + 'static> Event<T> {
     }
 
     /// The same event without its result, so that events of different types can be joined.
+    #[must_use]
     #[track_caller]
     pub fn completion(&self) -> Event {
         let mut handler = Handler::new();

@@ -47,7 +47,7 @@ impl HostRun {
                     start: self.memory.start(slot),
                     fresh: access.is_fresh_in(self.stage),
                 };
-                let bindings: SmallVec<[Binding; 8]> = self.work.accesses.iter().enumerate().map(binding).collect();
+                let bindings: SmallVec<[Binding; 16]> = self.work.accesses.iter().enumerate().map(binding).collect();
                 // SAFETY: `memory` keeps the bindings alive, and the caller gives no tile twice.
                 catch(|| in_kernel(|| unsafe { job.work(tiling, &bindings, next) }))
             }

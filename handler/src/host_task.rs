@@ -1,18 +1,15 @@
 //! Host tasks: ordinary Rust as a node of the DAG.
 
 use std::pin::Pin;
-use std::sync::Arc;
 
-use smallvec::SmallVec;
 use windrow::__private::{Slot, Token, Usage};
 use windrow::{Element, Read, Write};
 
-use crate::access::{Access, Mode};
+use crate::access::{Access, Mode, Pins};
 use crate::command::Action;
 use crate::error::user_error;
 use crate::event::Outcome;
 use crate::node::Runner;
-use crate::storage::HostBlock;
 use crate::validate::{self, Claim};
 use crate::{BoxError, CommandGroup, Error, Handler, RecordError};
 
@@ -37,7 +34,7 @@ pub trait Claims: Send + 'static {
 
 /// The host copies of a command's accesses, kept alive.
 #[allow(missing_debug_implementations)]
-pub struct HostMemory(SmallVec<[(Arc<HostBlock>, usize); 4]>);
+pub struct HostMemory(Pins);
 
 impl HostMemory {
     pub(crate) fn pin(accesses: &[Access]) -> Result<Self, Error> {

@@ -1,22 +1,22 @@
 //! Several stages in one command.
 
+use std::borrow::Cow;
 use std::fmt;
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use windrow::__private::Space;
-use windrow::{Element, IterationRange, Kernel, KernelBody, Shape};
+use windrow::{Atomic, AtomicElement, Element, IterationRange, Kernel, KernelBody, Read, Scatter, Shape, Write};
 use windrow_reduction::Reductions;
 
 use crate::command::Action;
 use crate::error::error;
 use crate::event::Outcome;
 use crate::node::Runner;
-use crate::{Buffer, CommandGroup, ErrorKind, Handler, RecordError};
+use crate::{Buffer, CommandGroup, ErrorKind, Event, Handler, RecordError};
 
 /// A command group of stages that run in order, with one event and one profile for them all.
 ///
-/// It dereferences to its [`Handler`] for accessors, which any stage may use. A stage can read what an earlier one
+/// It makes accessors as a [`Handler`] does, and any stage may use them. A stage can read what an earlier one
 /// wrote or reduced into a buffer, without the host. The first stage to fail fails the command.
 ///
 /// Each method refuses what the [`Handler`]'s method of that name refuses, and then adds no stage.
@@ -90,8 +90,49 @@ windrow::for_each_tuple!(tuples);
 
 #[allow(clippy::missing_errors_doc)]
 impl MultiKernel {
-    pub(crate) fn new(handler: Handler) -> Self {
+    pub(crate) fn new(mut handler: Handler) -> Self {
+        // One allocation, instead of three doublings.
+        handler.accesses.reserve(16);
         Self(handler)
+    }
+
+    /// See [`Handler::label`].
+    pub fn label(&mut self, label: impl Into<Cow<'static, str>>) {
+        self.0.label(label);
+    }
+
+    /// See [`Handler::depends_on`]. All stages wait.
+    pub fn depends_on<T>(&mut self, event: &Event<T>) {
+        self.0.depends_on(event);
+    }
+
+    /// See [`Handler::read`].
+    pub fn read<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Read<T, D> {
+        self.0.read(buffer)
+    }
+
+    /// See [`Handler::write`].
+    pub fn write<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Write<T, D> {
+        self.0.write(buffer)
+    }
+
+    /// See [`Handler::overwrite`].
+    pub fn overwrite<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Write<T, D> {
+        self.0.overwrite(buffer)
+    }
+
+    /// See [`Handler::atomic`].
+    pub fn atomic<T: AtomicElement, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Atomic<T, D> {
+        self.0.atomic(buffer)
+    }
+
+    /// See [`Handler::scatter`].
+    ///
+    /// # Safety
+    /// As there, for each stage.
+    pub unsafe fn scatter<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Scatter<T, D> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.0.scatter(buffer) }
     }
 
     /// A buffer of zeros for the stages to share. Unless you keep a handle, it is freed when the command ends.
@@ -148,19 +189,5 @@ impl MultiKernel {
         let gathered = outcome.clone();
         let gather = Box::new(move || gathered.fill(results.values()));
         Ok(handler.into_group(Action::MultiKernel(stages, gather), Runner::Device, outcome))
-    }
-}
-
-impl Deref for MultiKernel {
-    type Target = Handler;
-
-    fn deref(&self) -> &Handler {
-        &self.0
-    }
-}
-
-impl DerefMut for MultiKernel {
-    fn deref_mut(&mut self) -> &mut Handler {
-        &mut self.0
     }
 }

@@ -133,9 +133,9 @@ impl Node {
         Arc::new(Self { id, origin, runner, launcher, backend, profiled, finished: AtomicBool::new(false), state })
     }
 
-    /// Makes `self`, which has not been released, wait for `earlier`.
+    /// Makes `self`, which has not been released, wait for another node.
     pub(crate) fn follow(self: &Arc<Self>, earlier: &Arc<Node>, carries_failure: bool) {
-        if Arc::ptr_eq(self, earlier) || (!carries_failure && earlier.is_finished()) {
+        if !carries_failure && earlier.is_finished() {
             return;
         }
         // Both locks are held, later node first, since the predecessor may finish as soon as the edge is in place.

@@ -45,6 +45,15 @@ impl<T> AsRef<[T]> for Snapshot<T> {
     }
 }
 
+impl<'a, T> IntoIterator for &'a Snapshot<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 impl<T> Clone for Snapshot<T> {
     fn clone(&self) -> Self {
         Self::new(self.block.clone(), self.len)
@@ -67,6 +76,9 @@ impl<T: fmt::Debug> fmt::Debug for Snapshot<T> {
 ///
 /// # Cancel safety
 /// The read took its place in the DAG when it was made. Dropping it loses only the result.
+///
+/// # Panics
+/// If it is polled again after it has given the contents.
 #[must_use = "await it, or call `wait`"]
 pub struct Readback<T>(Event<Arc<Mutex<Option<T>>>>);
 

@@ -51,11 +51,22 @@ pub(crate) struct Registration<'a> {
     pub transfers: Vec<(Arc<Node>, Work)>,
     /// The ids of the commands waited for, if they are wanted.
     pub predecessors: Option<Vec<u64>>,
+    /// The latest predecessor's id, and whether its edge carries failure. Most accesses lead to the same one.
+    latest: Option<(u64, bool)>,
 }
 
-impl Registration<'_> {
+impl<'a> Registration<'a> {
+    pub fn new(node: &'a Arc<Node>, place: &'a Place, list: bool) -> Self {
+        Self { node, place, transfers: Vec::new(), predecessors: list.then(Vec::new), latest: None }
+    }
+
     pub fn follow(&mut self, earlier: &Arc<Node>, carries_failure: bool) {
-        if let Some(predecessors) = self.predecessors.as_mut().filter(|_| earlier.id != self.node.id) {
+        let is_known = self.latest.is_some_and(|(id, carries)| id == earlier.id && carries >= carries_failure);
+        if is_known || earlier.id == self.node.id {
+            return;
+        }
+        self.latest = Some((earlier.id, carries_failure));
+        if let Some(predecessors) = &mut self.predecessors {
             predecessors.push(earlier.id);
         }
         self.node.follow(earlier, carries_failure);
@@ -63,13 +74,13 @@ impl Registration<'_> {
 
     /// Registers all accesses at once. One by one, two submissions could each come first on a buffer, and form a cycle.
     pub fn add(&mut self, accesses: &[Access]) {
-        let mut storages: SmallVec<[&Storage; 4]> = accesses.iter().map(|access| &*access.storage).collect();
+        let mut storages: SmallVec<[&Storage; 16]> = accesses.iter().map(|access| &*access.storage).collect();
         storages.sort_unstable_by_key(|storage| std::ptr::from_ref(*storage));
         storages.dedup_by_key(|storage| std::ptr::from_ref(*storage));
-        let mut trackers: SmallVec<[_; 4]> = storages.iter().map(|storage| storage.tracker.lock()).collect();
+        let mut trackers: SmallVec<[_; 16]> = storages.iter().map(|storage| storage.tracker.lock()).collect();
 
         // In the order of use, so that a stage which reads what an earlier one overwrote needs no old contents.
-        let mut in_order: SmallVec<[&Access; 4]> =
+        let mut in_order: SmallVec<[&Access; 16]> =
             accesses.iter().filter(|access| !access.elements.is_empty()).collect();
         in_order.sort_by_key(|access| access.first_use);
         for access in in_order {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use windrow_handler::__private::{AsBackend, Waiter, error, new_handler, parts_of, settled_later, sync};
+use windrow_handler::__private::{AsBackend, Backend, Waiter, error, new_handler, parts_of, settled_later, sync};
 use windrow_handler::{Buffer, CommandGroup, Error, ErrorKind, Event, Handler, RecordError};
 use windrow_kernel::{Element, IterationRange, Kernel, KernelBody};
 use windrow_reduction::Reductions;
@@ -22,7 +22,7 @@ pub struct Queue {
 type Recorded<T> = Result<CommandGroup<T>, RecordError>;
 
 impl Queue {
-    /// An out-of-order queue without limit or profiling, for a `Device` or a reference to one.
+    /// An out-of-order queue without limit or profiling, for a `Device`, or for the device of another queue.
     pub fn new(device: impl AsBackend) -> Self {
         Self::from_shared(Shared::new(Self::builder(device)))
     }
@@ -72,7 +72,7 @@ impl Queue {
         Ok(self.shared.submit(group))
     }
 
-    /// Like [`submit`](Self::submit), but refuses at once at the in-flight limit.
+    /// Like [`submit`](Self::submit), but refuses at once at the in-flight limit. A plain thread can use any `block_on`.
     ///
     /// # Errors
     /// [`ErrorKind::Full`] at the limit, and those of `submit`.
@@ -194,6 +194,12 @@ impl Queue {
     /// The commands so far, if the queue was built with [`timeline`](QueueBuilder::timeline).
     pub fn timeline(&self) -> Option<Timeline> {
         self.shared.recorder.as_ref().map(|recorder| recorder.timeline(self.device_name()))
+    }
+}
+
+impl AsBackend for Queue {
+    fn backend(&self) -> Arc<dyn Backend> {
+        self.shared.backend.clone()
     }
 }
 

@@ -65,6 +65,7 @@ pub struct Timeline {
 
 impl Timeline {
     /// The finished commands as Trace Event JSON, which <https://ui.perfetto.dev> opens. Overlapping ones get a track each.
+    #[must_use]
     pub fn to_perfetto(&self) -> String {
         let microseconds = |at: Instant| (at - self.start).as_secs_f64() * 1e6;
         let mut finished =
@@ -89,6 +90,7 @@ impl Timeline {
     }
 
     /// The DAG in Graphviz's `dot` language. Pending commands are dashed, and failed ones red.
+    #[must_use]
     pub fn to_graphviz(&self) -> String {
         let mut dot = String::from("digraph windrow {\n  node [shape=box];\n");
         for (id, command) in &self.commands {

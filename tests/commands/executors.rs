@@ -93,7 +93,7 @@ fn a_timer_ticks_during_a_first_compilation_and_a_long_kernel() {
     let owner = std::env::var("WINDROW_TEST_OWNER").unwrap_or_else(|_| std::process::id().to_string());
     let cache = std::env::temp_dir().join(format!("windrow-empty-cache-{owner}"));
     let path = cache.to_str().unwrap();
-    let variables = [("WINDROW_TEST_OWNER", &*owner), ("XDG_CACHE_HOME", path), ("WINDROW_CACHE", path)];
+    let variables = [("WINDROW_TEST_OWNER", &*owner), ("WINDROW_CACHE_DIR", path)];
     in_own_process("executors::a_timer_ticks_during_a_first_compilation_and_a_long_kernel", &variables, || {
         let (queue, runtime) = (queue(), tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap());
         for rounds in (10..32).map(|power| 1 << power) {

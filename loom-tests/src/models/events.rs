@@ -2,10 +2,10 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Waker};
 
 use loom::future::block_on;
+use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use windrow_handler::{Buffer, ErrorKind};
 use windrow_queue::Queue;
 
@@ -27,12 +27,7 @@ fn completion_against_registering_a_waker() {
 fn counting_failures(device: &Device) -> (Queue, Arc<AtomicUsize>) {
     let reports = Arc::new(AtomicUsize::new(0));
     let counter = reports.clone();
-    // A point at which loom may switch threads, as it could in any real handler.
-    let pause = loom::sync::Mutex::new(());
-    let handler = move |_| {
-        drop(pause.lock());
-        counter.fetch_add(1, Relaxed);
-    };
+    let handler = move |_| _ = counter.fetch_add(1, Relaxed);
     (Queue::builder(device).on_error(handler).build().unwrap(), reports)
 }
 
