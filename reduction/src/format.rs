@@ -17,6 +17,7 @@ use windrow::ir::Strategy;
 use crate::algebra::{Algebra, Sensitivity};
 use crate::exact;
 use crate::partial::{Partial, PartialError};
+use crate::property::Identity;
 use crate::sink::Harvest;
 use crate::tree::{self, Root};
 
@@ -69,7 +70,7 @@ pub fn write<A: Algebra, I>(Partial { state, ranges, .. }: &Partial<A, I>) -> Ve
     bytes
 }
 
-pub fn read<A: Algebra, I>(bytes: &[u8]) -> Result<Partial<A, I>, PartialError> {
+pub fn read<A: Algebra, I: Identity>(bytes: &[u8]) -> Result<Partial<A, I>, PartialError> {
     let damaged = PartialError::Damaged;
     let (content, checksum) = bytes.split_last_chunk().ok_or(damaged("they are too short"))?;
     let bytes = &mut content.strip_prefix(MAGIC).ok_or(damaged("they do not start with `WRPT`"))?;
@@ -91,6 +92,10 @@ pub fn read<A: Algebra, I>(bytes: &[u8]) -> Result<Partial<A, I>, PartialError> 
     }
 
     let (start, range_count) = get::<(A::Accumulator, usize)>(bytes)?;
+    if A::IS_EMPTY(&start) == I::IS_KNOWN {
+        let with = |identity| format!("{found}, {} an identity", if identity { "with" } else { "without" });
+        return Err(PartialError::DifferentReduction { expected: with(I::IS_KNOWN), found: with(!I::IS_KNOWN) });
+    }
     let ranges = (0..range_count).map(|_| get(bytes).map(|(start, end)| start..end)).collect::<Result<Vec<_>, _>>()?;
     let in_order = ranges.iter().all(|range| range.start < range.end && range.end <= isize::MAX as usize)
         && ranges.is_sorted_by(|before, after| before.end < after.start);

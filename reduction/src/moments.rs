@@ -52,7 +52,8 @@ fn merged<T: Float>(a: Moments<T>, b: Moments<T>) -> Moments<T> {
     let between = delta * delta * (a.count as T * share);
     Moments {
         count,
-        mean: a.mean + delta * share,
+        // The difference is no use if a mean is infinite, or if it overflows.
+        mean: if delta.is_finite() { a.mean + delta * share } else { a.mean * (T::ONE - share) + b.mean * share },
         squared_deviations: a.squared_deviations + b.squared_deviations + between,
     }
 }
@@ -62,7 +63,7 @@ algebra! {
     MeanVariance<T: Float> "mean_variance", T => Moments<T> {
         const NEUTRAL: Moments<T> = Moments { count: 0, mean: T::ZERO, squared_deviations: T::ZERO };
         const SENSITIVITY: Sensitivity = Sensitivity::Rounding;
-        lift |input| Moments { count: 1, mean: input, squared_deviations: T::ZERO },
+        lift |input| Moments { count: 1, mean: input, squared_deviations: if input.is_finite() { T::ZERO } else { T::NAN } },
         join |a, b| merged(a, b),
     }
 }

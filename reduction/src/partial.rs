@@ -86,6 +86,9 @@ impl<A: Algebra, I> Partial<A, I> {
     ///
     /// # Errors
     /// For a gap, an overlap or a different reduction. `self` is then unchanged.
+    ///
+    /// # Panics
+    /// If an operator of your own fails. Here and in [`finish`](Self::finish) it runs on the calling thread.
     pub fn merge(&mut self, other: &Self) -> Result<(), PartialError> {
         let (expected, found) =
             (format::describe::<A>(self.state.strategy), format::describe::<A>(other.state.strategy));
@@ -147,7 +150,10 @@ impl<A: Algebra, I> Partial<A, I> {
     ///
     /// # Errors
     /// If the bytes are damaged, are of another reduction, or are of a newer format.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, PartialError> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, PartialError>
+    where
+        I: Identity,
+    {
         format::read(bytes)
     }
 }

@@ -1,6 +1,7 @@
 //! The compile-time properties of a [`Reduction`](crate::Reduction). They are named only to write its type.
 
-pub(crate) use sealed::{HasIdentity, Identity, Order, Spreads, Stored};
+pub use sealed::Identity;
+pub(crate) use sealed::{HasIdentity, Order, Spreads, Stored};
 use windrow::ir::Spread;
 
 use crate::algebra::Rules;
@@ -44,9 +45,21 @@ markers! {
 mod sealed {
     use super::*;
 
-    pub trait Identity: Send + Sync + Sized + 'static {
+    pub trait Sealed {}
+
+    impl Sealed for Known {}
+    impl Sealed for Optional {}
+    impl Sealed for Unknown {}
+
+    /// [`Known`], [`Optional`] or [`Unknown`]: the bound for code that is generic over partials. The trait is sealed.
+    pub trait Identity: Sealed + Send + Sync + Sized + 'static {
+        /// `V`, or `Option<V>`.
         type Output<V: Clone + Send + Sync + 'static>: Clone + Send + Sync + 'static;
 
+        #[doc(hidden)]
+        const IS_KNOWN: bool = false;
+
+        #[doc(hidden)]
         fn output<A: Rules>(total: A::Accumulator) -> Self::Output<A::Value>;
     }
 
@@ -78,6 +91,8 @@ mod sealed {
 
 impl Identity for Known {
     type Output<V: Clone + Send + Sync + 'static> = V;
+
+    const IS_KNOWN: bool = true;
 
     fn output<A: Rules>(total: A::Accumulator) -> A::Value {
         A::to_value(total)
