@@ -1,0 +1,17 @@
+//! Every kind of reduction against an independent reference.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod axes;
+mod bins;
+mod built_in;
+mod byte_form;
+mod custom;
+mod exact;
+mod mixes;
+mod order;
+mod other_runtimes;
+mod reference;
+mod shards;
+mod targets;
