@@ -1,6 +1,8 @@
 //! Windrow
 
 mod device;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 
 pub use device::Device;
 pub use windrow_handler::{

@@ -8,6 +8,8 @@ use crate::Reduction;
 use crate::property::Optional;
 
 /// The operator of a [`Reduction`], as a type. The trait is sealed: implement [`Operator`](crate::Operator) instead.
+///
+/// `A::Input` is the type of a contribution, and `A::Value` that of the result.
 pub trait Algebra: Rules {}
 
 impl<A: Rules> Algebra for A {}
@@ -257,7 +259,8 @@ macro_rules! locating {
         #[doc = concat!("The ", $adjective, " value with its index, from contributions `(value, index)`.")]
         ///
         /// Ties go to the lowest index, and the first NaN wins, as in NumPy. Without contributions the event gives
-        /// `None`, and a buffer that was initialised to the identity gets the index `usize::MAX`.
+        /// `None`, and a buffer that was initialised to the identity gets the index `usize::MAX`. Any other buffer's
+        /// old value competes, even the `(0, 0)` of `Buffer::zeros`.
         pub fn $function<T: Number>() -> Reduction<$name<T>, Optional> {
             Reduction::new(Some($name::NEUTRAL))
         }

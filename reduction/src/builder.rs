@@ -17,6 +17,9 @@ use crate::reducer::Kind;
 /// and where its result goes, `S`.
 ///
 /// Start one with [`sum`](crate::sum) or its kin. In the kernel its reducer has one method, `combine(value)`.
+/// A reducer cannot be passed to a device function: have the function return the value.
+///
+/// A buffer's old value takes part unless you call [`initialize_to_identity`](Self::initialize_to_identity).
 #[must_use = "give the reduction to `parallel_for`"]
 pub struct Reduction<A: Algebra, I = Known, O = AnyOrder, S = ByValue> {
     /// The identity, or else the neutral value.
@@ -75,13 +78,17 @@ impl<A: Algebra, I, O> Reduction<A, I, O, ByValue> {
     }
 
     /// Makes each element of a buffer a bin, after its old value. The kernel writes `reducer[bin].combine(value)`.
+    ///
+    /// Bins are counted row-major. Zeros are the right old values only for sums and their like: else call
+    /// [`initialize_to_identity`](Self::initialize_to_identity).
     pub fn into_bins(self, bins: &impl Target<A::Value>) -> Reduction<A, I, O, ToBins> {
         self.with(|placement| placement.destination = Some(bins.destination()))
     }
 
     /// Reduces each line along `axis` as if it stood alone, into a buffer with one element per line, after its old value.
     ///
-    /// Over `[rows, columns]`, axis 1 gives a result per row, and axis 0 one per column.
+    /// Over `[rows, columns]`, axis 1 gives a result per row, and axis 0 one per column. Zeros are the right old values
+    /// only for sums and their like: else call [`initialize_to_identity`](Self::initialize_to_identity).
     pub fn along(self, axis: usize, lines: &impl Target<A::Value>) -> Reduction<A, I, O, AlongAxis> {
         self.with(|placement| (placement.destination, placement.axis) = (Some(lines.destination()), axis))
     }

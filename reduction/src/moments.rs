@@ -6,6 +6,8 @@ use crate::Reduction;
 use crate::algebra::{Rules, Sensitivity, algebra};
 
 /// The result of [`mean_variance`]. Its methods can be called in kernels too.
+///
+/// The default, which is also what `Buffer::zeros` holds, stands for no contributions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Element)]
 pub struct Moments<T> {
     count: u64,

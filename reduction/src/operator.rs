@@ -74,6 +74,7 @@ impl<O: Operator> Rules for Custom<O> {
 ///
 /// [`Reduction::identity`] supplies one.
 pub fn reduce<O: Operator>(_operator: O) -> Reduction<Custom<O>, Unknown> {
+    const { assert!(size_of::<O>() == 0, "an operator cannot have fields: put its data in the value") };
     Reduction::new(None)
 }
 

@@ -102,8 +102,8 @@ impl<A: Rules> Sink<A> {
             start,
             outputs: Outputs { first: target.cast(), len, identity: drops_old.then_some(start) },
             capacity,
-            values: aligned_vec::avec![[64]| A::NEUTRAL; values],
-            words: vec![0; words],
+            values: neutral_values::<A>(values),
+            words: bytemuck::try_zeroed_vec(words).unwrap_or_else(|()| out_of_memory::<i64>(words)),
             roots: Vec::new(),
             bin_roots: vec![Vec::new(); tree_bins],
             columns: Columns::new(),
@@ -202,6 +202,20 @@ impl<A: Rules> Sink<A> {
         }
         Harvest { strategy, start: self.start, items, roots: Vec::new(), words: Vec::new() }
     }
+}
+
+fn neutral_values<A: Rules>(len: usize) -> AVec<A::Accumulator, ConstAlign<64>> {
+    let mut values = AVec::new(64);
+    values.try_reserve_exact(len).unwrap_or_else(|_| out_of_memory::<A::Accumulator>(len));
+    values.resize(len, A::NEUTRAL);
+    values
+}
+
+/// Bins can take many times the memory of their buffer. Unwinding fails the event, where `vec!` would end the process.
+#[cold]
+fn out_of_memory<T>(len: usize) -> ! {
+    let bytes = len.saturating_mul(size_of::<T>());
+    std::panic::resume_unwind(Box::new(format!("the host has no {bytes} bytes for a reduction's bins: use fewer")))
 }
 
 #[inline]
