@@ -72,7 +72,7 @@ impl<T: Sample> Summary<T> {
         Ok(Some((least.finish()?, greatest.finish()?)).filter(|(least, greatest)| least <= greatest))
     }
 
-    /// The `name: value` lines. Numbers are in the file's own type, with the fewest digits that identify them.
+    /// The `name: value` lines.
     pub fn report(&self) -> Result<String, PartialError> {
         let (total, exact, squares, least, greatest, moments, ..) = &self.0;
         let (total, moments) = (total.finish()?, moments.finish()?);
@@ -85,18 +85,24 @@ impl<T: Sample> Summary<T> {
             ("sum", decimal(total)),
             ("sum_bits", total.hex()),
             ("exact_sum_bits", exact.finish()?.hex()),
-            ("norm", decimal(T::nearest(squares.finish()?.sqrt()))),
+            ("norm", derived::<T>(squares.finish()?.sqrt())),
             ("min", min),
             ("max", max),
             ("argmin", argmin),
             ("argmax", argmax),
-            ("mean", decimal(T::nearest(moments.mean()))),
-            ("variance", decimal(T::nearest(moments.variance()))),
+            ("mean", derived::<T>(moments.mean())),
+            ("variance", derived::<T>(moments.variance())),
         ];
         Ok(lines.map(|(name, value)| format!("{name}: {value}\n")).concat())
     }
 }
 
+/// A result that was computed in `f64`, to the precision of the file's type.
+fn derived<T: Sample>(value: f64) -> String {
+    decimal(if size_of::<T>() == 4 { format!("{value:.6e}").parse().unwrap_or(value) } else { value })
+}
+
+/// The fewest digits that identify the value.
 fn decimal<T: Sample>(value: T) -> String {
     let magnitude = f64::abs(value.into());
     if magnitude == 0.0 || (1e-5..1e16).contains(&magnitude) { value.to_string() } else { format!("{value:e}") }

@@ -50,8 +50,8 @@ fn tree_sum(values: &[f32]) -> f32 {
 fn every_form_of_a_file_gives_the_same_lines() -> Result {
     let values = [3.0, -1.0, 5.0, 5.0, -1.0, 1.0_f32];
     let plain = stats(&singles(&values), &[])?;
-    let expected = "count: 6\nsum: 12\nsum_bits: 0x41400000\nexact_sum_bits: 0x41400000\nnorm: 7.8740077\nmin: -1\n\
-        max: 5\nargmin: 1\nargmax: 2\nmean: 2\nvariance: 6.3333335\nhistogram: 6 finite values\n";
+    let expected = "count: 6\nsum: 12\nsum_bits: 0x41400000\nexact_sum_bits: 0x41400000\nnorm: 7.874008\nmin: -1\n\
+        max: 5\nargmin: 1\nargmax: 2\nmean: 2\nvariance: 6.333333\nhistogram: 6 finite values\n";
     assert!(plain.starts_with(expected), "{plain}");
     let counts = plain.lines().skip(12).map(|row| row.split_whitespace().nth(1).unwrap());
     assert_eq!(String::from_iter(counts), "20000010000001000002");
