@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use windrow_device_host::HostBackend;
 use windrow_handler::__private::{AsBackend, Backend, error};
 
+use crate::dump::Dumping;
 use crate::{Error, ErrorKind};
 
 /// The host's thread pool, or a CUDA GPU. Clones are the same device.
@@ -28,6 +29,10 @@ fn from_variable(name: &str, cause: &Error) -> Error {
 
 impl Device {
     fn new(backend: Arc<dyn Backend>, cuda_ordinal: Option<usize>) -> Self {
+        let backend = match std::env::var_os("WINDROW_DUMP_CUDA").filter(|folder| !folder.is_empty()) {
+            Some(folder) => Arc::new(Dumping::new(backend, folder.into())),
+            None => backend,
+        };
         Self { backend, cuda_ordinal }
     }
 
@@ -38,7 +43,7 @@ impl Device {
     pub fn best() -> Result<Self, Error> {
         match variable("WINDROW_DEVICE") {
             Some(name) => name.parse().map_err(|cause| from_variable("WINDROW_DEVICE", &cause)),
-            None if gpu_count() > 0 => Self::cuda(0),
+            None if gpus::count() > 0 => Self::cuda(0),
             None => Self::host(),
         }
     }
@@ -74,9 +79,8 @@ impl Device {
     ///
     /// # Errors
     /// If this build lacks the `cuda` feature, or the driver, the GPU or NVRTC is missing.
-    pub fn cuda(_ordinal: usize) -> Result<Self, Error> {
-        let message = "this build cannot use CUDA: enable the `cuda` feature of `windrow`, or choose the device `host`";
-        Err(error(ErrorKind::Unavailable, message))
+    pub fn cuda(ordinal: usize) -> Result<Self, Error> {
+        Ok(Self::new(gpus::open(ordinal)?, Some(ordinal)))
     }
 
     /// The host, and then every GPU that this build can use.
@@ -84,7 +88,7 @@ impl Device {
     /// # Errors
     /// If one of them is there but cannot be used.
     pub fn all() -> Result<Vec<Self>, Error> {
-        [Self::host()].into_iter().chain((0..gpu_count()).map(Self::cuda)).collect()
+        [Self::host()].into_iter().chain((0..gpus::count()).map(Self::cuda)).collect()
     }
 
     /// A name for people, such as `host (8 threads)` or `cuda:0 (NVIDIA H100)`.
@@ -98,8 +102,32 @@ impl Device {
     }
 }
 
-fn gpu_count() -> usize {
-    0
+#[cfg(feature = "cuda")]
+mod gpus {
+    use super::*;
+
+    /// A driver that does not start has no GPU to offer. `open` says why.
+    pub fn count() -> usize {
+        windrow_device_cuda::device_count().unwrap_or(0)
+    }
+
+    pub fn open(ordinal: usize) -> Result<Arc<dyn Backend>, Error> {
+        Ok(Arc::new(windrow_device_cuda::CudaBackend::open(ordinal)?))
+    }
+}
+
+#[cfg(not(feature = "cuda"))]
+mod gpus {
+    use super::*;
+
+    pub fn count() -> usize {
+        0
+    }
+
+    pub fn open(_: usize) -> Result<Arc<dyn Backend>, Error> {
+        let message = "this build cannot use CUDA: enable the `cuda` feature of `windrow`, or choose the device `host`";
+        Err(error(ErrorKind::Unavailable, message))
+    }
 }
 
 impl FromStr for Device {

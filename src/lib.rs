@@ -1,8 +1,10 @@
 //! Windrow
 
+pub mod cuda;
 mod device;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+mod dump;
 
 pub use device::Device;
 pub use windrow_handler::{

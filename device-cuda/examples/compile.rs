@@ -35,5 +35,9 @@ fn main() -> Result<(), BoxError> {
         workers.into_iter().map(|worker| worker.join().expect("no thread panics")).sum()
     });
     println!("kernels: {} passed, {failures} failed", total - failures);
-    if failures > 0 || total == 0 { Err(format!("not every kernel in {folder} compiles, or there are none").into()) } else { Ok(()) }
+    if failures > 0 || total == 0 {
+        Err(format!("not every kernel in {folder} compiles, or there are none").into())
+    } else {
+        Ok(())
+    }
 }

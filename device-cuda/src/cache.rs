@@ -35,7 +35,9 @@ impl DiskCache {
     pub fn open_default() -> Option<Self> {
         let given = std::env::var_os("WINDROW_CACHE_DIR").filter(|folder| !folder.is_empty());
         let root = given.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("windrow")))?;
-        Self::open(&root, MAX_BYTES).inspect_err(|cause| tracing::warn!(?root, %cause, "kernels are not cached on disk")).ok()
+        Self::open(&root, MAX_BYTES)
+            .inspect_err(|cause| tracing::warn!(?root, %cause, "kernels are not cached on disk"))
+            .ok()
     }
 
     fn open(root: &Path, max_bytes: u64) -> io::Result<Self> {
@@ -79,7 +81,9 @@ impl DiskCache {
 
     fn evict(&self) -> io::Result<()> {
         // Another process may remove entries meanwhile.
-        let described = |entry: fs::DirEntry| entry.metadata().and_then(|file| Ok((file.modified()?, file.len(), entry.path()))).ok();
+        let described = |entry: fs::DirEntry| {
+            entry.metadata().and_then(|file| Ok((file.modified()?, file.len(), entry.path()))).ok()
+        };
         let mut entries = Vec::from_iter(fs::read_dir(&self.folder)?.flatten().filter_map(described));
         entries.sort();
         let mut total = 0;
@@ -161,7 +165,10 @@ mod tests {
         let (_root, cache) = fresh(3 * 132);
         for (age, name) in [(30, "a"), (20, "b"), (10, "c")] {
             cache.store(name, &[7; 100]);
-            File::open(cache.folder.join(name)).unwrap().set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+            File::open(cache.folder.join(name))
+                .unwrap()
+                .set_modified(SystemTime::now() - Duration::from_secs(age))
+                .unwrap();
         }
         assert!(cache.load("a").is_some());
         cache.store("d", &[7; 100]);
@@ -184,7 +191,8 @@ mod tests {
         }
         let root = tempfile::tempdir().unwrap();
         let mut other = Command::new(std::env::current_exe().unwrap());
-        let other = other.arg("two_processes").env(SHARED, root.path()).stdout(std::process::Stdio::piped()).spawn().unwrap();
+        let other =
+            other.arg("two_processes").env(SHARED, root.path()).stdout(std::process::Stdio::piped()).spawn().unwrap();
         contend(root.path(), 1);
         assert!(other.wait_with_output().unwrap().status.success());
     }

@@ -80,7 +80,8 @@ pub fn is_empty(ty: &Type) -> bool {
 
 /// Whether the traversal keeps the parameter's own element in a register.
 pub fn is_held(program: &Program, parameter: &Parameter) -> bool {
-    let is_own = parameter.kind == ParameterKind::Owned || (parameter.kind == ParameterKind::Read && parameter.own_indexed);
+    let is_own =
+        parameter.kind == ParameterKind::Owned || (parameter.kind == ParameterKind::Read && parameter.own_indexed);
     is_own && parameter.group_scope == program.grouped && !is_empty(parameter.ty.element())
 }
 
@@ -110,20 +111,22 @@ impl Layout {
             () if has_tree(Spread::Shard) => (Traversal::Flat { sharded: true }, Some(Spread::Shard)),
             () => (Traversal::Flat { sharded: false }, Some(Spread::Whole)),
         };
-        let roles = Vec::from_iter(program.reductions.iter().map(|reduction| match (reduction.strategy, reduction.spread) {
-            (Strategy::Exact, _) => Role::Exact,
-            (Strategy::AnyOrder, Spread::Bins) => Role::Bins,
-            (Strategy::AnyOrder, _) if !program.grouped => Role::Free,
-            (Strategy::Tree, spread) if followed == Some(spread) => Role::Ordered,
-            _ => Role::Spilled,
-        }));
+        let roles =
+            Vec::from_iter(program.reductions.iter().map(|reduction| match (reduction.strategy, reduction.spread) {
+                (Strategy::Exact, _) => Role::Exact,
+                (Strategy::AnyOrder, Spread::Bins) => Role::Bins,
+                (Strategy::AnyOrder, _) if !program.grouped => Role::Free,
+                (Strategy::Tree, spread) if followed == Some(spread) => Role::Ordered,
+                _ => Role::Spilled,
+            }));
         let size_of_role = |wanted| {
             let members = program.reductions.iter().zip(&roles).filter(|(_, role)| **role == wanted);
             c_struct(members.map(|(reduction, _)| (reduction.accumulator.size(), align_of(&reduction.accumulator)))).1
         };
         let (leaf_size, free_size) = (size_of_role(Role::Ordered), size_of_role(Role::Free));
 
-        let held = Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
+        let held =
+            Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
         let streams = !(program.grouped || program.has_loops || program.gathers)
             && program.rank > 0
             && program.cost <= 256
@@ -172,7 +175,8 @@ impl Layout {
 
     /// Every entry point: the kernel's own, and those of each reduction.
     pub fn entries(&self, program: &Program) -> Vec<(Option<usize>, Pass)> {
-        let of_reductions = (0..self.roles.len()).flat_map(|k| self.passes(program, k).iter().map(move |&pass| (Some(k), pass)));
+        let of_reductions =
+            (0..self.roles.len()).flat_map(|k| self.passes(program, k).iter().map(move |&pass| (Some(k), pass)));
         self.main_passes().iter().map(|&pass| (None, pass)).chain(of_reductions).collect()
     }
 }

@@ -5,11 +5,15 @@
 #[cfg(feature = "compiler")]
 pub mod cache;
 mod codegen;
+#[cfg(feature = "driver")]
+mod driver;
 #[cfg_attr(not(feature = "driver"), allow(dead_code))]
 mod layout;
 #[cfg(feature = "compiler")]
 mod nvrtc;
 
 pub use codegen::source;
+#[cfg(feature = "driver")]
+pub use driver::{CudaBackend, NativeContext, device_count, import, native_command};
 #[cfg(feature = "compiler")]
 pub use nvrtc::Nvrtc;

@@ -18,7 +18,8 @@ pub const HEADERS: [(&CStr, &str); 6] = [
 ];
 
 /// `--fmad=false` is what keeps the device's bits equal to the host's.
-pub const OPTIONS: [&CStr; 4] = [c"--std=c++17", c"--fmad=false", c"--device-as-default-execution-space", c"--disable-warnings"];
+pub const OPTIONS: [&CStr; 4] =
+    [c"--std=c++17", c"--fmad=false", c"--device-as-default-execution-space", c"--disable-warnings"];
 
 /// Kernel parameters above 4 KiB need this version.
 const OLDEST: (c_int, c_int) = (12, 1);
@@ -46,7 +47,8 @@ impl Nvrtc {
     /// # Errors
     /// If no recent enough NVRTC is there.
     pub fn load() -> Result<Self, Error> {
-        let roots = std::env::var_os("CUDA_PATH").map(PathBuf::from).into_iter().chain([PathBuf::from("/usr/local/cuda")]);
+        let roots =
+            std::env::var_os("CUDA_PATH").map(PathBuf::from).into_iter().chain([PathBuf::from("/usr/local/cuda")]);
         let folders = [PathBuf::new()].into_iter().chain(roots.flat_map(|root| [root.join("lib64"), root.join("lib")]));
         let paths = folders.flat_map(|folder| ["libnvrtc.so.13", "libnvrtc.so.12"].map(|name| folder.join(name)));
         paths.filter_map(|path| Self::open(path).ok()).find(|nvrtc| nvrtc.version >= OLDEST).ok_or_else(|| {
@@ -61,7 +63,10 @@ impl Nvrtc {
         unsafe {
             let library = Library::new(path)?;
             let mut version = (0, 0);
-            library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>(b"nvrtcVersion")?(&mut version.0, &mut version.1);
+            library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>(b"nvrtcVersion")?(
+                &mut version.0,
+                &mut version.1,
+            );
             Ok(Self {
                 version,
                 create: *library.get(b"nvrtcCreateProgram")?,
@@ -87,12 +92,20 @@ impl Nvrtc {
         let text = |text: &str| CString::new(text).map_err(|cause| error(ErrorKind::Compilation, cause));
         let (source, target) = (text(source)?, text(&format!("--gpu-architecture=sm_{architecture}"))?);
         let headers = HEADERS.iter().map(|(_, header)| text(header)).collect::<Result<Vec<_>, _>>()?;
-        let (contents, names) = (Vec::from_iter(headers.iter().map(|header| header.as_ptr())), HEADERS.map(|(name, _)| name.as_ptr()));
+        let (contents, names) =
+            (Vec::from_iter(headers.iter().map(|header| header.as_ptr())), HEADERS.map(|(name, _)| name.as_ptr()));
         let options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the calls, each count is its array's, and each output has the size just asked for.
         let (status, output) = unsafe {
-            let mut status = (self.create)(&mut program, source.as_ptr(), c"kernel.cu".as_ptr(), names.len() as c_int, contents.as_ptr(), names.as_ptr());
+            let mut status = (self.create)(
+                &mut program,
+                source.as_ptr(),
+                c"kernel.cu".as_ptr(),
+                names.len() as c_int,
+                contents.as_ptr(),
+                names.as_ptr(),
+            );
             if status == 0 {
                 status = (self.compile)(program, options.len() as c_int, options.as_ptr());
             }
@@ -110,6 +123,11 @@ impl Nvrtc {
         }
         let (log, (major, minor)) = (String::from_utf8_lossy(&output), self.version);
         let log = log.trim_end_matches(['\0', '\n']);
-        Err(error(ErrorKind::Compilation, format_args!("NVRTC {major}.{minor} cannot compile the kernel for sm_{architecture} (status {status}):\n{log}")))
+        Err(error(
+            ErrorKind::Compilation,
+            format_args!(
+                "NVRTC {major}.{minor} cannot compile the kernel for sm_{architecture} (status {status}):\n{log}"
+            ),
+        ))
     }
 }

@@ -24,7 +24,16 @@ pub fn atomic_function(operation: AtomicOperation) -> &'static str {
 
 /// The device's own approximation of a portable `f32` function.
 fn fast_function(name: &str) -> Option<&'static str> {
-    let known = [("exp", "__expf"), ("exp2", "exp2f"), ("ln", "__logf"), ("log2", "__log2f"), ("sin", "__sinf"), ("cos", "__cosf"), ("tanh", "tanhf"), ("erf", "erff")];
+    let known = [
+        ("exp", "__expf"),
+        ("exp2", "exp2f"),
+        ("ln", "__logf"),
+        ("log2", "__log2f"),
+        ("sin", "__sinf"),
+        ("cos", "__cosf"),
+        ("tanh", "tanhf"),
+        ("erf", "erff"),
+    ];
     known.into_iter().find(|(portable, _)| *portable == name).map(|(_, fast)| fast)
 }
 
@@ -86,16 +95,26 @@ impl Generator<'_> {
             (&ExprKind::Parameter(parameter), _) => self.parameter_names[parameter].clone(),
             (&ExprKind::Constant(bits), &Type::Scalar(scalar)) => literal(scalar, bits),
             (ExprKind::Constant(_), ty) => format!("{}{{}}", self.types.name(ty)),
-            (ExprKind::Aggregate(elements), Type::Array(..)) => format!("{}{{{{{}}}}}", self.types.name(&expr.ty), self.list(elements)),
+            (ExprKind::Aggregate(elements), Type::Array(..)) => {
+                format!("{}{{{{{}}}}}", self.types.name(&expr.ty), self.list(elements))
+            }
             (ExprKind::Aggregate(fields), ty) => {
                 let members = self.types.of_record(ty).members.clone();
-                let members: Vec<_> = members.into_iter().map(|k| k.map_or("{}".to_owned(), |k| self.whole(&fields[k]))).collect();
+                let members: Vec<_> =
+                    members.into_iter().map(|k| k.map_or("{}".to_owned(), |k| self.whole(&fields[k]))).collect();
                 format!("{}{{{}}}", self.types.name(ty), members.join(", "))
             }
             (ExprKind::Repeat(element), ty) => {
-                format!("repeat<{}, {}>({})", self.types.name(&element.ty), ty.size() / element.ty.size(), self.whole(element))
+                format!(
+                    "repeat<{}, {}>({})",
+                    self.types.name(&element.ty),
+                    ty.size() / element.ty.size(),
+                    self.whole(element)
+                )
             }
-            (ExprKind::Field(base, k), _) => format!("{}.{}", self.operand(base), self.types.of_record(&base.ty).field_names[*k]),
+            (ExprKind::Field(base, k), _) => {
+                format!("{}.{}", self.operand(base), self.types.of_record(&base.ty).field_names[*k])
+            }
             (ExprKind::Element(base, position), _) => format!("{}[{}]", self.indexed(base), self.whole(position)),
             (ExprKind::Own(base), _) => match *base.kind {
                 ExprKind::Parameter(k) => {
@@ -110,7 +129,9 @@ impl Generator<'_> {
             },
             (ExprKind::Extent(view, axis), _) => format!("{}.extent[{axis}]", self.operand(view)),
             (ExprKind::Deref(pointer), _) => return (format!("*{}", self.operand(pointer)), false),
-            (ExprKind::AddressOf(place), ty) if is_empty(&place.ty) => format!("static_cast<{}>(nullptr)", self.types.name(ty)),
+            (ExprKind::AddressOf(place), ty) if is_empty(&place.ty) => {
+                format!("static_cast<{}>(nullptr)", self.types.name(ty))
+            }
             (ExprKind::AddressOf(place), _) => return (format!("&{}", self.operand(place)), false),
             (ExprKind::Operation(operation, operands), ty) => return self.operation(*operation, operands, ty),
             (ExprKind::Call(function, arguments), _) => self.call(*function, arguments),
@@ -180,7 +201,9 @@ impl Generator<'_> {
             Le => Form::Infix("<="),
             Gt => Form::Infix(">"),
             Ge => Form::Infix(">="),
-            Cast if is_float && !matches!(scalar(result), Scalar::Float(_)) => Form::Call(format!("saturate<{result_name}>")),
+            Cast if is_float && !matches!(scalar(result), Scalar::Float(_)) => {
+                Form::Call(format!("saturate<{result_name}>"))
+            }
             Cast => call(&result_name),
             Bitcast => Form::Call(format!("bitcast<{result_name}>")),
             Abs => library("fabs"),
@@ -209,7 +232,8 @@ impl Generator<'_> {
             Form::Infix(symbol) => format!("{} {symbol} {}", self.operand(&operands[0]), self.operand(&operands[1])),
         };
         // C++ widens anything narrower to `int`.
-        let is_widened = from.size() < 4 && (matches!(operation, And | Or | Xor) || (operation == Not && from != Scalar::Bool));
+        let is_widened =
+            from.size() < 4 && (matches!(operation, And | Or | Xor) || (operation == Not && from != Scalar::Bool));
         if is_widened { (format!("{result_name}({text})"), true) } else { (text, false) }
     }
 }

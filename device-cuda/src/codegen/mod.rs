@@ -70,7 +70,9 @@ impl Generator<'_> {
     }
 
     fn variable(&mut self, variable: usize) -> String {
-        self.variable_names[variable].get_or_insert_with(|| self.types.names.fresh(self.program.variables[variable].name)).clone()
+        self.variable_names[variable]
+            .get_or_insert_with(|| self.types.names.fresh(self.program.variables[variable].name))
+            .clone()
     }
 
     fn function(&mut self, position: usize) {
@@ -79,7 +81,11 @@ impl Generator<'_> {
         let result = function.result.as_ref().unwrap_or(&Type::Unit);
         let mut parameters = Vec::from_iter(function.fallible.then(|| "Status &it".to_owned()));
         for &variable in &function.parameters {
-            parameters.push(format!("{} {}", self.types.name(&self.program.variables[variable].ty), self.variable(variable)));
+            parameters.push(format!(
+                "{} {}",
+                self.types.name(&self.program.variables[variable].ty),
+                self.variable(variable)
+            ));
         }
         let head = format!("inline {} {name}({}) {{", self.result_name(result), parameters.join(", "));
         self.line(head);
@@ -97,8 +103,12 @@ impl Generator<'_> {
     fn operator(&mut self, k: usize) {
         let reduction = &self.program.reductions[k];
         let input = &self.program.variables[self.program.functions[reduction.lift].parameters[0]].ty;
-        let [accumulator, value, input] = [&reduction.accumulator, &reduction.value, input].map(|ty| self.types.name(ty));
-        let has_instruction = matches!(reduction.accumulator, Type::Scalar(Scalar::Signed(32 | 64) | Scalar::Unsigned(32 | 64) | Scalar::Float(_)));
+        let [accumulator, value, input] =
+            [&reduction.accumulator, &reduction.value, input].map(|ty| self.types.name(ty));
+        let has_instruction = matches!(
+            reduction.accumulator,
+            Type::Scalar(Scalar::Signed(32 | 64) | Scalar::Unsigned(32 | 64) | Scalar::Float(_))
+        );
         let atomic = reduction.atomic.filter(|_| has_instruction && self.layout.roles[k] == Role::Bins);
         let sharded = (reduction.strategy, reduction.spread) == (Strategy::Tree, Spread::Shard);
         // Users' own operators, whose accumulators carry a flag, may be undefined on values that are no neighbours.
@@ -107,15 +117,26 @@ impl Generator<'_> {
 
         self.line(format!("struct Operator{k} {{"));
         self.line(format!("  using Accumulator = {accumulator};\n  using Value = {value};"));
-        self.line(format!("  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, HAS_ATOMIC = {};", atomic.is_some()));
+        self.line(format!(
+            "  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, HAS_ATOMIC = {};",
+            atomic.is_some()
+        ));
         self.line(format!("  static INLINE Accumulator neutral() {{ return {neutral}; }}"));
         let give = |call| format!("return {call};");
         self.forward(&format!("Accumulator lift(const Launch &launch, {input} x)"), reduction.lift, "x", give);
-        self.forward("Accumulator join(const Launch &launch, Accumulator a, Accumulator b)", reduction.combine, "a, b", give);
+        self.forward(
+            "Accumulator join(const Launch &launch, Accumulator a, Accumulator b)",
+            reduction.combine,
+            "a, b",
+            give,
+        );
         self.forward("Accumulator from_value(const Launch &launch, Value x)", reduction.from_value, "x", give);
         self.forward("Value to_value(const Launch &launch, Accumulator x)", reduction.to_value, "x", give);
         if let Some(atomic) = atomic {
-            self.line(format!("  static INLINE void atomic(Accumulator *cell, Accumulator x) {{ {}(cell, x); }}", atomic_function(atomic)));
+            self.line(format!(
+                "  static INLINE void atomic(Accumulator *cell, Accumulator x) {{ {}(cell, x); }}",
+                atomic_function(atomic)
+            ));
         }
         if let Some([split, round]) = reduction.exact {
             self.line(format!("  static constexpr u32 WORDS = {};", words_for(reduction.accumulator.size())));
@@ -123,7 +144,12 @@ impl Generator<'_> {
             let fields = self.types.of_record(result).field_names.join(", s.");
             let named = |call| format!("const auto s = {call}; return {{s.{fields}}};");
             self.forward("Split split(const Launch &launch, Value x)", split, "x", named);
-            self.forward("Value round(const Launch &launch, Array<i64, WORDS> words, Value start)", round, "words, start", give);
+            self.forward(
+                "Value round(const Launch &launch, Array<i64, WORDS> words, Value start)",
+                round,
+                "words, start",
+                give,
+            );
         }
         self.line("};\n");
     }
@@ -148,7 +174,9 @@ impl Generator<'_> {
 
     fn visitor(&mut self, qualifier: &str, visits: impl Iterator<Item = String>) {
         let visits: String = visits.map(|arguments| format!(" visit({arguments});")).collect();
-        self.line(format!("  template <class Visit> INLINE void each(const Arguments &args, Visit visit){qualifier} {{{visits} }}"));
+        self.line(format!(
+            "  template <class Visit> INLINE void each(const Arguments &args, Visit visit){qualifier} {{{visits} }}"
+        ));
     }
 
     /// The struct of the accumulators of all reductions with one role.
@@ -157,11 +185,19 @@ impl Generator<'_> {
         if members.is_empty() {
             return self.line(format!("using {name} = Nothing;"));
         }
-        let each = |text: &dyn Fn(usize) -> String, separator| members.iter().map(|&k| text(k)).collect::<Vec<_>>().join(separator);
+        let each = |text: &dyn Fn(usize) -> String, separator| {
+            members.iter().map(|&k| text(k)).collect::<Vec<_>>().join(separator)
+        };
         self.line(format!("struct {name} {{"));
-        self.line(format!("  static constexpr bool EMPTY = false, IS_PARTIAL = {};", each(&|k| format!("Operator{k}::IS_PARTIAL"), " || ")));
+        self.line(format!(
+            "  static constexpr bool EMPTY = false, IS_PARTIAL = {};",
+            each(&|k| format!("Operator{k}::IS_PARTIAL"), " || ")
+        ));
         self.line(format!("  {}", each(&|k| format!("Operator{k}::Accumulator reduction{k};"), " ")));
-        self.line(format!("  static INLINE {name} neutral() {{ return {{{}}}; }}", each(&|k| format!("Operator{k}::neutral()"), ", ")));
+        self.line(format!(
+            "  static INLINE {name} neutral() {{ return {{{}}}; }}",
+            each(&|k| format!("Operator{k}::neutral()"), ", ")
+        ));
         let joins = each(&|k| format!("Operator{k}::join(launch, a.reduction{k}, b.reduction{k})"), ", ");
         self.line(format!("  static INLINE {name} join(const Launch &launch, const {name} &a, const {name} &b) {{ return {{{joins}}}; }}"));
         self.visitor(" const", members.iter().map(|k| format!("args.reduction{k}, reduction{k}")));
@@ -173,7 +209,12 @@ impl Generator<'_> {
         self.line("struct Kernel {");
         self.depth = 1;
         self.line("using Arguments = ::Arguments;");
-        self.line(format!("static constexpr int RANK = {}, WIDTH = {}, ROWS = {};", program.rank.max(1), layout.tile.width, layout.tile.rows));
+        self.line(format!(
+            "static constexpr int RANK = {}, WIDTH = {}, ROWS = {};",
+            program.rank.max(1),
+            layout.tile.width,
+            layout.tile.rows
+        ));
         let sharded = layout.traversal == Traversal::Flat { sharded: true };
         self.line(format!("static constexpr bool STREAMS = {}, SHARDED = {sharded};", layout.streams));
         self.accumulators("Ordered", Role::Ordered);
@@ -182,7 +223,10 @@ impl Generator<'_> {
         let spread = self.with_role(&[Role::Bins, Role::Exact]);
         self.line("struct State {\n    Free free;");
         for &k in &spread {
-            self.line(format!("  {}<Operator{k}> reduction{k};", if layout.roles[k] == Role::Bins { "Bins" } else { "ExactSums" }));
+            self.line(format!(
+                "  {}<Operator{k}> reduction{k};",
+                if layout.roles[k] == Role::Bins { "Bins" } else { "ExactSums" }
+            ));
         }
         self.visitor("", spread.iter().map(|k| format!("args.reduction{k}, reduction{k}")));
         self.line("};");
@@ -195,10 +239,15 @@ impl Generator<'_> {
             self.line(format!("  Pack<{element}, WIDTH> {name};"));
         }
         let writes = |kind| kind != windrow_kernel::ir::ParameterKind::Read;
-        self.visitor("", held.iter().map(|(parameter, name)| format!("args.{name}, {name}, Access<{}>{{}}", writes(parameter.kind))));
+        self.visitor(
+            "",
+            held.iter().map(|(parameter, name)| format!("args.{name}, {name}, Access<{}>{{}}", writes(parameter.kind))),
+        );
         self.line("};\n");
 
-        self.line("static INLINE void body(const Arguments &args, Item &it, Own &own, int k, Ordered &leaf, State &state) {");
+        self.line(
+            "static INLINE void body(const Arguments &args, Item &it, Own &own, int k, Ordered &leaf, State &state) {",
+        );
         for (_, name) in parameters.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
             self.line(format!("  const auto &{name} = args.{name};"));
         }
@@ -215,7 +264,8 @@ impl Generator<'_> {
     /// The most aligned first, so that no padding is needed for any group size.
     fn local_memory(&mut self) {
         let variables = &self.program.variables;
-        let mut shared = Vec::from_iter((0..variables.len()).filter(|&k| variables[k].shared && !is_empty(&variables[k].ty)));
+        let mut shared =
+            Vec::from_iter((0..variables.len()).filter(|&k| variables[k].shared && !is_empty(&variables[k].ty)));
         shared.sort_by_key(|&k| std::cmp::Reverse(align_of(variables[k].ty.element())));
         let mut bytes_before = 0;
         for k in shared {
@@ -229,12 +279,17 @@ impl Generator<'_> {
         for (reduction, pass) in self.layout.entries(self.program) {
             let (arguments, parameter) = match (reduction, pass) {
                 (None, _) => ("Arguments".to_owned(), "Kernel".to_owned()),
-                (Some(k), Pass::Flat | Pass::Rows | Pass::Columns) => (format!("Target<Operator{k}>"), format!("Reload<Operator{k}>")),
+                (Some(k), Pass::Flat | Pass::Rows | Pass::Columns) => {
+                    (format!("Target<Operator{k}>"), format!("Reload<Operator{k}>"))
+                }
                 (Some(k), _) => (format!("Target<Operator{k}>"), format!("Operator{k}")),
             };
             let threads = if pass == Pass::Groups { windrow_kernel::__private::Space::MAX_GROUP_LEN } else { THREADS };
             self.line(format!("extern \"C\" __global__ void __launch_bounds__({threads})"));
-            self.line(format!("{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args) {{", pass.entry_name(reduction)));
+            self.line(format!(
+                "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args) {{",
+                pass.entry_name(reduction)
+            ));
             self.line(format!("  {}<{parameter}>(launch, args);\n}}", pass.template()));
         }
     }

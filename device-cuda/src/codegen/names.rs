@@ -15,9 +15,11 @@ impl Names {
     pub fn fresh(&mut self, name: &str) -> String {
         let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').collect();
         let name = name.trim_matches('_');
-        let stem = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name.to_owned() } else { format!("t{name}") };
+        let stem =
+            if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name.to_owned() } else { format!("t{name}") };
         let candidates = [format!("{stem}_")].into_iter().chain((2..).map(|count| format!("{stem}_{count}")));
-        let unused = candidates.into_iter().find(|candidate| !self.0.contains(candidate)).expect("the candidates have no end");
+        let unused =
+            candidates.into_iter().find(|candidate| !self.0.contains(candidate)).expect("the candidates have no end");
         self.0.insert(unused.clone());
         unused
     }
@@ -102,7 +104,8 @@ pub fn literal(scalar: Scalar, bits: u64) -> String {
             let value = f32::from_bits(bits as u32);
             let text = format!("{value:?}");
             // A compiler may read the digits as a double first.
-            let is_safe = (value.is_normal() || value == 0.0) && text.parse::<f64>().is_ok_and(|wide| wide as f32 == value);
+            let is_safe =
+                (value.is_normal() || value == 0.0) && text.parse::<f64>().is_ok_and(|wide| wide as f32 == value);
             if is_safe { format!("{text}f") } else { format!("bitcast<f32>({bits:#x}u)") }
         }
         Scalar::Float(_) => match f64::from_bits(bits) {

@@ -17,7 +17,8 @@ impl Generator<'_> {
     /// The body of a function or a phase.
     pub(super) fn body(&mut self, statements: &[Statement], result: &Type) {
         let outer = (std::mem::take(&mut self.scopes), std::mem::replace(&mut self.returns_value, !is_empty(result)));
-        let (last, ends_in_return) = (statements.len().saturating_sub(1), matches!(statements.last(), Some(Statement::Return(_))));
+        let (last, ends_in_return) =
+            (statements.len().saturating_sub(1), matches!(statements.last(), Some(Statement::Return(_))));
         self.block(if ends_in_return && !self.returns_value { &statements[..last] } else { statements });
         if self.returns_value && !ends_in_return {
             self.line("  return {};");
@@ -80,11 +81,14 @@ impl Generator<'_> {
             }
             Statement::Return(_) => self.line("return;"),
             Statement::Fail { check, values } => {
-                let values = values.iter().flatten().map(|value| format!(", {}", self.whole(value))).collect::<String>();
+                let values =
+                    values.iter().flatten().map(|value| format!(", {}", self.whole(value))).collect::<String>();
                 self.line(format!("it.fail({check}{values});"));
                 self.line(self.bail());
             }
-            &Statement::CheckOwn(k) => self.line(format!("if (it.lacks({}, {})) {}", self.parameter_names[k], self.owner(k), self.bail())),
+            &Statement::CheckOwn(k) => {
+                self.line(format!("if (it.lacks({}, {})) {}", self.parameter_names[k], self.owner(k), self.bail()))
+            }
             Statement::Combine { reduction, bin, value } => self.combine(*reduction, bin.as_ref(), value),
             Statement::Phase { result, body } => {
                 let ty = &self.program.variables[*result].ty;
@@ -106,7 +110,9 @@ impl Generator<'_> {
 
     fn declaration(&mut self, variable: usize, value: Option<&Expr>) {
         let ty = &self.program.variables[variable].ty;
-        let call = value.and_then(|value| if let ExprKind::Call(function, arguments) = &*value.kind { Some((*function, arguments)) } else { None });
+        let call = value.and_then(|value| {
+            if let ExprKind::Call(function, arguments) = &*value.kind { Some((*function, arguments)) } else { None }
+        });
         if !is_empty(ty) {
             let (ty, name) = (self.types.name(ty), self.variable(variable));
             let value = value.map_or("{}".to_owned(), |value| format!(" = {}", self.whole(value)));
@@ -124,7 +130,8 @@ impl Generator<'_> {
     fn labelled(&mut self, label: usize, repeats: bool, mut body: &[Statement]) {
         let mut head = if repeats { "while (true) {" } else { "{" }.to_owned();
         if let (true, [Statement::If(stop, then, otherwise), rest @ ..]) = (repeats, body)
-            && let (ExprKind::Operation(Operation::Not, condition), [Statement::Break(left)], []) = (&*stop.kind, &then[..], &otherwise[..])
+            && let (ExprKind::Operation(Operation::Not, condition), [Statement::Break(left)], []) =
+                (&*stop.kind, &then[..], &otherwise[..])
             && *left == label
         {
             (head, body) = (format!("while ({}) {{", self.whole(&condition[0])), rest);
@@ -160,7 +167,9 @@ impl Generator<'_> {
         let value = format!("{operator}::lift(it.launch, {})", self.whole(value));
         let bin = match bin {
             Some(bin) => self.whole(bin),
-            None if self.layout.roles[k] == Role::Exact && self.program.reductions[k].spread == Spread::Axis => format!("line_of(it, args.{name})"),
+            None if self.layout.roles[k] == Role::Exact && self.program.reductions[k].spread == Spread::Axis => {
+                format!("line_of(it, args.{name})")
+            }
             None => "0".to_owned(),
         };
         let join = |holder: &str| format!("{holder}.{name} = {operator}::join(it.launch, {holder}.{name}, {value});");

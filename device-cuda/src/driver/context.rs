@@ -1,0 +1,190 @@
+//! One GPU's context, and the pools of what is slow to make. A context lives as long as the process.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cust::device::{Device, DeviceAttribute};
+use parking_lot::Mutex;
+use windrow_handler::__private::error;
+use windrow_handler::{Error, ErrorKind};
+
+use super::api::*;
+
+pub struct Context {
+    pub ordinal: usize,
+    pub name: String,
+    pub architecture: u32,
+    pub multiprocessors: usize,
+    pub total_memory: usize,
+    raw: Raw<CUcontext>,
+    pool: Raw<CUmemoryPool>,
+    /// Allocates, clears and frees buffers, and runs nothing long.
+    pub service: Raw<CUstream>,
+    /// Without and with timing.
+    events: [Mutex<Vec<Raw<CUevent>>>; 2],
+    clock: Mutex<Option<Arc<Clock>>>,
+}
+
+fn unavailable(message: impl std::fmt::Display) -> Error {
+    error(ErrorKind::Unavailable, message)
+}
+
+/// The number of GPUs that the driver shows.
+///
+/// # Errors
+/// If the driver does not start, which it does not without a GPU.
+pub fn device_count() -> Result<usize, Error> {
+    let status = cuInit(0);
+    if status != Status::SUCCESS {
+        let advice =
+            "check the driver with `nvidia-smi` and the variable CUDA_VISIBLE_DEVICES, or choose the device `host`";
+        return Err(unavailable(format_args!("the CUDA driver has no device: {}; {advice}", status.describe())));
+    }
+    // SAFETY: the driver is initialised.
+    create("counting devices", |count| unsafe { cuDeviceGetCount(count) }).map(|count| count as usize)
+}
+
+impl Context {
+    pub fn open(ordinal: usize) -> Result<Self, Error> {
+        let count = device_count()?;
+        if ordinal >= count {
+            return Err(unavailable(format_args!(
+                "there is no device cuda:{ordinal}: the driver shows {count}, numbered from 0"
+            )));
+        }
+        let describe = |device: Device| {
+            let [major, minor, multiprocessors] = [
+                DeviceAttribute::ComputeCapabilityMajor,
+                DeviceAttribute::ComputeCapabilityMinor,
+                DeviceAttribute::MultiprocessorCount,
+            ]
+            .map(|attribute| device.get_attribute(attribute));
+            Ok((
+                device,
+                device.name()?,
+                (10 * major? + minor?) as u32,
+                multiprocessors? as usize,
+                device.total_memory()?,
+            ))
+        };
+        let (device, name, architecture, multiprocessors, total_memory) = Device::get_device(ordinal as u32)
+            .and_then(describe)
+            .map_err(|cause| error(ErrorKind::Device, format_args!("cannot query cuda:{ordinal}: {cause:?}")))?;
+        // SAFETY: each call gets a valid place for its result, and handles that the calls before it made.
+        unsafe {
+            if architecture < 70
+                || create("asking the driver's version", |version| cuDriverGetVersion(version))? < 12010
+            {
+                return Err(unavailable(format_args!(
+                    "{name} needs compute capability 7.0 and a driver for CUDA 12.1, or later"
+                )));
+            }
+            let raw =
+                Raw(create("creating the context", |context| cuDevicePrimaryCtxRetain(context, device.as_raw()))?);
+            let _bound = Bound::new(raw);
+            let pool = create("creating the memory pool", |pool| {
+                cuMemPoolCreate(pool, &PoolProperties::on_device(ordinal as u32))
+            })?;
+            // Freed memory stays ready for reuse, but most of the device goes back for other libraries.
+            let mut kept = total_memory as u64 / 4;
+            cuMemPoolSetAttribute(pool, POOL_RELEASE_THRESHOLD, (&raw mut kept).cast())
+                .check("setting up the memory pool")?;
+            let (name, pool, service) = (format!("cuda:{ordinal} ({name})"), Raw(pool), new_stream()?);
+            let (events, clock) = Default::default();
+            Ok(Self { ordinal, name, architecture, multiprocessors, total_memory, raw, pool, service, events, clock })
+        }
+    }
+
+    /// Every driver call below and in this module's siblings needs this first.
+    pub fn bind(&self) -> Bound {
+        Bound::new(self.raw)
+    }
+
+    /// Memory that work on `stream` can use from now on.
+    pub fn allocate(&self, bytes: usize, stream: Raw<CUstream>) -> Result<CUdeviceptr, Error> {
+        let mut address = 0;
+        // SAFETY: the pool and the stream are never destroyed.
+        let allocate = |address| unsafe { cuMemAllocFromPoolAsync(address, bytes, self.pool.0, stream.0) };
+        match if bytes > self.total_memory { Status::OUT_OF_MEMORY } else { allocate(&mut address) } {
+            Status::SUCCESS => Ok(address),
+            status => status.check(&format!("allocating {bytes} bytes on {}", self.name)).map(|()| address),
+        }
+    }
+
+    /// Marks the work on `stream` so far.
+    pub fn record(&'static self, stream: Raw<CUstream>, timed: bool) -> Result<Event, Error> {
+        let flags = if timed { 0 } else { EVENT_DISABLE_TIMING };
+        let pooled = self.events[usize::from(timed)].lock().pop();
+        // SAFETY: events and streams are never destroyed, and recording an event again leaves earlier waits alone.
+        unsafe {
+            let raw =
+                pooled.map_or_else(|| create("creating an event", |event| cuEventCreate(event, flags)).map(Raw), Ok)?;
+            let event = Event { context: self, raw, timed };
+            cuEventRecord(raw.0, stream.0).check("recording an event").map(|()| event)
+        }
+    }
+
+    /// A recent moment on both clocks. The driver gives differences as `f32`, which would blur an old one.
+    pub fn clock(&'static self, idle: Raw<CUstream>) -> Result<Arc<Clock>, Error> {
+        let mut clock = self.clock.lock();
+        if let Some(clock) = clock.as_ref().filter(|clock| clock.host.elapsed() < Duration::from_secs(1)) {
+            return Ok(clock.clone());
+        }
+        let device = self.record(idle, true)?;
+        device.synchronize()?;
+        Ok(clock.insert(Arc::new(Clock { device, host: Instant::now() })).clone())
+    }
+}
+
+pub fn new_stream() -> Result<Raw<CUstream>, Error> {
+    // SAFETY: the place for the result is valid.
+    create("creating a stream", |stream| unsafe { cuStreamCreate(stream, STREAM_NON_BLOCKING) }).map(Raw)
+}
+
+/// A point on a stream. Unlike `cust`'s, any number of streams can wait for it.
+pub struct Event {
+    context: &'static Context,
+    raw: Raw<CUevent>,
+    timed: bool,
+}
+
+impl Event {
+    /// An error means that the device has faulted.
+    pub fn has_passed(&self) -> Result<bool, Error> {
+        // SAFETY: the event is never destroyed.
+        match unsafe { cuEventQuery(self.raw.0) } {
+            Status::NOT_READY => Ok(false),
+            status => status.check("running a command").map(|()| true),
+        }
+    }
+
+    pub fn synchronize(&self) -> Result<(), Error> {
+        // SAFETY: the event is never destroyed.
+        unsafe { cuEventSynchronize(self.raw.0) }.check("waiting for the device")
+    }
+
+    /// Holds back what is enqueued on `stream` from now on.
+    pub fn precede(&self, stream: Raw<CUstream>) -> Result<(), Error> {
+        // SAFETY: neither is ever destroyed.
+        unsafe { cuStreamWaitEvent(stream.0, self.raw.0, 0) }.check("ordering streams")
+    }
+
+    /// Both events must be timed, and have passed.
+    pub fn since(&self, earlier: &Self) -> Option<Duration> {
+        // SAFETY: the events are never destroyed.
+        let milliseconds =
+            create("timing", |time| unsafe { cuEventElapsedTime(time, earlier.raw.0, self.raw.0) }).ok()?;
+        Duration::try_from_secs_f64(f64::from(milliseconds).max(0.0) / 1e3).ok()
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        self.context.events[usize::from(self.timed)].lock().push(self.raw);
+    }
+}
+
+pub struct Clock {
+    pub device: Event,
+    pub host: Instant,
+}
