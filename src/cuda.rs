@@ -11,5 +11,9 @@ use crate::CommandGroup;
 /// The text is for reading, and changes between releases. A `host_kernel!` has none.
 pub fn source<T>(group: &CommandGroup<T>) -> Vec<String> {
     let kernels = parts_of(group, None).into_iter().flat_map(|work| work.kernels());
-    kernels.map(|kernel| kernel.program()).filter(|program| !program.host_only).map(windrow_device_cuda::source).collect()
+    kernels
+        .map(|kernel| kernel.program())
+        .filter(|program| !program.host_only)
+        .map(windrow_device_cuda::source)
+        .collect()
 }

@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind};
 
 /// The host's thread pool, or a CUDA GPU. Clones are the same device.
 ///
-/// It parses from `host`, `cuda` or `cuda:N`.
+/// It parses from `host`, `cuda` or `cuda:N`, which opens the device as [`host`](Self::host) and [`cuda`](Self::cuda) do.
 #[derive(Clone)]
 pub struct Device {
     backend: Arc<dyn Backend>,
@@ -156,6 +156,15 @@ impl AsBackend for Device {
         self.backend.clone()
     }
 }
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.cuda_ordinal == other.cuda_ordinal
+            && (self.cuda_ordinal.is_some() || Arc::ptr_eq(&self.backend, &other.backend))
+    }
+}
+
+impl Eq for Device {}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -33,7 +33,9 @@ impl Backend for Dumping {
     }
 
     fn submitted(&self, program: &'static Program) {
-        if program.host_only || !self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert(std::ptr::from_ref(program).addr()) {
+        if program.host_only
+            || !self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert(std::ptr::from_ref(program).addr())
+        {
             return;
         }
         let (source, mut hash) = (windrow_device_cuda::source(program), DefaultHasher::new());

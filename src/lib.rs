@@ -1,4 +1,4 @@
-//! Windrow
+#![doc = include_str!("../README.md")]
 
 pub mod cuda;
 mod device;
@@ -35,10 +35,31 @@ pub mod prelude {
         nan_max, nan_min, product, reduce, sum, sum_wide,
     };
     pub use crate::{
-        Buffer, Device, Element, Event, Float, Integer, NdRange, Number, Queue, View, arithmetic_fence, device,
+        Buffer, Device, Element, Event, Float, Handler, Integer, NdRange, Number, Philox, Queue, View, arithmetic_fence, device,
         group_kernel, host_kernel, kernel,
     };
 }
 
 #[doc(hidden)]
 pub use windrow_kernel::__private;
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $path:literal),*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages!(
+        cuda "../docs/cuda.md",
+        failure "../docs/failure.md",
+        guide "../docs/guide.md",
+        kernel_language "../docs/kernel-language.md",
+        maths "../docs/maths.md",
+        reductions "../docs/reductions.md",
+        sycl "../docs/sycl.md"
+    );
+}

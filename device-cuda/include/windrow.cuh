@@ -10,6 +10,16 @@ template <class T, int N> struct alignas(N == 1 ? alignof(T) : sizeof(T) * N < 1
   T at[N];
 };
 
+// Left to itself, the compiler splits a pack's store into one for each element.
+template <class P> INLINE void store_pack(void *address, const P &pack) {
+  if constexpr (sizeof(P) == 16) {
+    const auto w = bitcast<Array<u32, 4>>(pack);
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
+  } else {
+    *(Word<P> *)address = bitcast<Word<P>>(pack);
+  }
+}
+
 template <bool WRITES> struct Access {
   static constexpr bool IS_WRITTEN = WRITES;
 };
@@ -55,7 +65,8 @@ template <class K> struct Worker {
         leaves[r][k] = run_item(it, own[r], k);
       }
       own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
-        if (access.IS_WRITTEN) *(decltype(&pack))(accessor.data + first[r]) = pack;
+        if constexpr (decltype(access)::IS_WRITTEN && sizeof(pack) >= 4) store_pack(accessor.data + first[r], pack);
+        else if (access.IS_WRITTEN) *(decltype(&pack))(accessor.data + first[r]) = pack;
       });
     }
   }

@@ -1,0 +1,158 @@
+//! What only a GPU can show: native commands, foreign memory, launching ahead, and device faults.
+
+mod common;
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::mpsc;
+
+use common::{contents, run};
+use cust::memory::DeviceBuffer;
+use cust::sys::{CUresult, cuLaunchKernel, cuMemsetD32Async};
+use windrow::cuda::{import, native_command};
+use windrow::prelude::*;
+use windrow::{BoxError, ErrorKind, Status};
+
+fn gpu_queue() -> Queue {
+    Queue::new(Device::cuda(0).expect("a GPU"))
+}
+
+fn check(status: CUresult) -> Result<(), BoxError> {
+    if status == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(format!("{status:?}").into()) }
+}
+
+/// Keeps the device busy for some tenths of a second, and then writes `x[at]`.
+fn slowly_write(queue: &Queue, x: &Buffer<u32>, at: usize) -> Event {
+    let submitted = queue.submit_blocking(|mut h| {
+        let x = h.write(x);
+        h.single_task(kernel!(|| {
+            let mut state = 1_u32;
+            for _ in 0..20_000_000 {
+                state = (state ^ state >> 7) * 0x9e37_79b1;
+            }
+            x[at] = state | 1;
+        }))
+    });
+    submitted.unwrap()
+}
+
+fn increment(queue: &Queue, x: &Buffer<u32>) -> Event {
+    let submitted = queue.submit_blocking(|mut h| {
+        let x = h.write(x);
+        h.parallel_for(x.len(), (), kernel!(|i| x[i] += 1))
+    });
+    submitted.unwrap()
+}
+
+#[test]
+fn a_native_command_takes_its_place_in_the_dag() {
+    let (queue, x) = (gpu_queue(), Buffer::from_iter(1..=8_u32));
+    increment(&queue, &x);
+    let set = |mut h: windrow::Handler| {
+        let middle = h.write(&x.slice(2..5)?);
+        // SAFETY: the accessor has three elements.
+        native_command(h, move |cuda| {
+            check(unsafe { cuMemsetD32Async(cuda.address(middle)?, 40, 3, cuda.stream().cast()) })
+        })
+    };
+    queue.submit_blocking(set).unwrap();
+    increment(&queue, &x);
+    assert_eq!(contents(&x), [3, 4, 41, 41, 41, 8, 9, 10]);
+    assert_eq!(Queue::new(Device::host().unwrap()).submit_blocking(set).unwrap_err().kind(), ErrorKind::Unsupported);
+}
+
+#[test]
+fn a_native_command_fails_like_any_other_and_never_runs_on_garbage() {
+    let (queue, x) = (gpu_queue(), Buffer::<u32>::zeros(4));
+    assert_eq!(run(&queue, |h| native_command(h, |_| Err("refused".into()))).unwrap_err().kind(), ErrorKind::User);
+    assert_eq!(run(&queue, |h| native_command(h, |_| panic!("on purpose"))).unwrap_err().kind(), ErrorKind::Panic);
+
+    let (ran, has_run) = mpsc::channel();
+    slowly_write(&queue, &x, 4);
+    let skipped = run(&queue, |mut h| {
+        h.read(&x);
+        native_command(h, move |_| Ok(ran.send(())?))
+    });
+    assert_eq!(skipped.unwrap_err().kind(), ErrorKind::Fault);
+    assert!(has_run.try_recv().is_err());
+}
+
+#[test]
+fn dependents_are_launched_behind_a_running_kernel_and_see_its_failure() {
+    for (at, fails) in [(0, false), (9, true)] {
+        let (queue, x) = (gpu_queue(), Buffer::<u32>::zeros(4));
+        increment(&queue, &x).wait().unwrap();
+        let slow = slowly_write(&queue, &x, at);
+        let last = Vec::from_iter((0..5).map(|_| increment(&queue, &x))).pop().unwrap();
+        while last.status() == Status::Submitted {
+            std::thread::yield_now();
+        }
+        assert_eq!(slow.status(), Status::Running, "the dependents waited on the host");
+        assert_eq!(last.wait().map_err(|error| error.kind()), if fails { Err(ErrorKind::Fault) } else { Ok(()) });
+    }
+}
+
+#[test]
+fn imported_memory_is_used_in_place_and_released_with_the_buffer() -> Result<(), BoxError> {
+    let queue = gpu_queue();
+    let _context = cust::context::Context::new(cust::device::Device::get_device(0)?)?;
+    let memory = Arc::new(DeviceBuffer::from_slice(&[5_u32, 6, 7, 8, 9])?);
+    cust::context::CurrentContext::synchronize()?;
+    let address = memory.as_device_ptr().as_raw();
+    // SAFETY: these are the last four elements, whose upload has finished.
+    let x: Buffer<u32> = unsafe { import(address + 4, 4, memory.clone())? };
+    x.modify(|x| x[0] = 60);
+    increment(&queue, &x).wait()?;
+    assert_eq!(memory.as_host_vec()?, [5, 61, 8, 9, 10]);
+    drop(x);
+    assert_eq!(Arc::strong_count(&memory), 1);
+    // SAFETY: it is refused before any use.
+    assert_eq!(unsafe { import::<u32, 1>(address + 1, 1, ()) }.unwrap_err().kind(), ErrorKind::InvalidArgument);
+    Ok(())
+}
+
+#[test]
+fn provoked_import_of_host_memory_is_refused() {
+    let on_host = [0_u32; 4];
+    // SAFETY: it is refused before any use.
+    assert_eq!(
+        unsafe { import::<u32, 1>(on_host.as_ptr() as u64, 4, ()) }.unwrap_err().kind(),
+        ErrorKind::InvalidArgument
+    );
+}
+
+/// A fault ends the process's use of the GPU, so the test runs in a process of its own.
+#[test]
+fn provoked_device_fault_fails_all_pending_and_later_work() {
+    const IS_CHILD: &str = "WINDROW_TEST_FAULT";
+    const TRAP: &str = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry stop() { trap; }";
+    if std::env::var_os(IS_CHILD).is_none() {
+        let child = Command::new(std::env::current_exe().unwrap())
+            .arg("provoked_device_fault")
+            .env(IS_CHILD, "1")
+            .output()
+            .unwrap();
+        let output = String::from_utf8_lossy(&child.stdout);
+        return assert!(child.status.success() && output.contains("1 passed"), "{output}");
+    }
+    let (queue, x, y) = (gpu_queue(), Buffer::<u32>::zeros(4), Buffer::<u32>::zeros(4));
+    increment(&queue, &y).wait().unwrap();
+    let trap = queue.submit_blocking(|mut h| {
+        h.write(&x);
+        native_command(h, |cuda| {
+            let module = Box::leak(Box::new(cust::module::Module::from_ptx(TRAP, &[])?));
+            let (stop, none) = (module.get_function("stop")?.to_raw(), std::ptr::null_mut());
+            // SAFETY: the kernel has no parameters, and touches no memory.
+            check(unsafe { cuLaunchKernel(stop, 1, 1, 1, 1, 1, 1, 0, cuda.stream().cast(), none, none) })
+        })
+    });
+    let pending = Vec::from_iter((0..1000).map(|_| increment(&queue, &x)));
+    for event in [trap.unwrap()].into_iter().chain(pending) {
+        assert_eq!(event.wait().unwrap_err().kind(), ErrorKind::Device);
+    }
+    assert_eq!(increment(&queue, &y).wait().unwrap_err().kind(), ErrorKind::Device);
+    assert_eq!(y.read().wait().unwrap_err().kind(), ErrorKind::Device);
+    let host = Queue::new(Device::host().unwrap());
+    run(&host, |h| h.fill(&x, 7)).unwrap();
+    assert_eq!(contents(&x), [7; 4]);
+}
