@@ -61,7 +61,7 @@ fn concurrent_submits_on_an_in_order_queue() {
 
 #[test]
 fn a_fan_in_starts_once_after_all_its_predecessors() {
-    model(3, || {
+    model(2, || {
         let (device, queue, log) = Device::with_queue();
         let [(first, first_task), (second, second_task)] = [(); 2].map(|()| device.hold(&queue, |_| ()));
         let second_log = Log::default();

@@ -143,9 +143,8 @@ fn check_graphs(builder: impl Fn(usize) -> QueueBuilder + Sync) {
     const RUNNERS: usize = 4;
     let graphs = std::env::var("WINDROW_TEST_GRAPHS").map_or(300, |count| count.parse().expect("a number of graphs"));
     let check = |seed: u64| {
-        let mut random = Rng::with_seed(seed);
-        let plan = Plan::new(&mut random);
-        let graph = Graph::new(&plan, &mut random, &builder);
+        let plan = Plan::new(seed);
+        let graph = Graph::new(&plan, &mut Rng::with_seed(!seed), &builder);
         let take_all = |steps: &[Step]| steps.iter().for_each(|step| graph.take(step));
         std::thread::scope(|scope| {
             plan.threads[1..].iter().for_each(|steps| drop(scope.spawn(|| take_all(steps))));
@@ -155,7 +154,7 @@ fn check_graphs(builder: impl Fn(usize) -> QueueBuilder + Sync) {
     };
     let check_or_name = |seed| {
         let checked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(seed)));
-        assert!(checked.is_ok(), "in graph {seed}: {:?}", Plan::new(&mut Rng::with_seed(seed)));
+        assert!(checked.is_ok(), "in graph {seed}: {:?}", Plan::new(seed));
     };
     std::thread::scope(|scope| {
         for first in 0..RUNNERS as u64 {

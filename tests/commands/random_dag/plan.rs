@@ -70,9 +70,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(random: &mut Rng) -> Self {
-        // Now and then, long enough for several host threads to share a kernel.
-        let len = if random.u8(..100) == 0 { 40_000 } else { random.usize(2..40) };
+    pub fn new(seed: u64) -> Self {
+        let random = &mut Rng::with_seed(seed);
+        // A few are long enough for several host threads to share a kernel.
+        let len = if seed >= 16 && seed.is_power_of_two() { 40_000 } else { random.usize(2..40) };
         let (has_gate, threads) = (random.bool(), random.usize(1..=3));
         let mut plan = Self { len, has_gate, threads: (0..threads).map(|_| Vec::new()).collect() };
         for id in 0..random.u32(4..32) {
