@@ -4,6 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use windrow::ir::Program;
 
 use crate::Error;
@@ -13,6 +14,9 @@ use crate::task::Task;
 
 /// An accelerator's own record of a launched command, which lets it launch successors behind that on the device.
 pub type Mark = Arc<dyn Any + Send + Sync>;
+
+/// A command's launched predecessors, and whether each carries failure.
+pub type Behind = SmallVec<[(Mark, bool); 1]>;
 
 /// How much a waiting thread can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,6 +20,9 @@ use crate::node::{Node, Runner};
 use crate::validate::{self, Claim, limits};
 use crate::{Buffer, CommandGroup, Error, ErrorKind, Event, MultiKernel, RecordError};
 
+type VisitUse<'a> = dyn FnMut(Use<'_>) + 'a;
+type VisitPlacement<'a> = dyn FnMut(&mut Placement) + 'a;
+
 /// Records one command group. `submit` gives one to your closure.
 ///
 /// Make accessors and name dependencies, then call one action. The action consumes the handler, and gives the group
@@ -247,8 +250,8 @@ impl Handler {
         &mut self,
         program: &Program,
         space: &Space,
-        captures: &dyn Fn(&mut dyn FnMut(Use<'_>)),
-        placements: &mut dyn FnMut(&mut dyn FnMut(&mut Placement)),
+        captures: &dyn Fn(&mut VisitUse<'_>),
+        placements: &mut dyn FnMut(&mut VisitPlacement<'_>),
     ) -> Result<(), Error> {
         let (mut claims, mut captured_bytes) = (SmallVec::<[Claim; 4]>::new(), 0);
         let mut names = program.parameters.iter().map(|parameter| parameter.name);

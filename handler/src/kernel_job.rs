@@ -14,6 +14,8 @@ use crate::event::Outcome;
 use crate::sync::Mutex;
 use crate::tiling::Tiling;
 
+type VisitRun<'a> = dyn FnMut(Run) + 'a;
+
 pub trait KernelJob: Send + Sync {
     fn program(&self) -> &'static Program;
     fn space(&self) -> &Space;
@@ -35,7 +37,7 @@ pub trait KernelJob: Send + Sync {
     ///
     /// # Safety
     /// `runs(k, ..)` must give the accumulators of reduction `k`, if that is by value.
-    unsafe fn deliver(&self, runs: &dyn Fn(usize, &mut dyn FnMut(Run)));
+    unsafe fn deliver(&self, runs: &dyn Fn(usize, &mut VisitRun<'_>));
 }
 
 /// The part of a job that does not depend on its body, so that kernels with the same reductions share their code.
@@ -143,7 +145,7 @@ impl<I: 'static, R: Reductions, B: KernelBody<I, R>> KernelJob for Job<I, R, B> 
         self.reducing.outcome.fill(R::conclude(*sinks));
     }
 
-    unsafe fn deliver(&self, runs: &dyn Fn(usize, &mut dyn FnMut(Run))) {
+    unsafe fn deliver(&self, runs: &dyn Fn(usize, &mut VisitRun<'_>)) {
         // SAFETY: the caller's promise is the same.
         self.reducing.outcome.fill(unsafe { self.reducing.reductions.decode(0, runs) });
     }

@@ -15,7 +15,7 @@ use slab::Slab;
 use smallvec::SmallVec;
 use tracing::Span;
 
-use crate::backend::{Accelerator, Mark, Owner};
+use crate::backend::{Accelerator, Behind, Mark, Owner};
 use crate::command::Work;
 use crate::error::{Origin, catch, claim, error, mark_observed};
 use crate::sync::Mutex;
@@ -72,8 +72,7 @@ struct State {
     /// Whether the error is a predecessor's, which outranks whatever this node made of that one's output.
     inherited: bool,
     mark: Option<Mark>,
-    /// The launched predecessors, and whether each carries failure.
-    behind: SmallVec<[(Mark, bool); 1]>,
+    behind: Behind,
     successors: SmallVec<[Edge; 1]>,
     wakers: Slab<Waker>,
     watched: bool,
@@ -162,7 +161,7 @@ impl Node {
     }
 
     /// Takes the work, unless someone else has.
-    pub(crate) fn begin(&self) -> Option<(Work, SmallVec<[(Mark, bool); 1]>)> {
+    pub(crate) fn begin(&self) -> Option<(Work, Behind)> {
         let mut state = self.state.lock();
         let work = state.work.take()?;
         state.phase = Phase::Running;

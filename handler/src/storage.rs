@@ -81,11 +81,13 @@ pub(crate) enum Intent {
     ReplaceAll,
 }
 
+type DeviceMemory = Arc<dyn Any + Send + Sync>;
+
 pub struct Storage {
     pub(crate) len: usize,
     element: Layout,
     host: Mutex<Option<Arc<HostBlock>>>,
-    devices: Mutex<SmallVec<[(usize, Arc<dyn Any + Send + Sync>); 1]>>,
+    devices: Mutex<SmallVec<[(usize, DeviceMemory); 1]>>,
     pub(crate) tracker: Mutex<Tracker>,
     /// At least the number of readers that the tracker could shed.
     pub(crate) listed_readers: std::sync::atomic::AtomicUsize,

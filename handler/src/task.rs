@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use smallvec::SmallVec;
 use tracing::{Instrument, Span};
 
-use crate::backend::Mark;
+use crate::backend::{Behind, Mark};
 use crate::command::Work;
 use crate::error::error;
 use crate::node::{Node, Runner};
@@ -45,7 +44,7 @@ impl Task {
 
     /// Gives the work with the launched predecessors that it must queue behind, or `None` if it was cancelled.
     /// Each predecessor comes with whether its failure is this command's too.
-    pub fn begin(&mut self) -> Option<(Work, SmallVec<[(Mark, bool); 1]>)> {
+    pub fn begin(&mut self) -> Option<(Work, Behind)> {
         let begun = self.node.begin();
         self.progress = if begun.is_some() { Progress::Begun } else { Progress::Over };
         begun

@@ -11,7 +11,7 @@ fn devices_are_listed_and_parsed() {
     let names = Vec::from_iter(Device::all().unwrap().iter().map(Device::to_string));
     assert!(names[0].starts_with("host (") && names.contains(&device().to_string()), "{names:?}");
     assert_eq!(" HOST ".parse::<Device>().unwrap().name(), names[0]);
-    assert_eq!(Queue::new(&Queue::new(device())).device_name(), device().name());
+    assert_eq!(Queue::new(Queue::new(device())).device_name(), device().name());
     for name in ["", "gpu", "cuda:", "cuda:-1", "cuda:x", "host:0"] {
         assert_eq!(name.parse::<Device>().unwrap_err().kind(), ErrorKind::InvalidArgument, "{name}");
     }

@@ -40,7 +40,7 @@ impl Gate {
         let (sender, receiver) = mpsc::channel();
         let event = queue.submit_blocking(|mut h| {
             declare(&mut h);
-            h.host_task((), move |()| Ok(receiver.recv().unwrap_or_default()))
+            h.host_task((), move |()| receiver.recv().or(Ok(())))
         });
         Self { event: event.expect("a gate"), _closed: sender }
     }
