@@ -22,6 +22,12 @@ pub trait Token: Copy + Send + Sync + 'static {
     fn slot(&self) -> Slot;
 }
 
+#[diagnostic::on_unimplemented(
+    message = "an accessor can be indexed only inside a kernel",
+    note = "write the closure as `kernel!(|i| ..)`; on the host, use `buffer.read()` or a host task"
+)]
+pub trait OutsideKernel {}
+
 macro_rules! accessors {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
@@ -55,6 +61,16 @@ macro_rules! accessors {
             /// The extent of each axis.
             pub fn shape(&self) -> [usize; D] {
                 crate::range::Axes::from_axes(self.slot.shape)
+            }
+        }
+
+        /// Never applies: it is here for its bound's message.
+        #[doc(hidden)]
+        impl<T, I: OutsideKernel, const D: usize> std::ops::Index<I> for $name<T, D> {
+            type Output = T;
+
+            fn index(&self, _: I) -> &T {
+                unreachable!("nothing implements `OutsideKernel`")
             }
         }
 

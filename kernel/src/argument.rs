@@ -11,7 +11,7 @@ use crate::element::zeroed;
 use crate::ir::{ParameterKind, Type};
 use crate::trace::handle::Val;
 use crate::trace::tracer::parameter;
-use crate::view::{AnywhereView, ChunkView, Elements, OwnedView};
+use crate::view::{AnywhereView, ChunkView, Elements, First, OwnedView};
 use crate::{Atomic, AtomicElement, Chunks, Element, Read, Scatter, View, Write};
 
 /// How a command uses an access.
@@ -51,8 +51,11 @@ pub trait Argument: Copy + Send + Sync + 'static {
 
     fn describe(&self, visit: &mut dyn FnMut(Use<'_>));
     fn twin() -> Self::Twin;
-    fn bind(&self, bindings: &[Binding]) -> Self::Bound;
     fn view(state: &mut Self::State) -> Self::View<'_>;
+
+    /// # Safety
+    /// The bindings must be live.
+    unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound;
 
     /// # Safety
     /// The bindings must be live, and only this item may be open at `at`. `inside` needs `covers(at)`.
@@ -82,7 +85,7 @@ impl Argument for () {
 
     fn describe(&self, _: &mut dyn FnMut(Use<'_>)) {}
     fn twin() {}
-    fn bind(&self, _: &[Binding]) {}
+    unsafe fn bind(&self, _: &[Binding]) {}
     #[inline(always)]
     fn view((): &mut ()) {}
     #[inline(always)]
@@ -105,8 +108,9 @@ impl<A: Argument, B: Argument> Argument for (A, B) {
     }
 
     #[inline]
-    fn bind(&self, bindings: &[Binding]) -> Self::Bound {
-        (self.0.bind(bindings), self.1.bind(bindings))
+    unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound {
+        // SAFETY: the caller's promise holds for both halves.
+        unsafe { (self.0.bind(bindings), self.1.bind(bindings)) }
     }
 
     #[inline(always)]
@@ -178,7 +182,7 @@ impl<T: Element> Argument for Value<T> {
         parameter(ParameterKind::Value, T::layout())
     }
 
-    fn bind(&self, _: &[Binding]) -> T {
+    unsafe fn bind(&self, _: &[Binding]) -> T {
         self.0
     }
 
@@ -197,8 +201,8 @@ impl<T: Element> Argument for Value<T> {
 pub struct Shared<T, const D: usize, const HOISTED: bool>(Read<T, D>);
 
 impl<T: Element, const D: usize, const HOISTED: bool> Argument for Shared<T, D, HOISTED> {
-    type Bound = Elements<T>;
-    type State = Elements<T>;
+    type Bound = (Elements<T>, First);
+    type State = Self::Bound;
     type View<'a> = View<'a, T, D>;
     type Twin = Val<View<'static, T, D>>;
 
@@ -210,27 +214,29 @@ impl<T: Element, const D: usize, const HOISTED: bool> Argument for Shared<T, D, 
         view_parameter::<T, _>(ParameterKind::Read, D)
     }
 
-    fn bind(&self, bindings: &[Binding]) -> Elements<T> {
-        elements(self.0.slot(), bindings)
+    unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound {
+        let elements = elements(self.0.slot(), bindings);
+        // SAFETY: the caller promised live bindings.
+        (elements, unsafe { First::of(&elements) })
     }
 
     #[inline(always)]
-    fn view(elements: &mut Elements<T>) -> View<'_, T, D> {
-        View { elements: *elements, hoisted: HOISTED, borrow: PhantomData }
+    fn view((elements, first): &mut Self::State) -> View<'_, T, D> {
+        View { elements: *elements, hoisted: HOISTED, first, borrow: PhantomData }
     }
 
     #[inline(always)]
-    unsafe fn open(elements: &Elements<T>, _: [usize; 3], _: bool) -> Elements<T> {
-        *elements
+    unsafe fn open(bound: &Self::Bound, _: [usize; 3], _: bool) -> Self::State {
+        *bound
     }
 
     #[inline(always)]
-    fn covers(elements: &Elements<T>, last: [usize; 3]) -> bool {
+    fn covers((elements, _): &Self::Bound, last: [usize; 3]) -> bool {
         !HOISTED || elements.contains(last)
     }
 
     #[inline(always)]
-    fn prefetch(elements: &Elements<T>, first: [usize; 3], len: usize) {
+    fn prefetch((elements, _): &Self::Bound, first: [usize; 3], len: usize) {
         if HOISTED {
             prefetch(elements, first, len);
         }
@@ -251,7 +257,7 @@ impl<T: Element, const D: usize> Argument for Write<T, D> {
         view_parameter::<T, _>(ParameterKind::Owned, D)
     }
 
-    fn bind(&self, bindings: &[Binding]) -> Self::Bound {
+    unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound {
         (elements(self.slot(), bindings), bindings[self.slot().index].fresh)
     }
 
@@ -308,7 +314,7 @@ impl<T: Element> Argument for Chunks<T> {
         view_parameter::<T, _>(ParameterKind::Chunks, 1)
     }
 
-    fn bind(&self, bindings: &[Binding]) -> Self::Bound {
+    unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound {
         (elements(self.whole.slot(), bindings), self.chunk_len, Usage::chunk_count(self.whole.len(), self.chunk_len))
     }
 
@@ -348,7 +354,7 @@ impl<T: Element, Cell: 'static, const D: usize> Argument for Anywhere<T, Cell, D
         view_parameter::<T, _>(ParameterKind::Anywhere, D)
     }
 
-    fn bind(&self, bindings: &[Binding]) -> Self::Bound {
+    unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound {
         elements(self.0, bindings)
     }
 
@@ -386,6 +392,26 @@ pub trait Capture<Scope> {
 #[inline]
 pub fn capture<Scope, T: Capture<Scope> + ?Sized>(value: &T) -> T::Argument {
     value.capture()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot assign to an element of a `{Self}`",
+    label = "not a write accessor",
+    note = "for results, capture `let y = h.write(&y);`. Update an atomic element with `.fetch_add(value)` or `.store(value)`"
+)]
+pub trait Assignable {}
+
+#[diagnostic::do_not_recommend]
+impl<T, const D: usize> Assignable for Write<T, D> {}
+#[diagnostic::do_not_recommend]
+impl<T, const D: usize> Assignable for Scatter<T, D> {}
+#[diagnostic::do_not_recommend]
+impl<T> Assignable for Chunks<T> {}
+
+/// Here only for its bound's message: the views are what keeps a kernel from writing.
+#[inline]
+pub fn assignable<T: Assignable + ?Sized>(value: &T) -> &T {
+    value
 }
 
 macro_rules! captures {

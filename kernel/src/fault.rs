@@ -64,7 +64,12 @@ pub fn in_kernel<R>(run: impl FnOnce() -> R) -> R {
 #[inline(never)]
 pub fn raise(check: Check, index: usize, len: usize) -> ! {
     let fault = check.fault(index, len);
-    if IN_KERNEL.get() { std::panic::resume_unwind(Box::new(fault)) } else { panic!("{fault}") }
+    // Under `panic = "abort"` nothing catches the fault, so it must be printed.
+    if cfg!(panic = "unwind") && IN_KERNEL.get() {
+        std::panic::resume_unwind(Box::new(fault))
+    } else {
+        panic!("{fault}")
+    }
 }
 
 #[inline(always)]

@@ -134,7 +134,8 @@ where
     }
 
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor) {
-        let (of_group, bound) = self.captures.bind(bindings);
+        // SAFETY: the caller promised live bindings.
+        let (of_group, bound) = unsafe { self.captures.bind(bindings) };
         let group = unflatten(piece.first, space.groups());
         let first = [0, 1, 2].map(|axis| space.offset[axis] + group[axis] * space.local[axis]);
         vectorised(

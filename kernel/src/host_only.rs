@@ -126,7 +126,8 @@ where
     }
 
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor) {
-        let bound = self.accessors.bind(bindings);
+        // SAFETY: the caller promised live bindings.
+        let bound = unsafe { self.accessors.bind(bindings) };
         for leaf in 0..piece.len {
             let at = unflatten(piece.first + leaf, space.shape);
             let id = [0, 1, 2].map(|axis| space.offset[axis] + at[axis]);

@@ -238,7 +238,8 @@ where
     }
 
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor) {
-        let (space, bound) = (*space, self.captures.bind(bindings));
+        // SAFETY: the caller promised live bindings.
+        let (space, bound) = (*space, unsafe { self.captures.bind(bindings) });
         let (mut at, mut done) = (unflatten(piece.first, space.shape), 0);
         while done < piece.len {
             let id = [space.offset[0] + at[0], space.offset[1] + at[1], space.offset[2] + at[2]];

@@ -57,7 +57,7 @@ pub use windrow_macros::{Element, device, group_kernel, kernel};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::accessor::{Slot, Token};
-    pub use crate::argument::{Argument, Binding, GroupScope, ItemScope, SingleScope, Usage, Use, capture};
+    pub use crate::argument::{Argument, Binding, GroupScope, ItemScope, SingleScope, Usage, Use, assignable, capture};
     pub use crate::element::{Layout, bytes_of, from_scalars, scalars_of, zeroed};
     pub use crate::fault::{in_kernel, raise};
     pub use crate::group::group_kernel;

@@ -4,7 +4,7 @@
 use crate::fault::raise;
 use crate::ir::Check;
 use crate::number::{Bits, Negatable, Primitive};
-use crate::view::Linear;
+use crate::view::{Linear, Zero};
 use crate::{Element, Integer, Number};
 
 macro_rules! binary {
@@ -88,6 +88,22 @@ pub fn element<T: Element>(value: T) -> T {
 pub fn linear(position: usize) -> Linear {
     Linear(position)
 }
+
+#[inline(always)]
+pub fn zero() -> Zero {
+    Zero
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot give a `{Self}` as its result",
+    note = "write `y[i] = value` or `total.combine(value)`, or end with `;` to drop the value"
+)]
+pub trait Nothing {}
+
+impl Nothing for () {}
+
+#[inline(always)]
+pub fn nothing<T: Nothing>(_: T) {}
 
 #[inline(always)]
 pub fn fail(message: &'static str) -> ! {

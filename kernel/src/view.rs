@@ -1,6 +1,7 @@
 //! What accessors become inside a kernel on the host. Each type offers only the indexing that cannot race.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::{Index, IndexMut};
 
 use crate::fault::check_index;
@@ -14,6 +15,10 @@ use crate::{Element, Shape};
 #[derive(Clone, Copy, Debug)]
 pub struct At<I>(pub I);
 
+/// The index in `x[0]`, which is how a kernel reads a scalar that an earlier one left in a buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Zero;
+
 /// A row-major position in local memory of any rank.
 #[derive(Clone, Copy, Debug)]
 pub struct Linear(pub usize);
@@ -25,6 +30,7 @@ pub struct Linear(pub usize);
 pub trait Position<const D: usize>: Copy {
     /// Whether this is the token of the running item or group.
     const IS_OWN: bool = false;
+    const IS_ZERO: bool = false;
 
     fn axes(self) -> [usize; 3];
 
@@ -38,6 +44,15 @@ impl Position<1> for usize {
     #[inline(always)]
     fn axes(self) -> [usize; 3] {
         self.to_axes(0)
+    }
+}
+
+impl Position<1> for Zero {
+    const IS_ZERO: bool = true;
+
+    #[inline(always)]
+    fn axes(self) -> [usize; 3] {
+        [0; 3]
     }
 }
 
@@ -126,6 +141,29 @@ impl<T> Elements<T> {
     }
 }
 
+/// A copy of a read buffer's first element, if it has one that fits. LLVM cannot tell that a loop's stores miss the
+/// buffer, so it would load `x[0]` again for each item, and not vectorise.
+#[derive(Clone, Copy)]
+pub struct First(MaybeUninit<u64>);
+
+impl First {
+    const fn fits<T>() -> bool {
+        size_of::<T>() <= size_of::<Self>() && align_of::<T>() <= align_of::<Self>()
+    }
+
+    /// # Safety
+    /// The elements must be live.
+    #[inline(always)]
+    pub(crate) unsafe fn of<T>(elements: &Elements<T>) -> Self {
+        let mut first = MaybeUninit::<u64>::zeroed();
+        if const { Self::fits::<T>() } && elements.contains([0; 3]) {
+            // SAFETY: the element exists, and fits.
+            unsafe { first.as_mut_ptr().cast::<T>().write(elements.start.read()) };
+        }
+        Self(first)
+    }
+}
+
 /// A [`Read`](crate::Read) accessor inside a kernel: the type to give a device function's parameter.
 ///
 /// It is indexed like the buffer, and has `len()`, `is_empty()` and `shape()`.
@@ -134,6 +172,7 @@ pub struct View<'a, T, const D: usize = 1> {
     pub(crate) elements: Elements<T>,
     /// Whether the loop's check of an own index covers this view.
     pub(crate) hoisted: bool,
+    pub(crate) first: &'a First,
     pub(crate) borrow: PhantomData<&'a [T]>,
 }
 
@@ -149,6 +188,11 @@ impl<T, I: Position<D>, const D: usize> Index<At<I>> for View<'_, T, D> {
 
     #[inline(always)]
     fn index(&self, At(at): At<I>) -> &T {
+        if const { I::IS_ZERO && First::fits::<T>() } {
+            check_index(0, self.elements.shape[2]);
+            // SAFETY: there is a first element, and it fits, so it was copied.
+            return unsafe { &*self.first.0.as_ptr().cast() };
+        }
         let element =
             if self.hoisted && at.is_inside() { self.elements.address(at.axes()) } else { self.elements.checked(at) };
         // SAFETY: the index was checked, here or by the loop, and nothing writes a buffer while a kernel reads it.

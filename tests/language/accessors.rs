@@ -87,6 +87,27 @@ fn a_view_is_a_value() -> Result<(), Error> {
     Ok(())
 }
 
+#[test]
+fn the_first_element_is_read_whatever_its_size() -> Result<(), Error> {
+    let (byte, pair) = (Buffer::from_iter(1..9_u8).slice(3..)?, Buffer::from_vec(vec![(2.5_f32, true)]));
+    let (wide, none) = (Buffer::from_vec(vec![[7_u64, 8, 9]; 2]), Buffer::<f64>::zeros(0));
+    let attempt = |len: usize| {
+        let y = Buffer::zeros(len);
+        let ran = run(&queue(), |mut h| {
+            let (byte, pair, wide, none, y) = (h.read(&byte), h.read(&pair), h.read(&wide), h.read(&none), h.write(&y));
+            h.parallel_for(
+                len,
+                (),
+                kernel!(|i| y[i] = (byte[0], pair[0], wide[0][2], if i < 70 { 1.0 } else { none[0] })),
+            )
+        });
+        ran.map(|()| contents(&y))
+    };
+    assert_eq!(attempt(70)?, [(4, (2.5, true), 9, 1.0); 70]);
+    assert!(attempt(71).unwrap_err().to_string().ends_with("index 0 is out of bounds for length 0"));
+    Ok(())
+}
+
 #[device]
 fn running_total(values: &mut [f32]) {
     for k in 1..values.len() {
@@ -100,6 +121,7 @@ fn an_item_owns_its_chunk_or_its_row() -> Result<(), Error> {
     let (flat, matrix) = (Buffer::from_vec(data.clone()), Buffer::from_vec(data.clone()).reshape([77, 13])?);
     run(&queue(), |mut h| {
         let (chunks, rows) = (h.write(&flat).chunks(8), h.write(&matrix).rows());
+        assert_eq!((chunks.len(), rows.len()), (126, 77));
         h.parallel_for(
             200,
             (),

@@ -9,7 +9,7 @@ use syn::{Error, Expr, ExprClosure, Ident, Pat, Result, Token};
 use crate::desugar::unwrapped;
 use crate::lower::{Capture, Lowering, into_block, list};
 use crate::native::{self, Native};
-use crate::tree::{generated, hidden};
+use crate::tree::{Kind, Node, generated, hidden};
 use crate::twin;
 
 fn parse(input: ParseStream) -> Result<(bool, ExprClosure)> {
@@ -30,13 +30,18 @@ fn parse(input: ParseStream) -> Result<(bool, ExprClosure)> {
 
 /// The three lists that describe some captures: their values, the pattern that binds them, and their names.
 fn lists(captures: &[&Capture], single: bool) -> (TokenStream, TokenStream, Vec<String>) {
-    let values = list(captures.iter().map(|Capture { path, own_indexed, group_scope, .. }| {
+    let values = list(captures.iter().map(|Capture { path, own_indexed, assigned, group_scope, .. }| {
         let scope = match (single, group_scope) {
             (true, _) => quote!(SingleScope),
             (_, true) => quote!(GroupScope),
             _ => quote!(ItemScope<#own_indexed>),
         };
-        quote_spanned!(generated(path.span())=> ::windrow::__private::capture::<::windrow::__private::#scope, _>(&#path))
+        let at = generated(path.span());
+        let mut value = quote_spanned!(at=> &#path);
+        if *assigned {
+            value = quote_spanned!(at=> ::windrow::__private::assignable(#value));
+        }
+        quote_spanned!(at=> ::windrow::__private::capture::<::windrow::__private::#scope, _>(#value))
     }));
     let pattern = list(captures.iter().map(|capture| capture.name.to_token_stream()));
     (values, pattern, captures.iter().map(|capture| twin::display_name(&capture.path)).collect())
@@ -63,7 +68,11 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
             _ => return Err(Error::new_spanned(reducer, "give each reducer a plain name, with no type and no `mut`")),
         }
     }
-    let body = into_block(prelude, lowering.expression(&closure.body)?);
+    let mut body = lowering.expression(&closure.body)?;
+    if !body.diverges() {
+        body = Node { span: body.span, kind: Kind::Operator("nothing", vec![body]) };
+    }
+    let body = into_block(prelude, body);
 
     let captures = lowering.captures.take().unwrap_or_default();
     let (of_group, of_item): (Vec<_>, Vec<_>) = captures.iter().partition(|capture| capture.group_scope);

@@ -6,8 +6,9 @@ use super::handle::{Erased, Val};
 use super::tracer::{operation, with};
 use crate::atomic::{AtomicCell, Word};
 use crate::ir::{AtomicOperation, Check, Expr, ExprKind, Operation, Statement, Type};
+use crate::native::Nothing;
 use crate::number::{Arithmetic, Bits, Negatable, Primitive};
-use crate::view::Linear;
+use crate::view::{Linear, Zero};
 use crate::{Element, Integer, Number};
 
 pub fn intrinsic<R: Element>(kind: Operation, operands: &[Erased]) -> Val<R> {
@@ -104,6 +105,14 @@ pub fn element<T: Element>(value: Val<T>) -> Val<T> {
 
 pub fn linear(position: Val<usize>) -> Val<Linear> {
     position.erase().typed()
+}
+
+pub fn zero() -> Val<Zero> {
+    super::places::constant(0_usize).erase().typed()
+}
+
+pub fn nothing<T: Nothing>(value: Val<T>) -> Val<()> {
+    value.erase().typed()
 }
 
 pub(crate) fn atomic<T: Number + Word>(kind: AtomicOperation, cell: Val<AtomicCell<T>>, operands: &[Val<T>]) -> Val<T> {

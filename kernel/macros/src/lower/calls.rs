@@ -46,6 +46,12 @@ impl Lowering {
         let (name, span) = (call.method.to_string(), call.span());
         match (self.binding(&call.receiver), name.as_str()) {
             (Some(Binding::Id { is_group: true, .. }), "each") => return self.phase(call),
+            (Some(Binding::Id { .. }), "each") => {
+                return refuse(
+                    call,
+                    "only a work-group has phases: write `group_kernel!(|g| ..)`, and call `g.each(..)`",
+                );
+            }
             (Some(Binding::Id { item, is_group: true }), "range" | "linear") if call.args.is_empty() => {
                 return Ok(query(&item, &format!("group_{name}"), span));
             }
@@ -87,11 +93,11 @@ impl Lowering {
         };
         let (item, span) = (hidden("phase_item", call.span()), call.span());
         let (names, labels) = (self.names.len(), std::mem::take(&mut self.labels));
-        self.group_scope = false;
+        (self.group_scope, self.group_names) = (false, names);
         let prelude = self.declare_id(&closure.inputs[0], &item, false)?;
         let body = into_block(prelude, self.expression(&closure.body)?);
         self.names.truncate(names);
-        (self.labels, self.group_scope) = (labels, true);
+        (self.labels, self.group_scope, self.group_names) = (labels, true, 0);
         Ok(Node { span, kind: Kind::Phase { item, body: Box::new(body) } })
     }
 }

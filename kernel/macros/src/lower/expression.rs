@@ -65,14 +65,7 @@ impl Lowering {
                 _ => Kind::Cast(self.boxed(&cast.expr)?, cast.ty.clone()),
             },
             Expr::Field(field) => Kind::Field(self.boxed(&field.base)?, field.member.clone()),
-            Expr::Index(index) => {
-                let token = self.token(&index.index);
-                let base = match self.free_path(unwrapped(&index.expr), token.is_some())? {
-                    Some(capture) => Box::new(capture),
-                    None => self.boxed(&index.expr)?,
-                };
-                Kind::Index(base, Box::new(token.map_or_else(|| self.operand(&index.index), Ok)?))
-            }
+            Expr::Index(index) => self.index(index)?,
             Expr::Reference(borrow) => {
                 Kind::Borrow { mutable: borrow.mutability.is_some(), place: self.boxed(&borrow.expr)? }
             }

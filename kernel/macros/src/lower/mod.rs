@@ -37,6 +37,8 @@ pub struct Capture {
     pub name: Ident,
     /// Whether the kernel indexes it with the item's own id, which lets the bounds check be hoisted.
     pub own_indexed: bool,
+    /// Whether the kernel assigns to an element of it.
+    pub assigned: bool,
     /// Whether a group kernel uses it outside its phases.
     pub group_scope: bool,
 }
@@ -59,6 +61,8 @@ pub struct Lowering {
     /// The methods called that are not built in.
     pub methods: Vec<Ident>,
     names: Vec<(Ident, Binding)>,
+    /// How many of the names were declared before the phase being lowered.
+    group_names: usize,
     labels: Vec<Label>,
     label_count: usize,
 }
@@ -103,9 +107,13 @@ impl Lowering {
     }
 
     fn binding(&self, expr: &Expr) -> Option<Binding> {
+        self.position(expr).map(|position| self.names[position].1.clone())
+    }
+
+    fn position(&self, expr: &Expr) -> Option<usize> {
         let Expr::Path(syn::ExprPath { qself: None, path, .. }) = unwrapped(expr) else { return None };
         let name = path.get_ident()?;
-        self.names.iter().rev().find(|(known, _)| known == name).map(|(_, binding)| binding.clone())
+        self.names.iter().rposition(|(known, _)| known == name)
     }
 
     pub fn bind(&mut self, pattern: &Pat, ty: Option<Box<syn::Type>>, value: Option<Node>) -> Result<Vec<Statement>> {

@@ -8,7 +8,6 @@ use syn::{Expr, Ident, Result, UnOp};
 use super::{Binding, Capture, Lowering, NO_ENUMS, into_block, query, refuse};
 use crate::desugar::unwrapped;
 use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised};
-use crate::twin::display_name;
 
 impl Lowering {
     /// Lowers a path, or a field path, whose root the kernel does not define.
@@ -41,9 +40,8 @@ impl Lowering {
         let known =
             captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
         let position = known.unwrap_or_else(|| {
-            // rustc shows this name if the kernel tries to change the value.
-            let name = hidden(&format!("captured_{}_{}", display_name(expr), captures.len()), span);
-            captures.push(Capture { path: expr.clone(), name, own_indexed: false, group_scope });
+            let name = hidden(&format!("capture{}", captures.len()), span);
+            captures.push(Capture { path: expr.clone(), name, own_indexed: false, assigned: false, group_scope });
             captures.len() - 1
         });
         captures[position].own_indexed |= own_indexed;
@@ -57,14 +55,38 @@ impl Lowering {
                 "a kernel has its own copy of a captured value: use a reduction or a buffer for results",
             );
         }
-        if matches!(self.binding(place), Some(Binding::Reducer)) {
+        let (root, _) = root_of(place);
+        if matches!(self.binding(root), Some(Binding::Reducer)) {
             return refuse(place, "contribute to a reduction with `.combine(value)`");
         }
-        self.boxed(place)
+        if self.position(root).is_some_and(|position| position < self.group_names) {
+            let message = "a phase cannot change what its items share: give each item's value as the phase's result, \
+                as in `tile = g.each(|i| ..)`";
+            return refuse(place, message);
+        }
+        let place = self.boxed(place)?;
+        let mut root = &place;
+        while let Kind::Field(base, _) | Kind::Index(base, _) = &root.kind {
+            root = base;
+        }
+        for capture in self.captures.iter_mut().flatten() {
+            capture.assigned |= matches!(&root.kind, Kind::Variable(name) if *name == capture.name);
+        }
+        Ok(place)
+    }
+
+    pub(super) fn index(&mut self, syn::ExprIndex { expr, index, .. }: &syn::ExprIndex) -> Result<Kind> {
+        let token = self.token(index);
+        let captured = self.free_path(unwrapped(expr), token.is_some())?;
+        let is_first = captured.is_some() && index.to_token_stream().to_string() == "0";
+        let token =
+            token.or_else(|| is_first.then(|| Node { span: index.span(), kind: Kind::Operator("zero", Vec::new()) }));
+        let base = captured.map_or_else(|| self.operand(expr), Ok)?;
+        Ok(Kind::Index(Box::new(base), Box::new(token.map_or_else(|| self.operand(index), Ok)?)))
     }
 
     /// The token for an index that is exactly the id of the running item or group.
-    pub(super) fn token(&self, index: &Expr) -> Option<Node> {
+    fn token(&self, index: &Expr) -> Option<Node> {
         let (item, is_group) = match (unwrapped(index), self.binding(index)) {
             (_, Some(Binding::Id { item, is_group })) => (item, is_group),
             (Expr::Array(axes), _) => {
@@ -109,7 +131,23 @@ pub fn with_indices_first(expr: &Expr, mut node: Node) -> Node {
     into_block(statements, node)
 }
 
-fn indexes_itself(mut place: &Expr) -> bool {
+/// What a place is a part of, and the indices on the way there.
+fn root_of(mut place: &Expr) -> (&Expr, Vec<&Expr>) {
+    let mut indices = Vec::new();
+    loop {
+        place = match unwrapped(place) {
+            Expr::Index(index) => {
+                indices.push(&*index.index);
+                &index.expr
+            }
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: base, .. }) => base,
+            root => return (root, indices),
+        };
+    }
+}
+
+fn indexes_itself(place: &Expr) -> bool {
     fn mentions(tokens: TokenStream, name: &Ident) -> bool {
         tokens.into_iter().any(|token| match token {
             TokenTree::Ident(ident) => ident == *name,
@@ -117,22 +155,8 @@ fn indexes_itself(mut place: &Expr) -> bool {
             _ => false,
         })
     }
-    let mut indices = Vec::new();
-    loop {
-        place = match unwrapped(place) {
-            Expr::Index(index) => {
-                indices.push(&index.index);
-                &index.expr
-            }
-            Expr::Field(syn::ExprField { base, .. })
-            | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: base, .. }) => base,
-            Expr::Path(root) => {
-                let is_mentioned = |name| indices.iter().any(|index| mentions(index.to_token_stream(), name));
-                return root.path.get_ident().is_some_and(is_mentioned);
-            }
-            _ => return false,
-        };
-    }
+    let (Expr::Path(root), indices) = root_of(place) else { return false };
+    root.path.get_ident().is_some_and(|name| indices.iter().any(|index| mentions(index.to_token_stream(), name)))
 }
 
 fn store_indices(place: &mut Node, statements: &mut Vec<Statement>) {
