@@ -75,7 +75,7 @@ fn random_matrix(seed: u64, shape: [usize; 2]) -> Result<Buffer<f32, 2>> {
 fn check(a: &Buffer<f32, 2>, b: &Buffer<f32, 2>, product: &Buffer<f32, 2>) -> Result<Digest> {
     let ([rows, depth], [_, columns]) = (a.shape(), b.shape());
     let (a, b, product) = (a.read().wait()?, b.read().wait()?, product.read().wait()?);
-    for row in (0..rows).rev().step_by(rows / 64 | 1) {
+    for row in (0..rows).rev().step_by((rows / 64) | 1) {
         let mut expected = vec![0.0; columns];
         for (factor, b_row) in a[row * depth..][..depth].iter().zip(b.chunks(columns)) {
             expected.iter_mut().zip(b_row).for_each(|(sum, other)| *sum = factor.mul_add(*other, *sum));

@@ -1,7 +1,6 @@
 //! Work-groups on the host: a phase is a plain loop, and local memory is the values that it returns.
 //!
 //! Local memory is never written in place, so no item can read an element while another writes it.
-#![allow(missing_debug_implementations)]
 
 use std::any::TypeId;
 use std::marker::PhantomData;
