@@ -68,6 +68,17 @@ impl Access {
             && all.iter().all(|other| std::ptr::eq(self, other) || !self.overlaps(other))
     }
 
+    /// Ends a download.
+    ///
+    /// # Safety
+    /// `staged` must point to valid elements for the whole access, and the caller must be its `Action::Download`.
+    pub unsafe fn store_on_host(&self, staged: *const u8) -> Result<(), Error> {
+        let block = self.storage.on_host(if self.is_whole() { Intent::ReplaceAll } else { Intent::Write })?;
+        // SAFETY: the bytes lie in the block, and whoever uses them there follows the download.
+        unsafe { block.start.as_ptr().add(self.bytes().start).copy_from_nonoverlapping(staged, self.bytes().len()) };
+        Ok(())
+    }
+
     /// Pins the host copies of all these accesses, and gives the address of each.
     pub(crate) fn pin_on_host(all: &[Access]) -> Result<Pins, Error> {
         // A writer may replace the block, so those go first, and readers of the same buffer get the new one.

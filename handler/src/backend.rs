@@ -27,6 +27,13 @@ pub enum Patience {
     Blocking,
 }
 
+impl Patience {
+    /// How long to spin for an accelerator before sleeping.
+    pub fn for_a_device(self) -> std::time::Duration {
+        std::time::Duration::from_micros(if self == Self::Brief { 30 } else { 2000 })
+    }
+}
+
 pub trait Backend: Send + Sync + 'static {
     fn name(&self) -> &str;
 
@@ -53,6 +60,14 @@ pub trait Backend: Send + Sync + 'static {
 pub trait Accelerator: Send + Sync + 'static {
     /// Tells this memory from that of other accelerators.
     fn id(&self) -> usize;
+
+    /// Whether it takes the downloads of a buffer of this size through `queue_download`.
+    fn queues_downloads(&self, _buffer_bytes: usize) -> bool {
+        false
+    }
+
+    /// Takes an `Action::Download`, to launch it behind the writer as it would a kernel.
+    fn queue_download(&self, _task: Task) {}
 
     /// Runs a job on a thread that may call `upload` and `download`.
     fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>);

@@ -44,6 +44,8 @@ pub enum Action {
     /// Host code: a host task, a read-back or a transfer.
     Call(Call),
     AsyncCall(AsyncCall),
+    /// Copies the one access to staging memory on the host, from which `Access::store_on_host` takes it.
+    Download,
     /// Something that only one back end understands, after the stages that clear for it.
     Native(Vec<Stage>, Box<dyn Any + Send>),
 }
@@ -59,7 +61,7 @@ impl Work {
         match &self.action {
             Action::Kernel(stages) => stages,
             Action::MultiKernel(stages, _) | Action::Native(stages, _) => stages,
-            Action::Call(_) | Action::AsyncCall(_) => &[],
+            Action::Call(_) | Action::AsyncCall(_) | Action::Download => &[],
         }
     }
 
@@ -175,8 +177,9 @@ impl<T> CommandGroup<T> {
 
     /// Submits host work that belongs to no queue.
     pub(crate) fn submit_alone(self) -> Event<T> {
-        let (mut submission, event) = self.prepare(None, None, false);
+        let (mut submission, mut event) = self.prepare(None, None, false);
         submission.link(None, false);
+        event.waiter.follows_download = submission.transfers.iter().any(|(transfer, _)| transfer.launcher.is_some());
         submission.release(0);
         event
     }

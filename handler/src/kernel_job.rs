@@ -14,7 +14,7 @@ use crate::event::Outcome;
 use crate::sync::Mutex;
 use crate::tiling::Tiling;
 
-type VisitRun<'a> = dyn FnMut(Run) + 'a;
+pub type VisitRun<'a> = dyn FnMut(Run) + 'a;
 
 pub trait KernelJob: Send + Sync {
     fn program(&self) -> &'static Program;

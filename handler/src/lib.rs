@@ -60,7 +60,7 @@ pub mod __private {
     pub use crate::error::{Origin, catch, error, failure, is_same, mark_observed, user_error, was_observed};
     pub use crate::event::settled_later;
     pub use crate::host_run::HostRun;
-    pub use crate::kernel_job::KernelJob;
+    pub use crate::kernel_job::{KernelJob, VisitRun};
     pub use crate::node::Node;
     pub use crate::storage::Storage;
     pub use crate::task::Task;

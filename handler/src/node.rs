@@ -32,6 +32,8 @@ pub(crate) enum Runner {
     Blocking,
     Async(Option<tokio::runtime::Handle>),
     Transfer(Arc<dyn Accelerator>),
+    /// A small download, which the accelerator launches.
+    Download(Arc<dyn Accelerator>),
 }
 
 pub struct Node {

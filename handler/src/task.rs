@@ -79,6 +79,7 @@ impl Task {
                 }
             }
             Runner::Transfer(accelerator) => accelerator.spawn_transfer(Box::new(|| self.run_here())),
+            Runner::Download(accelerator) => accelerator.queue_download(self),
             Runner::Async(runtime) => {
                 let runtime = runtime.clone();
                 blocking::unblock(|| self.spawn_on(runtime)).detach();

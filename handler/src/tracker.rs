@@ -97,8 +97,15 @@ impl<'a> Registration<'a> {
         device: &Arc<dyn Accelerator>,
         upload: bool,
     ) -> Arc<Node> {
-        let (origin, runner) = (self.node.origin.clone(), Runner::Transfer(device.clone()));
-        let node = Node::new(Setup { id: next_id(), origin, runner, launcher: None, owner: None, profiled: false });
+        let is_queued = !upload && device.queues_downloads(storage.size());
+        let runner = if is_queued { Runner::Download(device.clone()) } else { Runner::Transfer(device.clone()) };
+        let (origin, launcher) = (self.node.origin.clone(), is_queued.then(|| device.id()));
+        let node = Node::new(Setup { id: next_id(), origin, runner, launcher, owner: None, profiled: false });
+        if is_queued {
+            let accesses = SmallVec::from_iter([Access::new(storage.clone(), elements, Mode::Read)]);
+            self.transfers.push((node.clone(), Work { accesses, action: Action::Download }));
+            return node;
+        }
         let (storage, device) = (storage.clone(), device.clone());
         let copy = move |_: &[Access]| {
             let intent = if elements.len() == storage.len { Intent::ReplaceAll } else { Intent::Write };

@@ -15,6 +15,8 @@ use crate::node::{Node, Runner};
 pub struct Waiter {
     pub(crate) node: Arc<Node>,
     waker_key: Option<usize>,
+    /// Whether the node has no back end to assist, but will finish the moment that a small download has.
+    pub(crate) follows_download: bool,
 }
 
 thread_local! {
@@ -26,11 +28,13 @@ const SPIN_PAUSE: Duration = Duration::from_micros(100);
 
 impl Waiter {
     pub fn new(node: Arc<Node>) -> Self {
-        Self { node, waker_key: None }
+        Self { node, waker_key: None, follows_download: false }
     }
 
     fn assist(&self, patience: Patience) {
-        if matches!(self.node.runner, Runner::Device)
+        if self.follows_download {
+            crate::sync::spin_until(patience.for_a_device(), || self.node.is_finished());
+        } else if matches!(self.node.runner, Runner::Device)
             && let Some(owner) = self.node.owner()
         {
             owner.backend().assist(&self.node, patience);

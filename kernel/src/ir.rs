@@ -361,7 +361,7 @@ pub struct Program {
     /// The first entry is the index check of `CheckOwn`.
     pub checks: Vec<Check>,
     pub has_loops: bool,
-    /// Whether it reaches memory at indices other than its own.
+    /// Whether it reaches memory at indices other than its own and constants.
     pub gathers: bool,
     pub has_float_atomic_add: bool,
     /// A rough count of the operations in one pass through an item.

@@ -9,9 +9,10 @@ use windrow_handler::Error;
 use windrow_kernel::__private::in_kernel;
 
 use super::Gpu;
+use super::api::cuMemcpyDtoHAsync_v2;
 use super::context::{Clock, Event};
 use super::guard::Guards;
-use super::memory::{Memory, clear};
+use super::memory::{Lease, Memory, clear};
 use super::native;
 use super::scratch::Scratch;
 use super::stage::{Receipt, Stage};
@@ -36,6 +37,8 @@ pub struct Command {
     pub behind: SmallVec<[Arc<Mark>; 1]>,
     pub guards: Guards,
     receipts: SmallVec<[Receipt; 1]>,
+    /// A download's staging memory, and the guards that say whether it got garbage.
+    staged: Option<(Lease, Guards)>,
     start: Option<(Arc<Clock>, Event)>,
     /// What went wrong after part of it was enqueued.
     pub failure: Option<Error>,
@@ -55,7 +58,7 @@ impl Command {
         }
         guards.sort_unstable_by_key(|guard| guard.on_device.sequence);
         guards.dedup_by_key(|guard| guard.on_device.sequence);
-        Some(Self { work, task, behind, guards, receipts: SmallVec::new(), start: None, failure: None })
+        Some(Self { work, task, behind, guards, receipts: SmallVec::new(), staged: None, start: None, failure: None })
     }
 
     pub fn is_native(&self) -> bool {
@@ -113,6 +116,12 @@ impl Command {
         }
         match &mut self.work.action {
             Action::Native(_, command) => native::run(command, stream.raw, &addresses),
+            Action::Download => {
+                let len = accesses[0].bytes().len();
+                let (staging, _) = self.staged.insert((gpu.pinned.lease(len)?, self.guards.clone()));
+                // SAFETY: both have `len` bytes, and the command keeps them until the stream is past it.
+                unsafe { cuMemcpyDtoHAsync_v2(staging.start(), addresses[0], len, stream.raw.0) }.check("copying a buffer")
+            }
             _ => Ok(()),
         }
     }
@@ -136,6 +145,14 @@ impl Command {
                 Ok(true) => outcome = catch(|| in_kernel(|| receipt.deliver(job))).map(|()| true),
                 _ => receipt.guard.iter().for_each(|guard| guard.give_up()),
             }
+        }
+        if let (Ok(true), Some((staging, guards))) = (&outcome, &self.staged) {
+            outcome = if guards.iter().any(|guard| guard.was_raised()) {
+                Ok(false)
+            } else {
+                // SAFETY: the bytes have arrived, from a writer that succeeded.
+                unsafe { self.work.accesses[0].store_on_host(staging.start()) }.map(|()| true)
+            };
         }
         let times = self.start.as_ref().and_then(|(clock, start)| {
             let started = clock.host + start.since(&clock.device)?;

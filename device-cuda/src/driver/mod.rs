@@ -41,6 +41,9 @@ use self::transfer::{Direction, Lanes};
 /// As many as the hardware runs independently by default.
 const STREAMS: usize = 8;
 
+/// The host copies this much in less time than it takes to wake a thread.
+const QUEUED_DOWNLOAD_BYTES: usize = 64 << 10;
+
 /// Everything about one GPU. It lives as long as the process, like the primary context that it uses.
 struct Gpu {
     context: &'static Context,
@@ -150,6 +153,14 @@ impl Backend for CudaBackend {
 impl Accelerator for CudaBackend {
     fn id(&self) -> usize {
         self.0.context.ordinal
+    }
+
+    fn queues_downloads(&self, buffer_bytes: usize) -> bool {
+        buffer_bytes <= QUEUED_DOWNLOAD_BYTES
+    }
+
+    fn queue_download(&self, task: Task) {
+        self.0.enqueue(task);
     }
 
     fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>) {

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use windrow_handler::__private::{Access, KernelJob};
+use windrow_handler::__private::{Access, KernelJob, VisitRun};
 use windrow_handler::Error;
 use windrow_kernel::__private::{Usage, Use};
 use windrow_kernel::ir::{Parameter, ParameterKind, Program, Spread, Strategy, Type};
@@ -47,7 +47,7 @@ impl Receipt {
 
     /// Gives the finished kernel its results.
     pub fn deliver(&self, job: &dyn KernelJob) {
-        let runs = |k: usize, visit: &mut dyn FnMut(Run)| {
+        let runs: &dyn Fn(usize, &mut VisitRun<'_>) = &|k, visit| {
             let (_, lease, roots) =
                 self.results.iter().find(|(position, ..)| *position == k).expect("a result by value has a lease");
             let reduction = &job.program().reductions[k];
@@ -63,7 +63,7 @@ impl Receipt {
             }
         };
         // SAFETY: the kernel ran to its end, and so wrote each run, in the layout of the host's own types.
-        unsafe { job.deliver(&runs) };
+        unsafe { job.deliver(runs) };
     }
 }
 

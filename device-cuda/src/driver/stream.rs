@@ -19,9 +19,8 @@ use super::Gpu;
 use super::api::*;
 use super::command::{Command, Mark};
 
-/// How long the poller and blocked threads keep a core busy before they nap.
+/// How long the poller keeps a core busy before it naps.
 const SPIN: Duration = Duration::from_millis(2);
-const BRIEF_SPIN: Duration = Duration::from_micros(30);
 const IDLE_SPIN: Duration = Duration::from_micros(200);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 /// Asking the driver slows down a thread that is launching, so then the poller asks only this often.
@@ -95,7 +94,7 @@ impl Gpu {
 
     pub(super) fn watch(&self, node: &Node, patience: Patience) {
         let (_bound, mut watched) = (self.context.bind(), None::<Arc<Mark>>);
-        spin_until(if patience == Patience::Brief { BRIEF_SPIN } else { SPIN }, || {
+        spin_until(patience.for_a_device(), || {
             if watched.is_none() {
                 watched = node.mark().and_then(|mark| mark.downcast().ok());
                 watched.iter().for_each(|mark| _ = self.streams[mark.stream].watchers.fetch_add(1, Relaxed));

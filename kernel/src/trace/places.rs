@@ -320,7 +320,7 @@ impl Tracer {
             }
             _ => base.expr,
         };
-        self.program.gathers |= matches!(base.ty, Type::View(..));
+        self.program.gathers |= matches!(base.ty, Type::View(..)) && !at.expr.is_constant();
         let extents = if kind == IndexKind::Linear { vec![product(self.extents(&base))] } else { self.extents(&base) };
         let axes = match (&at.expr.ty, &*at.expr.kind) {
             (Type::Array(..), ExprKind::Aggregate(parts)) => parts.clone(),
