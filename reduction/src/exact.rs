@@ -137,7 +137,7 @@ fn round_f64(words: [i64; F64_WORDS], start: f64) -> f64 {
 pub fn trace(size: usize) -> [usize; 2] {
     fn both<T: Element, W: Element>(
         split: fn((Val<T>,)) -> Val<Split>,
-        round: fn((Val<W>, Val<T>)) -> Val<T>,
+        round: impl Fn((Val<W>, Val<T>)) -> Val<T>,
     ) -> [usize; 2] {
         [outline(|| split((placeholder(),))), outline(|| round((placeholder(), placeholder())))]
     }

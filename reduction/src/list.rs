@@ -33,6 +33,9 @@ pub struct Run {
     pub len: usize,
 }
 
+/// Visits the runs of the reduction at a position.
+type Runs<'a> = dyn Fn(usize, &mut dyn FnMut(Run)) + 'a;
+
 pub trait ReductionList: Reducers + Send + Sync {
     /// One host thread's state.
     type Sinks: Send;
@@ -53,7 +56,7 @@ pub trait ReductionList: Reducers + Send + Sync {
 
     /// # Safety
     /// `runs(k)` must give reduction `k`'s accumulators, or words, in order. It is asked only for results by value.
-    unsafe fn decode(&self, position: usize, runs: &dyn Fn(usize, &mut dyn FnMut(Run))) -> Self::Results;
+    unsafe fn decode(&self, position: usize, runs: &Runs<'_>) -> Self::Results;
 }
 
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> OneReducer for Reduction<A, I, O, S> {
@@ -137,7 +140,7 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<
         S::output::<A, I>(sink.conclude())
     }
 
-    unsafe fn decode(&self, position: usize, runs: &dyn Fn(usize, &mut dyn FnMut(Run))) -> Self::Results {
+    unsafe fn decode(&self, position: usize, runs: &Runs<'_>) -> Self::Results {
         let Placement { offset, geometry, slot, .. } = self.placement;
         let (mut roots, mut words) = (Vec::new(), Vec::new());
         if slot.is_none() {
@@ -206,7 +209,7 @@ macro_rules! tuples {
                 ($($member::conclude(sinks.$k),)*)
             }
 
-            unsafe fn decode(&self, _: usize, runs: &dyn Fn(usize, &mut dyn FnMut(Run))) -> Self::Results {
+            unsafe fn decode(&self, _: usize, runs: &Runs<'_>) -> Self::Results {
                 // SAFETY: the caller's promise covers every member.
                 unsafe { ($(self.$k.decode($k, runs),)*) }
             }
