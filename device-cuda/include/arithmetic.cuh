@@ -15,6 +15,8 @@ using f16 = u16;
 using bf16 = u16;
 
 #define INLINE __forceinline__
+#define LIKELY(condition) __builtin_expect(condition, true)
+#define UNLIKELY(condition) __builtin_expect(condition, false)
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 

@@ -12,6 +12,7 @@ template <class R> struct OperatorCells {
   using Cell = typename R::Accumulator;
   static constexpr u32 PER_OUTPUT = 1;
   static constexpr bool LOCKS = sizeof(Cell) > 8 || (sizeof(Cell) & sizeof(Cell) - 1) != 0;
+  static constexpr bool HAS_FAST_ATOMIC = R::HAS_ATOMIC && sizeof(Cell) == 4 && !FLOAT<Cell>;
 
   static INLINE Cell neutral() { return R::neutral(); }
   static INLINE void add_alone(const Launch &launch, Cell *cell, u64, Cell value) { *cell = R::join(launch, *cell, value); }
@@ -42,7 +43,7 @@ template <class R> struct OperatorCells {
 template <u32 WORDS> struct LimbCells {
   using Cell = i64;
   static constexpr u32 PER_OUTPUT = WORDS;
-  static constexpr bool LOCKS = false;
+  static constexpr bool LOCKS = false, HAS_FAST_ATOMIC = false;
 
   static INLINE i64 neutral() { return 0; }
   static INLINE bool wraps(i64 old, i64 value) { return ((old ^ ::add(old, value)) & (value ^ ::add(old, value))) < 0; }
@@ -59,7 +60,7 @@ template <u32 WORDS> struct LimbCells {
   static INLINE void add_alone(const Launch &, i64 *cell, u64 stride, i64 value) {
     const i64 old = *cell;
     *cell = ::add(old, value);
-    if (wraps(old, value)) carry(cell, stride, value);
+    if (UNLIKELY(wraps(old, value))) carry(cell, stride, value);
   }
 
   static INLINE void add(const Launch &, i64 *cell, u64 stride, u32 *, i64 value) {
@@ -112,8 +113,10 @@ template <class R, class Cells> struct Spread {
   }
 
   INLINE void add(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
-    if (target.copies == THREADS) return Cells::add_alone(launch, shared(target) + own_copy(target, index), THREADS, value);
-    if (!Cells::LOCKS && target.copies >= 32) return add_shared(launch, target, index, value);
+    if (!Cells::HAS_FAST_ATOMIC && LIKELY(u32(target.copies) == THREADS)) {
+      return Cells::add_alone(launch, shared(target) + (u32(index) * THREADS + threadIdx.x), THREADS, value);
+    }
+    if (!Cells::LOCKS && LIKELY(u32(target.copies) >= 32)) return add_shared(launch, target, index, value);
     if (votes == 0) kept_index = index, kept = Cells::neutral();
     if (index == kept_index && Cells::try_join(launch, kept, value)) return void(votes += votes < 16);
     // Whatever leaves the register goes to memory with this one update.
@@ -161,7 +164,7 @@ template <class R> struct ExactSums : Spread<R, LimbCells<R::WORDS>> {
   INLINE void combine(const Item &it, const Target<R> &target, u64 bin, typename R::Accumulator value) {
     const auto [limb, low, high, flags] = R::split(it.launch, value);
     const u64 first = bin * R::WORDS;
-    if (flags != 0) {
+    if (UNLIKELY(flags != 0)) {
       i64 *word = (i64 *)target.scratch + first + R::WORDS - 1;
       if ((atomic_load(word) & flags) == 0) atomic_or(word, flags);
       return;

@@ -98,13 +98,16 @@ template <class K> struct Worker {
     return mask;
   }
 
-  // `whole` says that every item exists. Otherwise `pack(r)` is asked again, for its mask.
-  template <class Locate> INLINE void run(bool whole, Locate pack, Ordered (&leaves)[ROWS][WIDTH]) {
+  // `whole` says that every item exists. Each path has its own copy of `fold`, so that the compiler still knows what is
+  // constant in the leaves of a whole pack, such as a count of one.
+  template <class Locate, class Fold> INLINE void run(bool whole, Locate pack, Fold fold) {
+    Ordered leaves[ROWS][WIDTH];
     if constexpr (K::STREAMS) {
       if (launch.vectors && whole) {
         u64 first[ROWS];
         UNROLL for (u32 r = 0; r < ROWS; r++) first[r] = pack(r).first;
-        return run_vectors(first, leaves);
+        run_vectors(first, leaves);
+        return fold(leaves);
       }
       // One copy of the code. Indexing `leaves` at run time would push it out of registers for the vectors too.
       Ordered slow[ROWS][WIDTH];
@@ -113,6 +116,7 @@ template <class K> struct Worker {
     } else {
       UNROLL for (u32 r = 0; r < ROWS; r++) run_checked(pack(r).first, pack(r).mask, leaves[r]);
     }
+    fold(leaves);
   }
 
   // Gives a root to each reduction whose lines the traversal follows.
@@ -171,9 +175,9 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
     ROLLED for (u32 tile = warp; tile < tiles; tile += WARPS) {
       const u64 tile_first = unit_first + tile * W::TILE, first = tile_first + lane * W::WIDTH;
       const bool whole = is_whole(tile_first, W::TILE);
-      Ordered leaves[W::ROWS][W::WIDTH], rows[W::ROWS];
-      worker.run(whole, [&](u32 r) { return Located{first + r * W::ROW, W::mask_of(first + r * W::ROW, launch.count)}; }, leaves);
-      if constexpr (!Ordered::EMPTY) {
+      const auto pack = [&](u32 r) { return Located{first + r * W::ROW, W::mask_of(first + r * W::ROW, launch.count)}; };
+      Ordered rows[W::ROWS];
+      worker.run(whole, pack, [&](auto &leaves) {
         if (K::SHARDED && !whole) {
           UNROLL for (u32 k = 0; k < W::ROWS * W::WIDTH; k++) {
             const u32 place = lane * W::WIDTH + k / W::WIDTH * W::ROW + k % W::WIDTH;
@@ -181,6 +185,8 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
           }
         }
         UNROLL for (u32 r = 0; r < W::ROWS; r++) rows[r] = thread_tree(launch, leaves[r]);
+      });
+      if constexpr (!Ordered::EMPTY) {
         const Ordered root = warp_tree(launch, rows);
         if (lane == 0) tile_roots[tile] = root;
         if (K::SHARDED && lane == 0 && whole && !is_whole(unit_first, tiles * W::TILE)) hand_over(root, 2 * W::TILE + (unit > 0) * 32 + tile);
@@ -209,15 +215,18 @@ template <class K> INLINE void traverse_rows(const Launch &launch, const typenam
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
     const u64 padded = (unit * WARPS + threadIdx.x / 32) * W::TILE + lane * W::WIDTH;
     const auto pack = [&](u32 r) {
-      const u64 at = padded + r * W::ROW, line = launch.chunks == 1 ? at >> level : divide(at >> level, launch.chunks);
+      const u64 at = padded + r * W::ROW;
+      if (launch.len == launch.chunks << level) return Located{at, at < launch.count ? (1u << W::WIDTH) - 1 : 0};
+      const u64 line = divide(at >> level, launch.chunks);
       const u64 position = at - (line * launch.chunks << level);
       return Located{line * launch.len + position, line < launch.outer ? W::mask_of(position, launch.len) : 0};
     };
     bool whole = true;
     UNROLL for (u32 r = 0; r < W::ROWS; r++) whole &= pack(r).mask >> W::WIDTH - 1;
-    typename K::Ordered leaves[W::ROWS][W::WIDTH], rows[W::ROWS];
-    worker.run(whole, pack, leaves);
-    UNROLL for (u32 r = 0; r < W::ROWS; r++) rows[r] = thread_tree(launch, leaves[r]);
+    typename K::Ordered rows[W::ROWS];
+    worker.run(whole, pack, [&](auto &leaves) {
+      UNROLL for (u32 r = 0; r < W::ROWS; r++) rows[r] = thread_tree(launch, leaves[r]);
+    });
     if (W::ROWS > 1 && chunk_len == W::TILE) {
       const auto root = warp_tree(launch, rows);
       if (lane == 0 && padded >> level < all_chunks) worker.emit(root, padded >> level);
@@ -248,14 +257,14 @@ template <class K> INLINE void traverse_columns(const Launch &launch, const type
     Ordered waiting[LEVELS][W::WIDTH], roots[W::WIDTH];
     ROLLED for (u32 turn = 0; turn < 1u << launch.step; turn++) {
       const u64 row = top + turn * W::ROWS, first = (outer * launch.len + row) * launch.inner + column;
-      Ordered leaves[W::ROWS][W::WIDTH];
       const auto pack = [&](u32 r) { return Located{first + r * launch.inner, row + r < launch.len ? mask : 0}; };
-      worker.run(pack(W::ROWS - 1).mask >> W::WIDTH - 1, pack, leaves);
-      UNROLL for (u32 k = 0; k < W::WIDTH; k++) {
-        Ordered line[W::ROWS];
-        UNROLL for (u32 r = 0; r < W::ROWS; r++) line[r] = leaves[r][k];
-        roots[k] = thread_tree(launch, line);
-      }
+      worker.run(pack(W::ROWS - 1).mask >> W::WIDTH - 1, pack, [&](auto &leaves) {
+        UNROLL for (u32 k = 0; k < W::WIDTH; k++) {
+          Ordered line[W::ROWS];
+          UNROLL for (u32 r = 0; r < W::ROWS; r++) line[r] = leaves[r][k];
+          roots[k] = thread_tree(launch, line);
+        }
+      });
       const u32 carries = __ffs(~turn) - 1;
       UNROLL for (u32 level = 0; level < LEVELS; level++) {
         UNROLL for (u32 k = 0; k < W::WIDTH; k++) {

@@ -64,7 +64,8 @@ impl Generator<'_> {
             }
             Statement::If(condition, then, otherwise) => {
                 let condition = self.whole(condition);
-                self.line(format!("if ({condition}) {{"));
+                let fails = matches!(then[..], [Statement::Fail { .. }]);
+                self.line(if fails { format!("if (UNLIKELY({condition})) {{") } else { format!("if ({condition}) {{") });
                 self.block(then);
                 if !otherwise.is_empty() {
                     self.line("} else {");

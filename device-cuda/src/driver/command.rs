@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use windrow_handler::__private::{self as handler, Action, Task, Work, catch};
 use windrow_handler::Error;
 use windrow_kernel::__private::in_kernel;
+use windrow_kernel::ir::Spread;
 
 use super::Gpu;
 use super::api::cuMemcpyDtoHAsync_v2;
@@ -16,14 +17,14 @@ use super::memory::{Lease, Memory, clear};
 use super::native;
 use super::scratch::Scratch;
 use super::stage::{Receipt, Stage};
-use super::stream::Stream;
+use super::stream::{End, Stream};
 
 /// What successors know of a launched command.
 pub struct Mark {
     pub stream: usize,
     /// Its position on that stream.
     pub sequence: u64,
-    pub end: Event,
+    pub end: End,
     /// What a command that needs this one's output must check.
     pub guards: Guards,
     pub is_retired: AtomicBool,
@@ -65,6 +66,14 @@ impl Command {
         matches!(self.work.action, Action::Native(..))
     }
 
+    /// Whether it takes the device only microseconds, so that commands before it can share its event.
+    pub fn is_tiny(&self) -> bool {
+        let [handler::Stage::Kernel(job)] = self.work.stages() else { return false };
+        let (program, count) = (job.program(), job.space().count());
+        let is_light = !program.has_loops && program.cost.saturating_mul(count) <= 1 << 20 && count <= 1 << 16;
+        is_light && program.reductions.iter().all(|reduction| reduction.spread == Spread::Whole) && !self.task.is_profiled()
+    }
+
     /// Its share of the driver's launch queue.
     pub fn weight(&self) -> usize {
         self.work.stages().len().max(1)
@@ -86,7 +95,7 @@ impl Command {
         self.behind
             .iter()
             .filter(|mark| mark.stream != stream.position)
-            .try_for_each(|mark| mark.end.precede(stream.raw))?;
+            .try_for_each(|mark| mark.end.wait().as_ref().map_err(Error::clone)?.precede(stream.raw))?;
         self.behind.clear();
         if self.task.is_profiled() {
             self.start = Some((context.clock(gpu.idle_stream)?, context.record(stream.raw, true)?));
@@ -156,7 +165,7 @@ impl Command {
         }
         let times = self.start.as_ref().and_then(|(clock, start)| {
             let started = clock.host + start.since(&clock.device)?;
-            Some((started, started + mark.end.since(start)?))
+            Some((started, started + mark.end.get()?.as_ref().ok()?.since(start)?))
         });
         mark.is_retired.store(true, Ordering::Release);
         if let Ok(false) = outcome {

@@ -59,6 +59,7 @@ struct Gpu {
     launches: AtomicUsize,
     fault: OnceLock<Error>,
     poller: OnceLock<Thread>,
+    accelerator: OnceLock<Arc<dyn Accelerator>>,
     /// Compile, allocate and launch. Transfers have threads of their own, so that neither waits behind the other.
     workers: ThreadPool,
     copiers: ThreadPool,
@@ -89,7 +90,7 @@ impl Gpu {
                 .build()
                 .map_err(no_thread)
         };
-        let (flags, lanes, load, launches, fault, poller) = Default::default();
+        let (flags, lanes, load, launches, fault, poller, accelerator) = Default::default();
         let gpu: &'static Self = Box::leak(Box::new(Self {
             streams: (0..STREAMS).map(stream).collect::<Result<_, Error>>()?,
             idle_stream: new_stream()?,
@@ -104,6 +105,7 @@ impl Gpu {
             launches,
             fault,
             poller,
+            accelerator,
         }));
         // The first of each is slow, and must not fall to an executor's thread.
         gpu.flags.grow(gpu)?;
@@ -134,7 +136,7 @@ impl Backend for CudaBackend {
     }
 
     fn accelerator(&self) -> Option<Arc<dyn Accelerator>> {
-        Some(Arc::new(*self))
+        Some(self.0.accelerator.get_or_init(|| Arc::new(*self)).clone())
     }
 
     fn enqueue(&self, task: Task) {

@@ -108,13 +108,13 @@ impl Gpu {
     }
 
     /// Behind a predecessor that is last on its stream, which needs no event; else where the least is queued.
-    fn choose_stream(&self, command: &Command) -> &Stream {
+    fn choose_stream(&'static self, command: &Command) -> &'static Stream {
         let continued =
             command.behind.iter().find(|mark| self.streams[mark.stream].last_sequence.load(Relaxed) == mark.sequence);
         let free = self
             .streams
             .iter()
-            .min_by_key(|stream| stream.len.load(Relaxed) + usize::from(stream.launching.is_locked()));
+            .min_by_key(|stream| stream.len.load(Relaxed) + usize::from(stream.batch.is_locked()));
         continued.map(|mark| &self.streams[mark.stream]).or(free).expect("there are streams")
     }
 
@@ -129,25 +129,29 @@ impl Gpu {
             return self.workers.spawn_fifo(|| command.abandon(ready));
         }
         let stream = self.choose_stream(&command);
-        let Some(launching) =
-            (if may_block { Some(stream.launching.lock()) } else { stream.launching.try_lock_for(PAUSE) })
-        else {
-            return self.hand_to_worker(command);
-        };
+        let lock = |stream: &'static Stream| if may_block { Some(stream.batch.lock()) } else { stream.batch.try_lock_for(PAUSE) };
+        // Predecessors on other streams need an event to wait for. No two streams are ever locked at once.
+        let mut elsewhere = command.behind.iter().filter(|mark| mark.stream != stream.position).peekable();
+        let shares_event = elsewhere.peek().is_none() && command.is_tiny();
+        let has_events = elsewhere.filter(|mark| mark.end.get().is_none()).all(|mark| {
+            let other = &self.streams[mark.stream];
+            lock(other).map(|mut batch| self.seal(other, &mut batch, false)).is_some()
+        });
+        let Some(mut batch) = has_events.then(|| lock(stream)).flatten() else { return self.hand_to_worker(command) };
+        if !shares_event {
+            self.seal(stream, &mut batch, false);
+        }
         let span = command.task.span().clone();
         command.failure = span.in_scope(|| command.enqueue(self, stream)).err();
-        let end = match self.context.record(stream.raw, command.task.is_profiled()) {
-            Ok(end) => end,
-            Err(cause) => {
-                let fault = self.lose(&cause).clone();
-                return self.workers.spawn_fifo(|| command.abandon(Err(fault)));
-            }
-        };
+        let end = batch.join();
+        if !shares_event || batch.is_full() {
+            self.seal(stream, &mut batch, command.task.is_profiled());
+        }
         let (sequence, guards) = (stream.last_sequence.fetch_add(1, Relaxed) + 1, std::mem::take(&mut command.guards));
         let mark = Arc::new(Mark { stream: stream.position, sequence, end, guards, is_retired: false.into() });
         let announced = command.failure.is_none().then(|| command.task.node().clone());
         self.track(stream, mark.clone(), command);
-        drop(launching);
+        drop(batch);
 
         if let Some(node) = announced {
             let outer = READIED.replace(Some((self.context.ordinal, std::mem::take(readied))));

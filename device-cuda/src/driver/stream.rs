@@ -4,7 +4,7 @@
 //! that waits for one, and otherwise by the device's own poller, which sleeps while nothing is in flight.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,6 +18,7 @@ use windrow_handler::{Error, ErrorKind};
 use super::Gpu;
 use super::api::*;
 use super::command::{Command, Mark};
+use super::context::Event;
 
 /// How long the poller keeps a core busy before it naps.
 const SPIN: Duration = Duration::from_millis(2);
@@ -26,12 +27,34 @@ const LONGEST_NAP: Duration = Duration::from_millis(1);
 /// Asking the driver slows down a thread that is launching, so then the poller asks only this often.
 const BUSY_INTERVAL: Duration = Duration::from_micros(100);
 
+/// The event after a command, once it has been recorded.
+pub type End = Arc<OnceLock<Result<Event, Error>>>;
+
+/// The last commands of a stream, which have no event yet. Recording one takes half as long as a launch, so a run of
+/// tiny commands shares one, which is recorded as soon as anything needs it.
+#[derive(Default)]
+pub struct Batch {
+    end: Option<End>,
+    len: usize,
+}
+
+impl Batch {
+    pub fn join(&mut self) -> End {
+        self.len += 1;
+        self.end.get_or_insert_default().clone()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.len >= 16
+    }
+}
+
 pub struct Stream {
     pub position: usize,
     pub raw: Raw<CUstream>,
     pub workspace: CUdeviceptr,
-    /// Held while a command is enqueued, so that its stages have the workspace to themselves.
-    pub launching: Mutex<()>,
+    /// Locked while a command is enqueued, so that its stages have the workspace to themselves.
+    pub batch: Mutex<Batch>,
     pub last_sequence: AtomicU64,
     pub len: AtomicUsize,
     in_flight: Mutex<VecDeque<(Arc<Mark>, Command)>>,
@@ -41,12 +64,18 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(position: usize, raw: Raw<CUstream>, workspace: CUdeviceptr) -> Self {
-        let (launching, last_sequence, len, in_flight, watchers) = Default::default();
-        Self { position, raw, workspace, launching, last_sequence, len, in_flight, watchers }
+        let (batch, last_sequence, len, in_flight, watchers) = Default::default();
+        Self { position, raw, workspace, batch, last_sequence, len, in_flight, watchers }
     }
 }
 
 impl Gpu {
+    pub(super) fn seal(&self, stream: &Stream, batch: &mut Batch, timed: bool) {
+        if let Some(end) = std::mem::take(batch).end {
+            end.get_or_init(|| self.context.record(stream.raw, timed));
+        }
+    }
+
     pub(super) fn track(&self, stream: &Stream, mark: Arc<Mark>, command: Command) {
         self.load.fetch_add(command.weight(), Relaxed);
         stream.len.fetch_add(1, Relaxed);
@@ -59,17 +88,22 @@ impl Gpu {
     fn retire(&self, stream: &Stream) -> bool {
         let in_flight = stream.in_flight.lock();
         let Some(last) = in_flight.len().checked_sub(1) else { return false };
-        let mut probes = SmallVec::<[usize; 4]>::from([last, last - last / 8, last / 2, 0]);
+        let mut probes = SmallVec::<[usize; 3]>::from([last, last / 2, 0]);
         probes.dedup();
         let probes: SmallVec<[Arc<Mark>; 4]> =
             probes.into_iter().map(|position| in_flight[position].0.clone()).collect();
         drop(in_flight);
+        // A thread that holds the lock is launching, and will record an event soon.
+        if let Some(mut batch) = probes[0].end.get().is_none().then(|| stream.batch.try_lock()).flatten() {
+            self.seal(stream, &mut batch, false);
+        }
         probes.iter().any(|mark| self.retire_through(mark))
     }
 
     /// Retires a command and those before it on its stream, if it has finished.
     fn retire_through(&self, last: &Mark) -> bool {
-        let fault = match last.end.has_passed() {
+        let Some(end) = last.end.get() else { return false };
+        let fault = match end.as_ref().map_err(Error::clone).and_then(Event::has_passed) {
             Ok(false) => return false,
             Ok(true) => None,
             Err(cause) => Some(self.lose(&cause)),
