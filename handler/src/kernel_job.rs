@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use windrow::__private::{Binding, Piece, Space, Use, flatten, unflatten};
+use windrow::__private::{Binding, Piece, STEP, Space, Use, flatten, unflatten};
 use windrow::KernelBody;
 use windrow::ir::Program;
-use windrow_reduction::__private::{Placement, Run};
+use windrow_reduction::__private::{BLOCK, Placement, Run};
 use windrow_reduction::Reductions;
 
 use crate::event::Outcome;
@@ -79,17 +79,27 @@ impl<R: Reductions> Reducing<R> {
         tiling: &Tiling,
         bindings: &[Binding],
         next: &dyn Fn() -> Option<usize>,
+        can_fold: &dyn Fn(Piece) -> bool,
         run: &dyn Fn(Piece, R::Cursor),
     ) {
         // SAFETY: the caller keeps the bindings alive until the sinks are concluded.
         let mut sinks = Box::new(unsafe { self.reductions.sinks(tiling.capacity, bindings) });
         while let Some(tile) = next() {
-            tiling.for_each_piece(tile, |piece| {
-                run(piece, R::cursor(&mut sinks));
-                if self.program.grouped {
-                    self.flush_group(&mut sinks, piece.first);
-                } else {
-                    R::flush(&mut sinks, 0..piece.len, piece.first, false);
+            tiling.for_each_piece(tile, |Piece { mut first, len, .. }| {
+                let (end, steps) = (first + len, Piece { first, len: len - len % STEP, folds: true });
+                if tiling.folds && steps.len > 0 && can_fold(steps) {
+                    run(steps, R::cursor(&mut sinks));
+                    R::flush_folded(&mut sinks, first, steps.len);
+                    first += steps.len;
+                }
+                for first in (first..end).step_by(BLOCK) {
+                    let len = BLOCK.min(end - first);
+                    run(Piece { first, len, folds: false }, R::cursor(&mut sinks));
+                    if self.program.grouped {
+                        self.flush_group(&mut sinks, first);
+                    } else {
+                        R::flush(&mut sinks, 0..len, first, false);
+                    }
                 }
             });
         }
@@ -134,7 +144,7 @@ impl<I: 'static, R: Reductions, B: KernelBody<I, R>> KernelJob for Job<I, R, B> 
     unsafe fn work(&self, tiling: &Tiling, bindings: &[Binding], next: &dyn Fn() -> Option<usize>) {
         // SAFETY: recording refused races. Pieces of different tiles are apart, and fit the tiling's capacity.
         unsafe {
-            self.reducing.work(tiling, bindings, next, &|piece, cursor| {
+            self.reducing.work(tiling, bindings, next, &|piece| self.body.can_fold(&self.reducing.space, bindings, piece), &|piece, cursor| {
                 self.body.run(&self.reducing.space, bindings, piece, cursor)
             })
         };

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use windrow::__private::{Piece, Space};
 use windrow::ir::{Program, Spread, Strategy};
-use windrow_reduction::__private::{BLOCK, Geometry, words_for};
+use windrow_reduction::__private::{BLOCK, FOLDED_LEVELS, Geometry, folds_steps, words_for};
 
 use crate::kernel_job::KernelJob;
 
@@ -23,6 +23,8 @@ pub struct Tiling {
     pub workers: usize,
     /// The leaves that each thread needs room for: a power of two.
     pub(crate) capacity: usize,
+    /// Whether the reductions take pieces that fold, which can then be longer than `capacity`.
+    pub(crate) folds: bool,
     order: Order,
 }
 
@@ -40,7 +42,7 @@ fn tile_len(count: usize, least: usize, threads: usize) -> usize {
 
 impl Tiling {
     fn new(tiles: usize, threads: usize, capacity: usize, order: Order) -> Self {
-        Self { tiles, workers: tiles.clamp(1, threads), capacity, order }
+        Self { tiles, workers: tiles.clamp(1, threads), capacity, folds: false, order }
     }
 
     fn linear(count: usize, tile: usize, piece: usize, threads: usize, capacity: usize) -> Self {
@@ -54,10 +56,12 @@ impl Tiling {
     pub fn of_kernel(job: &dyn KernelJob, threads: usize) -> Self {
         let (program, space) = (job.program(), job.space());
         let (count, mut columns, mut bin_bytes) = (space.count(), Geometry::default(), 0);
-        let mut reductions = program.reductions.iter();
+        let (mut reductions, mut folds) = (program.reductions.iter(), !program.grouped);
         job.placements(&mut |placement, _| {
             let reduction = reductions.next().expect("every reduction was traced");
             let size = reduction.accumulator.size();
+            let is_aligned = placement.offset.trailing_zeros() >= FOLDED_LEVELS;
+            folds &= reduction.strategy != Strategy::Tree || (folds_steps(reduction.spread, size) && is_aligned);
             match (reduction.strategy, reduction.spread) {
                 (Strategy::Exact, _) => bin_bytes += placement.outputs * words_for(size) * 8,
                 (Strategy::AnyOrder, Spread::Bins) => bin_bytes += placement.outputs * size,
@@ -70,10 +74,10 @@ impl Tiling {
         // Each thread clears and merges its own bins, which must not outweigh its items.
         let worth_copying = if program.has_loops { usize::MAX } else { count / bin_bytes.div_ceil(8).max(1) };
         let threads = threads.min(worth_copying).min(1 + PRIVATE_BIN_BYTES / bin_bytes.max(1)).max(1);
-        Self::of_items(program, space, columns, threads)
+        Self::of_items(program, space, columns, folds, threads)
     }
 
-    fn of_items(program: &Program, space: &Space, columns: Geometry, threads: usize) -> Self {
+    fn of_items(program: &Program, space: &Space, columns: Geometry, folds: bool, threads: usize) -> Self {
         let count = space.count();
         let least = if program.has_loops { 1 } else { MIN_TILE_COST / (program.cost + 4) };
         if program.grouped {
@@ -101,6 +105,7 @@ impl Tiling {
                 threads,
                 capacity,
             ),
+            _ if folds => Self { folds, ..Self::linear(count, tile, BLOCK << FOLDED_LEVELS, threads, capacity) },
             _ => Self::linear(count, tile, BLOCK, threads, capacity),
         }
     }
@@ -115,13 +120,13 @@ impl Tiling {
                 units
                     .clone()
                     .step_by(piece)
-                    .for_each(|first| visit(Piece { first, len: piece.min(units.end - first) }));
+                    .for_each(|first| visit(Piece { first, len: piece.min(units.end - first), folds: false }));
             }
             Order::Strips { geometry: Geometry { len, inner, .. }, rows } => {
                 let (strips, chunks) = (inner.div_ceil(BLOCK), len.div_ceil(rows));
                 let (columns, outer) = (part(tile % strips, BLOCK, inner), tile / strips / chunks);
                 for row in part(tile / strips % chunks, rows, len) {
-                    visit(Piece { first: (outer * len + row) * inner + columns.start, len: columns.len() });
+                    visit(Piece { first: (outer * len + row) * inner + columns.start, len: columns.len(), folds: false });
                 }
             }
         }

@@ -67,6 +67,12 @@ pub trait Reducers: 'static {
     /// # Safety
     /// The cursor that opened the leaves must still be live.
     unsafe fn close(leaves: Self::Leaves);
+
+    /// Folds the first [`STEP`] leaves part of the way, as step number `step` of a piece.
+    ///
+    /// # Safety
+    /// The cursor must be live, with room for that many steps.
+    unsafe fn fold_step(cursor: &Self::Cursor, step: usize);
 }
 
 #[diagnostic::on_unimplemented(
@@ -130,6 +136,12 @@ macro_rules! tuples {
                 // SAFETY: the caller's promise covers every member.
                 unsafe { $($member::close(leaves.$k);)* }
             }
+
+            #[inline(always)]
+            unsafe fn fold_step(cursor: &Self::Cursor, step: usize) {
+                // SAFETY: the caller's promise covers every member.
+                unsafe { $($member::fold_step(&cursor.$k, step);)* }
+            }
         }
     )*};
 }
@@ -141,11 +153,21 @@ for_each_tuple!(tuples);
 pub struct Piece {
     pub first: usize,
     pub len: usize,
+    /// Whether each step reuses the first leaves, and folds them at once, while the next loads are under way.
+    pub folds: bool,
 }
 
 pub trait Body<I, R: Reducers>: Send + Sync + 'static {
     /// Visits the captures in the order of the program's parameters.
     fn describe(&self, visit: &mut dyn FnMut(Use<'_>));
+
+    /// Whether `run` takes this piece, of whole steps, as one that folds.
+    ///
+    /// # Safety
+    /// The bindings must be live.
+    unsafe fn can_fold(&self, _space: &Space, _bindings: &[Binding], _piece: Piece) -> bool {
+        false
+    }
 
     /// Runs a piece, whose `k`-th item makes leaf `k`.
     ///
@@ -196,7 +218,7 @@ struct Run {
 
 /// Own elements are fetched this many items ahead, a step at a time, so that memory keeps busy while leaves are folded.
 const PREFETCH_DISTANCE: usize = 512;
-const PREFETCH_STEP: usize = 64;
+pub const STEP: usize = 128;
 
 impl<C: Argument, N> Flat<C, N> {
     /// # Safety
@@ -237,6 +259,13 @@ where
         self.captures.describe(visit);
     }
 
+    unsafe fn can_fold(&self, space: &Space, bindings: &[Binding], piece: Piece) -> bool {
+        let at = unflatten(piece.first, space.shape);
+        let last = [space.offset[0] + at[0], space.offset[1] + at[1], space.offset[2] + at[2] + piece.len - 1];
+        // SAFETY: the caller promised live bindings.
+        I::RANK > 0 && at[2] + piece.len <= space.shape[2] && C::covers(&unsafe { self.captures.bind(bindings) }, last)
+    }
+
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor) {
         // SAFETY: the caller promised live bindings.
         let (space, bound) = (*space, unsafe { self.captures.bind(bindings) });
@@ -251,16 +280,21 @@ where
                     #[inline(always)]
                     move |has_fma| {
                         let (space, bound, cursor) = (*space, *bound, *cursor);
-                        for skip in (0..run.len).step_by(PREFETCH_STEP) {
-                            C::prefetch(
-                                &bound,
-                                [id[0], id[1], id[2].wrapping_add(skip + PREFETCH_DISTANCE)],
-                                PREFETCH_STEP,
-                            );
-                            let (id, len) = ([id[0], id[1], id[2] + skip], PREFETCH_STEP.min(run.len - skip));
-                            let step = Run { id, len, leaf: run.leaf + skip, linear: run.linear + skip };
-                            // SAFETY: the captures cover the run's last id, and so all of it.
-                            unsafe { self.items::<I, R>(space, bound, cursor, step, true, has_fma) };
+                        let mut skip = 0;
+                        while skip < run.len {
+                            C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(skip + PREFETCH_DISTANCE)], STEP);
+                            let (id, len) = ([id[0], id[1], id[2] + skip], STEP.min(run.len - skip));
+                            let leaf = if piece.folds { 0 } else { run.leaf + skip };
+                            let step = Run { id, len, leaf, linear: run.linear + skip };
+                            // SAFETY: the captures cover the run's last id, and so all of it. A piece that folds is
+                            // one run of whole steps.
+                            unsafe {
+                                self.items::<I, R>(space, bound, cursor, step, true, has_fma);
+                                if piece.folds {
+                                    R::fold_step(&cursor, skip / STEP);
+                                }
+                            }
+                            skip += STEP;
                         }
                     },
                 );

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use windrow::__private::{Binding, OneReducer, ReducerCount, Reducers, Val, bytes_of};
+use windrow::__private::{Binding, OneReducer, ReducerCount, Reducers, STEP, Val, bytes_of};
 use windrow::ir::Strategy;
 
 use crate::Reduction;
@@ -12,7 +12,7 @@ use crate::placement::Placement;
 use crate::property::{Identity, Order, Spreads};
 use crate::reducer::{self, Cursor, Kind, Reducer, Wraps};
 use crate::sink::{Harvest, Sink};
-use crate::tree::{self, Root};
+use crate::tree::{self, NODES_PER_STEP, Root};
 
 /// What `parallel_for` takes as its reductions: `()`, one [`Reduction`], or a tuple of up to eight. It is sealed.
 #[diagnostic::on_unimplemented(
@@ -50,6 +50,8 @@ pub trait ReductionList: Reducers + Send + Sync {
     unsafe fn sinks(&self, capacity: usize, bindings: &[Binding]) -> Self::Sinks;
     fn cursor(sinks: &mut Self::Sinks) -> Self::Cursor;
     fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool);
+    /// Like `flush`, after a piece that folds.
+    fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize);
     fn seal(sinks: &mut Self::Sinks);
     fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks);
     fn conclude(sinks: Self::Sinks) -> Self::Results;
@@ -96,6 +98,14 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I,
     unsafe fn close(leaves: Self::Leaves) {
         leaves.unwrap().close();
     }
+
+    #[inline(always)]
+    unsafe fn fold_step(cursor: &Self::Cursor, step: usize) {
+        if Self::STRATEGY == Strategy::Tree && tree::folds_steps(Self::SPREAD, size_of::<A::Accumulator>()) {
+            // SAFETY: such a sink has a step of leaves, and after them the room for nodes that the caller promised.
+            unsafe { cursor.values.add(STEP + step * NODES_PER_STEP).cast::<[_; NODES_PER_STEP]>().write(tree::fold_step::<A>(&*cursor.values.cast())) };
+        }
+    }
 }
 
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<A, I, O, S> {
@@ -125,6 +135,13 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<
     fn flush(sink: &mut Sink<A>, leaves: Range<usize>, linear: usize, clear: bool) {
         if Self::STRATEGY == Strategy::Tree {
             sink.flush(leaves, linear, clear);
+        }
+    }
+
+    #[inline]
+    fn flush_folded(sink: &mut Sink<A>, linear: usize, len: usize) {
+        if Self::STRATEGY == Strategy::Tree {
+            sink.flush_folded(linear, len);
         }
     }
 
@@ -195,6 +212,11 @@ macro_rules! tuples {
             #[inline]
             fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool) {
                 $($member::flush(&mut sinks.$k, leaves.clone(), linear, clear);)*
+            }
+
+            #[inline]
+            fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize) {
+                $($member::flush_folded(&mut sinks.$k, linear, len);)*
             }
 
             fn seal(sinks: &mut Self::Sinks) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use aligned_vec::{AVec, ConstAlign};
+use windrow::__private::STEP;
 use windrow::ir::{Spread, Strategy};
 
 use crate::algebra::Rules;
@@ -10,7 +11,7 @@ use crate::columns::Columns;
 use crate::exact;
 use crate::placement::{Geometry, Placement};
 use crate::reducer::Cursor;
-use crate::tree::{self, Root};
+use crate::tree::{self, FOLDED_LEVELS, Root};
 
 /// The state of a reduction by value, over some items.
 pub struct Harvest<A: Rules> {
@@ -65,7 +66,7 @@ pub struct Sink<A: Rules> {
     start: A::Accumulator,
     outputs: Outputs<A>,
     capacity: usize,
-    /// Leaves, lanes or bins, and then scratch for half of `capacity`.
+    /// Leaves, lanes or bins, and last of all scratch for half of `capacity`.
     values: AVec<A::Accumulator, ConstAlign<64>>,
     words: Vec<i64>,
     /// The roots of lines that this thread has not seen whole.
@@ -92,6 +93,7 @@ impl<A: Rules> Sink<A> {
         let (values, words) = match (strategy, spread) {
             (Strategy::Exact, _) => (0, len * exact::words_for(size_of::<A::Accumulator>())),
             (Strategy::AnyOrder, Spread::Bins) => (len, 0),
+            (Strategy::Tree, Spread::Whole | Spread::Shard) => (STEP + capacity + capacity / 2, 0),
             _ => (tree_bins.max(1) * capacity + capacity / 2, 0),
         };
         Self {
@@ -147,6 +149,16 @@ impl<A: Rules> Sink<A> {
         }
         if clear {
             leaves.fill(A::NEUTRAL);
+        }
+    }
+
+    /// Folds the nodes that the steps of the `len` items from `linear` on have left.
+    pub fn flush_folded(&mut self, linear: usize, len: usize) {
+        let (nodes, scratch) = self.values[STEP..].split_at_mut(self.capacity);
+        let position = self.offset + linear;
+        for (first, level) in tree::subtrees(position..position + len) {
+            let nodes = &mut nodes[(first - position) >> FOLDED_LEVELS..][..1 << (level - FOLDED_LEVELS)];
+            tree::push::<A>(&mut self.roots, Root { output: 0, first, level, value: tree::subtree::<A>(nodes, scratch) });
         }
     }
 

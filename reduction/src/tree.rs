@@ -5,12 +5,27 @@
 
 use std::ops::Range;
 
-use windrow::__private::vectorised;
+use windrow::__private::{STEP, vectorised};
+use windrow::ir::Spread;
 
 use crate::algebra::Rules;
 
 /// The most leaves that the host folds at once. They stay in the first-level cache.
 pub const BLOCK: usize = 512;
+
+/// The levels that a step of leaves climbs inside the kernel's own loop.
+pub const FOLDED_LEVELS: u32 = 4;
+pub const NODES_PER_STEP: usize = STEP >> FOLDED_LEVELS;
+
+/// Whether a tree takes pieces that fold. Its offset must also be a whole number of nodes.
+pub const fn folds_steps(spread: Spread, accumulator_size: usize) -> bool {
+    matches!(spread, Spread::Whole | Spread::Shard) && accumulator_size <= 8
+}
+
+#[inline(always)]
+pub fn fold_step<A: Rules>(leaves: &[A::Accumulator; STEP]) -> [A::Accumulator; NODES_PER_STEP] {
+    halved::<A, NODES_PER_STEP>(&halved::<A, 16>(&halved::<A, 32>(&halved::<A, 64>(leaves))))
+}
 
 /// The subtree over the `2^level` leaves from `first` of the line that makes result `output`.
 #[derive(Clone, Copy, Debug)]
