@@ -18,6 +18,8 @@ use crate::run::{self, SharedStage};
 /// About what it costs to sleep and be woken.
 const IDLE_SPIN: Duration = Duration::from_micros(100);
 const BRIEF_SPIN: Duration = Duration::from_micros(20);
+/// The commands that may wait for a worker with light work, before another is woken.
+const LIGHT_BACKLOG: usize = 32;
 const IDLE_CAPACITY: usize = 1024;
 
 pub struct Pool {
@@ -36,6 +38,8 @@ struct State {
     /// Running stages, each with the number of threads that it could still use.
     open: Vec<(Arc<SharedStage>, usize)>,
     busy: usize,
+    /// The busy workers that will be back in a moment.
+    light: usize,
     spinning: usize,
     sleeping: usize,
     /// Sleepers that were told to wake, and have not yet.
@@ -70,7 +74,7 @@ impl Pool {
     /// Makes sure that all the work that may run has a thread on its way.
     fn rouse(&self, mut state: MutexGuard<'_, State>) {
         self.has_backlog.store(!state.ready.is_empty(), Ordering::Relaxed);
-        let demand = state.ready.len() + state.open.iter().map(|(_, seats)| seats).sum::<usize>();
+        let demand = state.ready.len().saturating_sub(LIGHT_BACKLOG * state.light) + state.open.iter().map(|(_, seats)| seats).sum::<usize>();
         let wanted = demand.min(self.threads - state.busy);
         let woken = wanted.saturating_sub(state.spinning + state.waking).min(state.sleeping);
         (state.sleeping, state.waking) = (state.sleeping - woken, state.waking + woken);
@@ -120,25 +124,29 @@ impl Pool {
             let duty = (state.busy < self.threads)
                 .then(|| state.join(|_| true).or_else(|| state.ready.pop_front().map(Duty::Start)));
             if let Some(duty) = duty.flatten() {
-                state.busy += 1;
+                let is_light = matches!(&duty, Duty::Start(task) if task.is_light());
+                (state.busy, state.light) = (state.busy + 1, state.light + usize::from(is_light));
                 self.rouse(state);
                 let mut next = run::perform(self, duty);
                 // A chain stays on this thread, unless other commands are waiting their turn.
-                while let Some(task) = next.take_if(|_| !self.has_backlog()) {
+                while let Some(task) = next.take_if(|task| !self.has_backlog() && (task.is_light() || !is_light)) {
                     next = run::perform(self, Duty::Start(task));
                 }
-                (state, may_spin) = (self.state.lock(), true);
+                state = self.state.lock();
                 state.ready.extend(next);
-                state.busy -= 1;
+                (state.busy, state.light) = (state.busy - 1, state.light - usize::from(is_light));
+                // One spinner keeps up with light work, and more would only take cores from whoever submits it.
+                may_spin = !is_light || state.spinning + state.light == 0;
             } else if state.closed {
                 return;
             } else if may_spin && state.busy + state.spinning < self.threads {
                 let seen = self.signal.load(Ordering::Relaxed);
                 state.spinning += 1;
                 drop(state);
-                may_spin = spin_until(IDLE_SPIN, || self.signal.load(Ordering::Relaxed) != seen);
+                let has_news = spin_until(IDLE_SPIN, || self.signal.load(Ordering::Relaxed) != seen);
                 state = self.state.lock();
                 state.spinning -= 1;
+                may_spin = has_news && state.light == 0;
             } else {
                 state.ready.shrink_to(IDLE_CAPACITY);
                 state.sleeping += 1;

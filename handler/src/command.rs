@@ -26,6 +26,8 @@ pub(crate) fn next_id() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
+pub(crate) type Dependencies = SmallVec<[Arc<Node>; 2]>;
+
 pub enum Stage {
     Kernel(Box<dyn KernelJob>),
     /// Clears an access that was made with `overwrite`.
@@ -67,6 +69,13 @@ impl Work {
 
     pub fn kernels(&self) -> impl Iterator<Item = &dyn KernelJob> {
         self.stages().iter().filter_map(|stage| if let Stage::Kernel(job) = stage { Some(&**job) } else { None })
+    }
+
+    /// Whether the host runs it in about a microsecond, less than it takes to wake a thread.
+    pub(crate) fn is_light(&self) -> bool {
+        let [Stage::Kernel(job)] = self.stages() else { return false };
+        let operations = (job.program().cost + 1).saturating_mul(job.space().count());
+        !job.program().has_loops && operations <= 1 << 12 && self.accesses.iter().all(|access| access.storage.size() <= 1 << 16)
     }
 
     /// Drops work whose stages have run, and gathers their results if all went well.
@@ -113,7 +122,7 @@ pub struct CommandGroup<T = ()> {
     pub(crate) origin: Origin,
     pub(crate) work: Work,
     pub(crate) runner: Runner,
-    pub(crate) dependencies: Vec<Arc<Node>>,
+    pub(crate) dependencies: Dependencies,
     pub(crate) outcome: Arc<Outcome<T>>,
 }
 
@@ -130,7 +139,7 @@ pub struct Submission {
     node: Arc<Node>,
     place: Place,
     work: Work,
-    dependencies: Vec<Arc<Node>>,
+    dependencies: Dependencies,
     transfers: Vec<(Arc<Node>, Work)>,
 }
 

@@ -12,11 +12,11 @@ use windrow_reduction::__private::{Destination, Placement, PlacementError};
 use windrow_reduction::Reductions;
 
 use crate::access::{Access, Mode};
-use crate::command::{Action, Stage, Work, next_id};
+use crate::command::{Action, Dependencies, Stage, Work, next_id};
 use crate::error::{Origin, error};
 use crate::event::Outcome;
 use crate::kernel_job::Job;
-use crate::node::{Node, Runner};
+use crate::node::Runner;
 use crate::validate::{self, Claim, limits};
 use crate::{Buffer, CommandGroup, Error, ErrorKind, Event, MultiKernel, RecordError};
 
@@ -31,7 +31,7 @@ pub struct Handler {
     pub(crate) id: u64,
     label: Option<Cow<'static, str>>,
     pub(crate) accesses: SmallVec<[Access; 2]>,
-    dependencies: Vec<Arc<Node>>,
+    dependencies: Dependencies,
     stages: SmallVec<[Stage; 1]>,
 }
 
@@ -41,7 +41,7 @@ impl Handler {
             id: next_id(),
             label: None,
             accesses: SmallVec::new(),
-            dependencies: Vec::new(),
+            dependencies: SmallVec::new(),
             stages: SmallVec::new(),
         }
     }

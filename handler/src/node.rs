@@ -299,8 +299,10 @@ impl Node {
         self.state.lock().owner.clone()
     }
 
-    pub(crate) fn take_span(&self) -> Span {
-        self.state.lock().take_span()
+    /// What a task needs of a ready node: its span, and whether its work is light.
+    pub(crate) fn hand_over(&self) -> (Span, bool) {
+        let mut state = self.state.lock();
+        (state.take_span(), state.work.as_ref().is_some_and(Work::is_light))
     }
 
     fn shares_backend_with(&self, other: &Node) -> bool {

@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind};
 pub struct Task {
     node: Arc<Node>,
     span: Span,
+    is_light: bool,
     progress: Progress,
 }
 
@@ -27,11 +28,17 @@ enum Progress {
 
 impl Task {
     pub(crate) fn new(node: Arc<Node>) -> Self {
-        Self { span: node.take_span(), node, progress: Progress::Ready }
+        let (span, is_light) = node.hand_over();
+        Self { node, span, is_light, progress: Progress::Ready }
     }
 
     pub fn node(&self) -> &Arc<Node> {
         &self.node
+    }
+
+    /// Whether the host runs it in less time than it takes to wake a thread.
+    pub fn is_light(&self) -> bool {
+        self.is_light
     }
 
     pub fn is_profiled(&self) -> bool {

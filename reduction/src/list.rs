@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use windrow::__private::{Binding, OneReducer, ReducerCount, Reducers, STEP, Val, bytes_of};
+use windrow::__private::{Binding, OneReducer, ReducerCount, Reducers, Val, bytes_of};
 use windrow::ir::Strategy;
 
 use crate::Reduction;
@@ -12,7 +12,7 @@ use crate::placement::Placement;
 use crate::property::{Identity, Order, Spreads};
 use crate::reducer::{self, Cursor, Kind, Reducer, Wraps};
 use crate::sink::{Harvest, Sink};
-use crate::tree::{self, NODES_PER_STEP, Root};
+use crate::tree::{self, NODES_PER_STEP, Root, STAGING};
 
 /// What `parallel_for` takes as its reductions: `()`, one [`Reduction`], or a tuple of up to eight. It is sealed.
 #[diagnostic::on_unimplemented(
@@ -102,8 +102,8 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I,
     #[inline(always)]
     unsafe fn fold_step(cursor: &Self::Cursor, step: usize) {
         if Self::STRATEGY == Strategy::Tree && tree::folds_steps(Self::SPREAD, size_of::<A::Accumulator>()) {
-            // SAFETY: such a sink has a step of leaves, and after them the room for nodes that the caller promised.
-            unsafe { cursor.values.add(STEP + step * NODES_PER_STEP).cast::<[_; NODES_PER_STEP]>().write(tree::fold_step::<A>(&*cursor.values.cast())) };
+            // SAFETY: such a sink has the staging, and after it the room for nodes that the caller promised.
+            unsafe { tree::fold_step::<A>(&mut *cursor.values.cast(), &mut *cursor.values.add(STAGING + step * NODES_PER_STEP).cast()) };
         }
     }
 }

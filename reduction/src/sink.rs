@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use aligned_vec::{AVec, ConstAlign};
-use windrow::__private::STEP;
 use windrow::ir::{Spread, Strategy};
 
 use crate::algebra::Rules;
@@ -11,7 +10,7 @@ use crate::columns::Columns;
 use crate::exact;
 use crate::placement::{Geometry, Placement};
 use crate::reducer::Cursor;
-use crate::tree::{self, FOLDED_LEVELS, Root};
+use crate::tree::{self, FOLDED_LEVELS, Root, STAGING};
 
 /// The state of a reduction by value, over some items.
 pub struct Harvest<A: Rules> {
@@ -93,7 +92,7 @@ impl<A: Rules> Sink<A> {
         let (values, words) = match (strategy, spread) {
             (Strategy::Exact, _) => (0, len * exact::words_for(size_of::<A::Accumulator>())),
             (Strategy::AnyOrder, Spread::Bins) => (len, 0),
-            (Strategy::Tree, Spread::Whole | Spread::Shard) => (STEP + capacity + capacity / 2, 0),
+            (Strategy::Tree, Spread::Whole | Spread::Shard) => (STAGING + capacity + capacity / 2, 0),
             _ => (tree_bins.max(1) * capacity + capacity / 2, 0),
         };
         Self {
@@ -154,7 +153,7 @@ impl<A: Rules> Sink<A> {
 
     /// Folds the nodes that the steps of the `len` items from `linear` on have left.
     pub fn flush_folded(&mut self, linear: usize, len: usize) {
-        let (nodes, scratch) = self.values[STEP..].split_at_mut(self.capacity);
+        let (nodes, scratch) = self.values[STAGING..].split_at_mut(self.capacity);
         let position = self.offset + linear;
         for (first, level) in tree::subtrees(position..position + len) {
             let nodes = &mut nodes[(first - position) >> FOLDED_LEVELS..][..1 << (level - FOLDED_LEVELS)];

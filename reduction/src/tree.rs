@@ -22,9 +22,23 @@ pub const fn folds_steps(spread: Spread, accumulator_size: usize) -> bool {
     matches!(spread, Spread::Whole | Spread::Shard) && accumulator_size <= 8
 }
 
+/// A step's leaves, and after them the levels on the way to its nodes.
+pub const STAGING: usize = 2 * STEP;
+
 #[inline(always)]
-pub fn fold_step<A: Rules>(leaves: &[A::Accumulator; STEP]) -> [A::Accumulator; NODES_PER_STEP] {
-    halved::<A, NODES_PER_STEP>(&halved::<A, 16>(&halved::<A, 32>(&halved::<A, 64>(leaves))))
+pub fn fold_step<A: Rules>(staging: &mut [A::Accumulator; STAGING], nodes: &mut [A::Accumulator; NODES_PER_STEP]) {
+    // Given two levels at once, the compiler makes several times the shuffles of one after the other.
+    let separate = || std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    let (leaves, rest) = staging.split_at_mut(STEP);
+    let (first, rest) = rest.split_at_mut(STEP / 2);
+    let (second, third) = rest.split_at_mut(STEP / 4);
+    halve::<A>(leaves, first);
+    separate();
+    halve::<A>(first, second);
+    separate();
+    halve::<A>(second, &mut third[..STEP / 8]);
+    separate();
+    halve::<A>(&third[..STEP / 8], nodes);
 }
 
 /// The subtree over the `2^level` leaves from `first` of the line that makes result `output`.
