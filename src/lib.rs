@@ -2,9 +2,9 @@
 
 pub mod cuda;
 mod device;
+mod dump;
 #[cfg(feature = "mpi")]
 pub mod mpi;
-mod dump;
 
 pub use device::Device;
 pub use windrow_handler::{
@@ -35,8 +35,8 @@ pub mod prelude {
         nan_max, nan_min, product, reduce, sum, sum_wide,
     };
     pub use crate::{
-        Buffer, Device, Element, Event, Float, Handler, Integer, NdRange, Number, Philox, Queue, View, arithmetic_fence, device,
-        group_kernel, host_kernel, kernel,
+        Buffer, Device, Element, Event, Float, Handler, Integer, NdRange, Number, Philox, Queue, View,
+        arithmetic_fence, device, group_kernel, host_kernel, kernel,
     };
 }
 

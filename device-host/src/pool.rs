@@ -74,7 +74,8 @@ impl Pool {
     /// Makes sure that all the work that may run has a thread on its way.
     fn rouse(&self, mut state: MutexGuard<'_, State>) {
         self.has_backlog.store(!state.ready.is_empty(), Ordering::Relaxed);
-        let demand = state.ready.len().saturating_sub(LIGHT_BACKLOG * state.light) + state.open.iter().map(|(_, seats)| seats).sum::<usize>();
+        let demand = state.ready.len().saturating_sub(LIGHT_BACKLOG * state.light)
+            + state.open.iter().map(|(_, seats)| seats).sum::<usize>();
         let wanted = demand.min(self.threads - state.busy);
         let woken = wanted.saturating_sub(state.spinning + state.waking).min(state.sleeping);
         (state.sleeping, state.waking) = (state.sleeping - woken, state.waking + woken);

@@ -75,7 +75,9 @@ impl Work {
     pub(crate) fn is_light(&self) -> bool {
         let [Stage::Kernel(job)] = self.stages() else { return false };
         let operations = (job.program().cost + 1).saturating_mul(job.space().count());
-        !job.program().has_loops && operations <= 1 << 12 && self.accesses.iter().all(|access| access.storage.size() <= 1 << 16)
+        !job.program().has_loops
+            && operations <= 1 << 12
+            && self.accesses.iter().all(|access| access.storage.size() <= 1 << 16)
     }
 
     /// Drops work whose stages have run, and gathers their results if all went well.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use windrow::Fault;
+use windrow_reduction::__private::NoRoomForBins;
 
 /// Any error of yours, as a host task returns it.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -207,6 +208,9 @@ pub fn user_error(error: BoxError) -> Error {
 }
 
 pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
+    if let Some(NoRoomForBins(bytes)) = payload.downcast_ref() {
+        return error(ErrorKind::OutOfMemory, format_args!("the host has no {bytes} bytes for a reduction's bins: use fewer"));
+    }
     match payload.downcast::<Fault>() {
         Ok(fault) => failure(*fault),
         Err(payload) => {

@@ -144,9 +144,13 @@ impl<I: 'static, R: Reductions, B: KernelBody<I, R>> KernelJob for Job<I, R, B> 
     unsafe fn work(&self, tiling: &Tiling, bindings: &[Binding], next: &dyn Fn() -> Option<usize>) {
         // SAFETY: recording refused races. Pieces of different tiles are apart, and fit the tiling's capacity.
         unsafe {
-            self.reducing.work(tiling, bindings, next, &|piece| self.body.can_fold(&self.reducing.space, bindings, piece), &|piece, cursor| {
-                self.body.run(&self.reducing.space, bindings, piece, cursor)
-            })
+            self.reducing.work(
+                tiling,
+                bindings,
+                next,
+                &|piece| self.body.can_fold(&self.reducing.space, bindings, piece),
+                &|piece, cursor| self.body.run(&self.reducing.space, bindings, piece, cursor),
+            )
         };
     }
 

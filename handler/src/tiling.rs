@@ -126,7 +126,11 @@ impl Tiling {
                 let (strips, chunks) = (inner.div_ceil(BLOCK), len.div_ceil(rows));
                 let (columns, outer) = (part(tile % strips, BLOCK, inner), tile / strips / chunks);
                 for row in part(tile / strips % chunks, rows, len) {
-                    visit(Piece { first: (outer * len + row) * inner + columns.start, len: columns.len(), folds: false });
+                    visit(Piece {
+                        first: (outer * len + row) * inner + columns.start,
+                        len: columns.len(),
+                        folds: false,
+                    });
                 }
             }
         }

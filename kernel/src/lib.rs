@@ -63,7 +63,9 @@ pub mod __private {
     pub use crate::group::group_kernel;
     pub use crate::host_only::host_kernel;
     pub use crate::ir::{Field, Operation, Type};
-    pub use crate::kernel::{Body, OneReducer, Piece, ReducerCount, Reducers, STEP, Signature, Site, kernel, vectorised};
+    pub use crate::kernel::{
+        Body, OneReducer, Piece, ReducerCount, Reducers, STEP, Signature, Site, kernel, vectorised,
+    };
     pub use crate::number::{Arithmetic, Bits};
     pub use crate::range::{Axes, RangeError, Space, flatten, unflatten};
     pub use crate::trace::handle::{Erased, Handle, Operand, PlainFunction, Ref, Val};

@@ -41,5 +41,6 @@ pub mod __private {
     pub use crate::exact::words_for;
     pub use crate::list::{ReductionList, Run};
     pub use crate::placement::{Destination, Geometry, IntoDestination, Placement, PlacementError, max_tree_bins};
+    pub use crate::sink::NoRoomForBins;
     pub use crate::tree::{BLOCK, FOLDED_LEVELS, folds_steps};
 }

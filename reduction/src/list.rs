@@ -103,7 +103,12 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I,
     unsafe fn fold_step(cursor: &Self::Cursor, step: usize) {
         if Self::STRATEGY == Strategy::Tree && tree::folds_steps(Self::SPREAD, size_of::<A::Accumulator>()) {
             // SAFETY: such a sink has the staging, and after it the room for nodes that the caller promised.
-            unsafe { tree::fold_step::<A>(&mut *cursor.values.cast(), &mut *cursor.values.add(STAGING + step * NODES_PER_STEP).cast()) };
+            unsafe {
+                tree::fold_step::<A>(
+                    &mut *cursor.values.cast(),
+                    &mut *cursor.values.add(STAGING + step * NODES_PER_STEP).cast(),
+                )
+            };
         }
     }
 }

@@ -157,7 +157,10 @@ impl<A: Rules> Sink<A> {
         let position = self.offset + linear;
         for (first, level) in tree::subtrees(position..position + len) {
             let nodes = &mut nodes[(first - position) >> FOLDED_LEVELS..][..1 << (level - FOLDED_LEVELS)];
-            tree::push::<A>(&mut self.roots, Root { output: 0, first, level, value: tree::subtree::<A>(nodes, scratch) });
+            tree::push::<A>(
+                &mut self.roots,
+                Root { output: 0, first, level, value: tree::subtree::<A>(nodes, scratch) },
+            );
         }
     }
 
@@ -225,9 +228,12 @@ fn neutral_values<A: Rules>(len: usize) -> AVec<A::Accumulator, ConstAlign<64>> 
 /// Bins can take many times the memory of their buffer. Unwinding fails the event, where `vec!` would end the process.
 #[cold]
 fn out_of_memory<T>(len: usize) -> ! {
-    let bytes = len.saturating_mul(size_of::<T>());
-    std::panic::resume_unwind(Box::new(format!("the host has no {bytes} bytes for a reduction's bins: use fewer")))
+    std::panic::resume_unwind(Box::new(NoRoomForBins(len.saturating_mul(size_of::<T>()))))
 }
+
+/// The payload of that unwinding, with the bytes that were needed.
+#[derive(Debug)]
+pub struct NoRoomForBins(pub usize);
 
 #[inline]
 fn push_leaves<A: Rules>(

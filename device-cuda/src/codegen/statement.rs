@@ -65,7 +65,11 @@ impl Generator<'_> {
             Statement::If(condition, then, otherwise) => {
                 let condition = self.whole(condition);
                 let fails = matches!(then[..], [Statement::Fail { .. }]);
-                self.line(if fails { format!("if (UNLIKELY({condition})) {{") } else { format!("if ({condition}) {{") });
+                self.line(if fails {
+                    format!("if (UNLIKELY({condition})) {{")
+                } else {
+                    format!("if ({condition}) {{")
+                });
                 self.block(then);
                 if !otherwise.is_empty() {
                     self.line("} else {");

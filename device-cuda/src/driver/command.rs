@@ -71,7 +71,9 @@ impl Command {
         let [handler::Stage::Kernel(job)] = self.work.stages() else { return false };
         let (program, count) = (job.program(), job.space().count());
         let is_light = !program.has_loops && program.cost.saturating_mul(count) <= 1 << 20 && count <= 1 << 16;
-        is_light && program.reductions.iter().all(|reduction| reduction.spread == Spread::Whole) && !self.task.is_profiled()
+        is_light
+            && program.reductions.iter().all(|reduction| reduction.spread == Spread::Whole)
+            && !self.task.is_profiled()
     }
 
     /// Its share of the driver's launch queue.
@@ -129,7 +131,8 @@ impl Command {
                 let len = accesses[0].bytes().len();
                 let (staging, _) = self.staged.insert((gpu.pinned.lease(len)?, self.guards.clone()));
                 // SAFETY: both have `len` bytes, and the command keeps them until the stream is past it.
-                unsafe { cuMemcpyDtoHAsync_v2(staging.start(), addresses[0], len, stream.raw.0) }.check("copying a buffer")
+                unsafe { cuMemcpyDtoHAsync_v2(staging.start(), addresses[0], len, stream.raw.0) }
+                    .check("copying a buffer")
             }
             _ => Ok(()),
         }

@@ -111,10 +111,8 @@ impl Gpu {
     fn choose_stream(&'static self, command: &Command) -> &'static Stream {
         let continued =
             command.behind.iter().find(|mark| self.streams[mark.stream].last_sequence.load(Relaxed) == mark.sequence);
-        let free = self
-            .streams
-            .iter()
-            .min_by_key(|stream| stream.len.load(Relaxed) + usize::from(stream.batch.is_locked()));
+        let free =
+            self.streams.iter().min_by_key(|stream| stream.len.load(Relaxed) + usize::from(stream.batch.is_locked()));
         continued.map(|mark| &self.streams[mark.stream]).or(free).expect("there are streams")
     }
 
@@ -129,7 +127,9 @@ impl Gpu {
             return self.workers.spawn_fifo(|| command.abandon(ready));
         }
         let stream = self.choose_stream(&command);
-        let lock = |stream: &'static Stream| if may_block { Some(stream.batch.lock()) } else { stream.batch.try_lock_for(PAUSE) };
+        let lock = |stream: &'static Stream| {
+            if may_block { Some(stream.batch.lock()) } else { stream.batch.try_lock_for(PAUSE) }
+        };
         // Predecessors on other streams need an event to wait for. No two streams are ever locked at once.
         let mut elsewhere = command.behind.iter().filter(|mark| mark.stream != stream.position).peekable();
         let shares_event = elsewhere.peek().is_none() && command.is_tiny();

@@ -4,8 +4,8 @@
 //! that waits for one, and otherwise by the device's own poller, which sleeps while nothing is in flight.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
