@@ -50,8 +50,8 @@ fn a_native_command_takes_its_place_in_the_dag() {
     increment(&queue, &x);
     let set = |mut h: windrow::Handler| {
         let middle = h.write(&x.slice(2..5)?);
-        // SAFETY: the accessor has three elements.
         native_command(h, move |cuda| {
+            // SAFETY: the accessor has three elements.
             check(unsafe { cuMemsetD32Async(cuda.address(middle)?, 40, 3, cuda.stream().cast()) })
         })
     };
@@ -115,10 +115,8 @@ fn imported_memory_is_used_in_place_and_released_with_the_buffer() -> Result<(),
 fn provoked_import_of_host_memory_is_refused() {
     let on_host = [0_u32; 4];
     // SAFETY: it is refused before any use.
-    assert_eq!(
-        unsafe { import::<u32, 1>(on_host.as_ptr() as u64, 4, ()) }.unwrap_err().kind(),
-        ErrorKind::InvalidArgument
-    );
+    let refused = unsafe { import::<u32, 1>(on_host.as_ptr() as u64, 4, ()) };
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidArgument);
 }
 
 /// A fault ends the process's use of the GPU, so the test runs in a process of its own.

@@ -141,7 +141,12 @@ async fn host_work_and_failure_flow_through_the_dag() -> Result<(), Error> {
     queue
         .submit(async |mut h| {
             let x = h.write(&x);
-            h.async_host_task(x, |lent| Box::pin(async move { Ok(lent.slices()[7] = 9) }))
+            h.async_host_task(x, |lent| {
+                Box::pin(async move {
+                    lent.slices()[7] = 9;
+                    Ok(())
+                })
+            })
         })
         .await?;
     let seen = queue.submit_blocking(|mut h| {

@@ -136,6 +136,9 @@ impl Layout {
             && held.iter().sum::<usize>() <= 48;
         // The widest load is 16 bytes.
         let width = held.iter().map(|size| 16 / size).fold(4, usize::min);
+        // Joins across lanes cost far more than those within a thread, so a wide accumulator gets twice the items.
+        let only_reads = program.parameters.iter().all(|parameter| parameter.kind != ParameterKind::Owned);
+        let width = if only_reads && roles.len() == 1 && leaf_size == 16 && width == 4 { 8 } else { width };
         let tile = if streams { Tile { width, rows: 4, leaf_size } } else { Tile { width: 1, rows: 1, leaf_size } };
 
         let captures = program.parameters.iter().map(|parameter| match parameter.ty {

@@ -209,7 +209,10 @@ pub fn user_error(error: BoxError) -> Error {
 
 pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
     if let Some(NoRoomForBins(bytes)) = payload.downcast_ref() {
-        return error(ErrorKind::OutOfMemory, format_args!("the host has no {bytes} bytes for a reduction's bins: use fewer"));
+        return error(
+            ErrorKind::OutOfMemory,
+            format_args!("the host has no {bytes} bytes for a reduction's bins: use fewer"),
+        );
     }
     match payload.downcast::<Fault>() {
         Ok(fault) => failure(*fault),

@@ -148,7 +148,7 @@ impl Generator<'_> {
         let scope = self.scopes.pop().expect("it was pushed");
         if scope.has_continue_label {
             // A `goto` may not skip a declaration that is still in scope.
-            self.code.insert_str(start - 1, "{");
+            self.code.insert(start - 1, '{');
             self.line(format!("}} continue{label}:;"));
         }
         self.line("}");

@@ -14,9 +14,11 @@ use crate::Nvrtc;
 use crate::cache::{self, DiskCache};
 use crate::layout::{Layout, Pass};
 
+type EntryPoint = (Option<usize>, Pass);
+
 pub struct Module {
     pub layout: Layout,
-    functions: Vec<((Option<usize>, Pass), Raw<CUfunction>)>,
+    functions: Vec<(EntryPoint, Raw<CUfunction>)>,
 }
 
 impl Module {
@@ -60,7 +62,7 @@ impl Modules {
         let _bound = context.bind();
         // SAFETY: the code is whole, as NVRTC made it or as its checksum shows, and the module is never unloaded.
         let raw = create("loading a kernel", |raw| unsafe { cuModuleLoadData(raw, code.as_ptr()) })?;
-        let find = |(reduction, pass): (Option<usize>, Pass)| {
+        let find = |(reduction, pass): EntryPoint| {
             let name = CString::new(pass.entry_name(reduction)).expect("the name has no zero byte");
             // SAFETY: the module is loaded, and the name is terminated.
             let function =

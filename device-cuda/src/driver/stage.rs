@@ -142,11 +142,11 @@ impl<'a> Stage<'a> {
         }
 
         let function = self.module.function(None, pass);
-        // Each block clears and flushes its own bins, so there should be no more of them than run at once.
+        // Each block clears and flushes its own bins, so there are only enough of them to even out the load.
         let has_private_bins =
             !program.grouped && layout.roles.iter().any(|role| matches!(role, Role::Bins | Role::Exact));
         let most = if has_private_bins && main.units > self.gpu.context.multiprocessors {
-            self.resident_blocks(function, shared)?
+            3 * self.resident_blocks(function, shared)?
         } else {
             MAX_BLOCKS
         };
