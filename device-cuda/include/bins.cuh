@@ -32,9 +32,9 @@ template <class R> struct OperatorCells {
     }
   }
 
-  // Adds the values of each run of `lanes` lanes to its first lane's `cell`, if that has one.
-  static INLINE void add_run(const Launch &launch, Cell *cell, u64, u32 *lock, Cell value, u32 lanes) {
-    value = lane_tree(launch, Single<R>{value}, lanes).value;
+  // Adds many values at once. `gather(part, join)` joins `part` of each, and the result counts where `cell` is given.
+  template <class Gather> static INLINE void add_many(const Launch &launch, Cell *cell, u64, u32 *lock, Gather gather) {
+    const Cell value = gather([](Cell whole) { return whole; }, [&](Cell a, Cell b) { return R::join(launch, a, b); });
     if (cell) add(launch, cell, 1, lock, value);
   }
 };
@@ -67,11 +67,12 @@ template <u32 WORDS> struct LimbCells {
     if (value != 0 && wraps(atomic_add(cell, value), value)) carry(cell, stride, value);
   }
 
-  static INLINE void add_run(const Launch &launch, i64 *cell, u64 index, u32 *, i64 value, u32 lanes) {
+  template <class Gather> static INLINE void add_many(const Launch &launch, i64 *cell, u64 index, u32 *, Gather gather) {
     // Halves cannot wrap. The top limb holds only carries, and so is small.
     const bool is_top = index % WORDS == WORDS - 2;
-    i64 low = is_top ? value : value & 0xffffffff, high = is_top ? 0 : value >> 32;
-    for (u32 step = 1; step < lanes; step *= 2) low += from_lane_above(low, step), high += from_lane_above(high, step);
+    const auto sum = [](i64 a, i64 b) { return a + b; };
+    const i64 low = gather([&](i64 limb) { return is_top ? limb : limb & 0xffffffff; }, sum);
+    const i64 high = gather([&](i64 limb) { return is_top ? 0 : limb >> 32; }, sum);
     if (cell) add(launch, cell, 1, nullptr, low), add(launch, cell + 1, 1, nullptr, high);
   }
 };
@@ -132,24 +133,36 @@ template <class R, class Cells> struct Spread {
 
   INLINE void end(const Launch &launch, const Target<R> &target) {
     Cell *cells = (Cell *)target.scratch;
-    const u32 lane = threadIdx.x % 32, copies = u32(target.copies), lanes = lesser(copies, 32u);
+    const u32 lane = threadIdx.x % 32, copies = u32(target.copies), run = lesser(copies, 32u);
     if (copies == 0) {
       // The warp's threads have mostly kept the same cell.
       const u32 keepers = __ballot_sync(~0u, votes != 0);
       if (keepers == 0) return;
       const u64 common = __shfl_sync(~0u, kept_index, __ffs(keepers) - 1);
       const bool agrees = votes != 0 && kept_index == common;
-      Cells::add_run(launch, lane == 0 ? cells + common : nullptr, common, target.locks + common, agrees ? kept : Cells::neutral(), 32);
+      Cells::add_many(launch, lane == 0 ? cells + common : nullptr, common, target.locks + common, [&](auto part, auto join) {
+        auto value = part(agrees ? kept : Cells::neutral());
+        ROLLED for (u32 step = 1; step < 32; step *= 2) {
+          const auto above = from_lane_above(value, step);
+          if ((lane & 2 * step - 1) == 0) value = join(value, above);
+        }
+        return value;
+      });
       if (agrees) return;
     }
     if (votes != 0) add_to_memory(launch, target, kept_index, kept);
     if (copies == 0) return;
     __syncthreads();
-    for (u32 k = threadIdx.x; k - lane < shared_count(target); k += THREADS) {
-      const bool exists = k < shared_count(target);
-      const u32 index = k >> __ffs(copies) - 1;
-      Cell *cell = exists && (lane & lanes - 1) == 0 ? cells + index : nullptr;
-      Cells::add_run(launch, cell, index, target.locks + index, exists ? shared(target)[k] : Cells::neutral(), lanes);
+    // Neighbouring threads take neighbouring cells, so that their atomics coalesce, and start at different banks.
+    const u32 cell_count = shared_count(target) / copies;
+    for (u32 k = threadIdx.x; k < shared_count(target) / run; k += THREADS) {
+      const u32 index = k % cell_count;
+      const Cell *values = shared(target) + index * copies + k / cell_count * run;
+      Cells::add_many(launch, cells + index, index, target.locks + index, [&](auto part, auto join) {
+        auto value = part(values[lane & run - 1]);
+        for (u32 copy = 1; copy < run; copy++) value = join(value, part(values[lane + copy & run - 1]));
+        return value;
+      });
     }
   }
 };

@@ -117,6 +117,21 @@ macro_rules! inlined {
     )*};
 }
 
+/// `value as $to`. Saturating to an index takes x86 a dozen instructions, so a value that is in range skips them.
+macro_rules! from_float {
+    ($value:ident, $from:ty, $to:ty) => {
+        if Self::IS_SIGNED || size_of::<$to>() < 8 {
+            $value as $to
+        } else if $value.to_bits() < (i64::MAX as $from).to_bits() {
+            // SAFETY: these bits are those of a float from +0 to below 2^63.
+            unsafe { $value.to_int_unchecked::<i64>() as $to }
+        } else {
+            std::hint::cold_path();
+            $value as $to
+        }
+    };
+}
+
 macro_rules! number {
     ($ty:ty, $of:ident, $lowest:expr, $highest:expr, { $($arithmetic:tt)* }) => {
         impl Number for $ty {
@@ -138,8 +153,8 @@ macro_rules! number {
             inlined! {
                 fn of_i64(value: i64) { value as $ty }
                 fn of_u64(value: u64) { value as $ty }
-                fn of_f32(value: f32) { value as $ty }
-                fn of_f64(value: f64) { value as $ty }
+                fn of_f32(value: f32) { from_float!(value, f32, $ty) }
+                fn of_f64(value: f64) { from_float!(value, f64, $ty) }
             }
         }
     };

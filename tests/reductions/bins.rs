@@ -223,3 +223,42 @@ fn a_bin_out_of_range_fails_the_event_and_the_target() {
     assert_eq!(attempt(65, 0, 0).0.unwrap_err().kind(), ErrorKind::LimitExceeded);
     assert_eq!(contents(&attempt(4, 0, 3).1), [4999, 0, 0, 1]);
 }
+
+/// Eight bytes that need only the alignment of four.
+struct Bounds;
+
+#[device]
+impl Operator for Bounds {
+    type Value = (f32, f32);
+    const NAME: &'static str = "bounds";
+    const COMMUTATIVE: bool = true;
+
+    fn combine(a: (f32, f32), b: (f32, f32)) -> (f32, f32) {
+        (a.0.min(b.0), a.1.max(b.1))
+    }
+}
+
+#[test]
+fn pairs_stay_whole_behind_an_odd_number_of_counters() {
+    let (input, start) = (Input::new(20_000, 256, Keys::Even), (f32::INFINITY, f32::NEG_INFINITY));
+    let ((values, keys), counts, bounds) =
+        (input.buffers(), Buffer::<u32>::zeros(2049), Buffer::from_vec(vec![start; 256]));
+    run(&queue(), |mut h| {
+        let (values, keys) = (h.read(&values), h.read(&keys));
+        let kernel_reductions = (sum::<u32>().into_bins(&counts), reduce(Bounds).into_bins(&bounds));
+        h.parallel_for(
+            values.len(),
+            kernel_reductions,
+            kernel!(|i, counts, bounds| {
+                counts[i % 2049].combine(1);
+                bounds[keys[i] as usize].combine((values[i], values[i]));
+            }),
+        )
+    })
+    .unwrap();
+    assert_eq!(
+        contents(&bounds),
+        input.folded(start, 256, |(low, high), x, _| (*low, *high) = (low.min(x), high.max(x)))
+    );
+    assert_eq!(contents(&counts), Vec::from_iter((0..2049).map(|bin| (20_000 - bin as u32).div_ceil(2049))));
+}

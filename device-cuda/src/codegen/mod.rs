@@ -286,7 +286,7 @@ impl Generator<'_> {
             };
             let threads = if pass == Pass::Groups { windrow_kernel::__private::Space::MAX_GROUP_LEN } else { THREADS };
             // The path for ragged ends must not take the registers that keep enough loads in flight.
-            let blocks = if self.layout.streams && reduction.is_none() { ", 4" } else { "" };
+            let blocks = if self.layout.streams && reduction.is_none() && pass != Pass::Columns { ", 4" } else { "" };
             self.line(format!("extern \"C\" __global__ void __launch_bounds__({threads}{blocks})"));
             self.line(format!(
                 "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args) {{",

@@ -142,11 +142,11 @@ impl<'a> Stage<'a> {
         }
 
         let function = self.module.function(None, pass);
-        // Each block clears and flushes its own bins, so there are only enough of them to even out the load.
+        // Each block clears and flushes its own bins, so there should be no more of them than run at once.
         let has_private_bins =
             !program.grouped && layout.roles.iter().any(|role| matches!(role, Role::Bins | Role::Exact));
         let most = if has_private_bins && main.units > self.gpu.context.multiprocessors {
-            3 * self.resident_blocks(function, shared)?
+            self.resident_blocks(function, shared)?
         } else {
             MAX_BLOCKS
         };
@@ -258,10 +258,11 @@ impl<'a> Stage<'a> {
             target.scratch = self.scratch.take_zeroed(target.outputs, 8 * words_for(size))?;
             self.share_bins(target, 8 * words_for(size), 8, false, shared);
         } else if role == Role::Bins {
+            // A cell that is swapped whole must be aligned to its size.
             self.share_bins(
                 target,
                 size + if has_locks { 4 } else { 0 },
-                align_of(&traced.accumulator),
+                if has_locks { align_of(&traced.accumulator) } else { size },
                 has_locks,
                 shared,
             );

@@ -72,7 +72,9 @@ impl Stream {
 impl Gpu {
     pub(super) fn seal(&self, stream: &Stream, batch: &mut Batch, timed: bool) {
         if let Some(end) = std::mem::take(batch).end {
-            end.get_or_init(|| self.context.record(stream.raw, timed));
+            // SAFETY: the stream is never destroyed. Without an event its commands fail at once, so they must be over.
+            let drain = |_: &Error| _ = unsafe { cuStreamSynchronize(stream.raw.0) };
+            end.get_or_init(|| self.context.record(stream.raw, timed).inspect_err(drain));
         }
     }
 
