@@ -3,8 +3,7 @@
 mod common;
 
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use common::{contents, run};
 use cust::memory::DeviceBuffer;
@@ -12,6 +11,12 @@ use cust::sys::{CUresult, cuLaunchKernel, cuMemsetD32Async};
 use windrow::cuda::{import, native_command};
 use windrow::prelude::*;
 use windrow::{BoxError, ErrorKind, Status};
+
+/// Loading a module or synchronising the context can hold up other threads' launches, so these tests take turns.
+fn alone() -> MutexGuard<'static, ()> {
+    static GPU: Mutex<()> = Mutex::new(());
+    GPU.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn gpu_queue() -> Queue {
     Queue::new(Device::cuda(0).expect("a GPU"))
@@ -46,6 +51,7 @@ fn increment(queue: &Queue, x: &Buffer<u32>) -> Event {
 
 #[test]
 fn a_native_command_takes_its_place_in_the_dag() {
+    let _alone = alone();
     let (queue, x) = (gpu_queue(), Buffer::from_iter(1..=8_u32));
     increment(&queue, &x);
     let set = |mut h: windrow::Handler| {
@@ -63,6 +69,7 @@ fn a_native_command_takes_its_place_in_the_dag() {
 
 #[test]
 fn a_native_command_fails_like_any_other_and_never_runs_on_garbage() {
+    let _alone = alone();
     let (queue, x) = (gpu_queue(), Buffer::<u32>::zeros(4));
     assert_eq!(run(&queue, |h| native_command(h, |_| Err("refused".into()))).unwrap_err().kind(), ErrorKind::User);
     assert_eq!(run(&queue, |h| native_command(h, |_| panic!("on purpose"))).unwrap_err().kind(), ErrorKind::Panic);
@@ -79,6 +86,7 @@ fn a_native_command_fails_like_any_other_and_never_runs_on_garbage() {
 
 #[test]
 fn dependents_are_launched_behind_a_running_kernel_and_see_its_failure() {
+    let _alone = alone();
     for (at, fails) in [(0, false), (9, true)] {
         let (queue, x) = (gpu_queue(), Buffer::<u32>::zeros(4));
         increment(&queue, &x).wait().unwrap();
@@ -93,7 +101,27 @@ fn dependents_are_launched_behind_a_running_kernel_and_see_its_failure() {
 }
 
 #[test]
+fn transfers_overlap_with_a_running_kernel() {
+    let _alone = alone();
+    let (queue, x) = (gpu_queue(), Buffer::<u32>::zeros(1));
+    let round_trip = || {
+        let y = Buffer::from_iter(0..1_u32 << 18);
+        increment(&queue, &y);
+        assert!(contents(&y).into_iter().eq(1..=1 << 18));
+    };
+    round_trip();
+    slowly_write(&queue, &x, 0).wait().unwrap();
+    let slow = slowly_write(&queue, &x, 0);
+    while slow.status() == Status::Submitted {
+        std::thread::yield_now();
+    }
+    round_trip();
+    assert_eq!(slow.status(), Status::Running, "the transfers waited for the kernel");
+}
+
+#[test]
 fn imported_memory_is_used_in_place_and_released_with_the_buffer() -> Result<(), BoxError> {
+    let _alone = alone();
     let queue = gpu_queue();
     let _context = cust::context::Context::new(cust::device::Device::get_device(0)?)?;
     let memory = Arc::new(DeviceBuffer::from_slice(&[5_u32, 6, 7, 8, 9])?);
@@ -124,6 +152,7 @@ fn provoked_import_of_host_memory_is_refused() {
 fn provoked_device_fault_fails_all_pending_and_later_work() {
     const IS_CHILD: &str = "WINDROW_TEST_FAULT";
     const TRAP: &str = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry stop() { trap; }";
+    let _alone = alone();
     if std::env::var_os(IS_CHILD).is_none() {
         let child = Command::new(std::env::current_exe().unwrap())
             .arg("provoked_device_fault")
