@@ -30,7 +30,7 @@ const BUSY_INTERVAL: Duration = Duration::from_micros(100);
 /// The event after a command, once it has been recorded.
 pub type End = Arc<OnceLock<Result<Event, Error>>>;
 
-/// The last commands of a stream, which have no event yet. Recording one takes half as long as a launch, so a run of
+/// The last commands of a stream, which have no event yet. Recording one is a driver call of its own, so a run of
 /// tiny commands shares one, which is recorded as soon as anything needs it.
 #[derive(Default)]
 pub struct Batch {
