@@ -145,23 +145,25 @@ fn main() -> ExitCode {
 #[cfg(test)]
 mod tests {
     use clap::Parser;
+    use futures::executor::block_on;
 
     use super::*;
 
-    #[tokio::test]
-    async fn the_plate_has_one_digest_on_every_device() -> Result {
+    #[test]
+    fn the_plate_has_one_digest_on_every_device() -> Result {
         let options = Options::parse_from(["heat", "--side=203", "--steps=4"]);
         for device in common::test_devices()? {
-            assert_eq!(simulate(device, &options).await?.to_string(), "f50f5436bf6c63eb");
+            assert_eq!(block_on(simulate(device, &options))?.to_string(), "f50f5436bf6c63eb");
         }
         Ok(())
     }
 
-    #[tokio::test]
-    async fn it_writes_a_picture_and_a_timeline() -> Result {
+    #[test]
+    fn it_writes_a_picture_and_a_timeline() -> Result {
         let file = |kind| std::env::temp_dir().join(format!("windrow-heat-{}.{kind}", std::process::id()));
         let small = Options::parse_from(["heat", "--side=3", "--steps=2"]);
-        simulate(Device::best()?, &Options { png: Some(file("png")), timeline: Some(file("json")), ..small }).await?;
+        let options = Options { png: Some(file("png")), timeline: Some(file("json")), ..small };
+        block_on(simulate(Device::best()?, &options))?;
         let (image, timeline) = (std::fs::read(file("png"))?, std::fs::read(file("json"))?);
         ["png", "json"].into_iter().try_for_each(|kind| std::fs::remove_file(file(kind)))?;
 

@@ -1,7 +1,8 @@
 //! The program on files made here, byte by byte as the `.npy` format describes them.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use clap::Parser;
-use tempfile::NamedTempFile;
 
 use super::*;
 
@@ -16,16 +17,30 @@ fn singles(values: &[f32]) -> Vec<u8> {
     npy(1, "'<f4'", "False", &format!("({},)", values.len()), &data)
 }
 
-fn saved(bytes: &[u8]) -> NamedTempFile {
-    let mut file = NamedTempFile::new().unwrap();
-    file.write_all(bytes).unwrap();
-    file
+/// A temporary file. Cargo would build a crate such as `tempfile` for the program too, not only for its tests.
+struct Saved(PathBuf);
+
+impl Saved {
+    fn new(bytes: &[u8]) -> Self {
+        static FILES: AtomicUsize = AtomicUsize::new(0);
+        let number = FILES.fetch_add(1, Ordering::Relaxed);
+        let path = std::env::temp_dir().join(format!("windrow-stats-{}-{number}.npy", std::process::id()));
+        std::fs::write(&path, bytes).unwrap();
+        Self(path)
+    }
+}
+
+impl Drop for Saved {
+    fn drop(&mut self) {
+        // A file that is left behind must not hide the test's own outcome.
+        let _ = std::fs::remove_file(&self.0);
+    }
 }
 
 /// The output after the `device` line.
 fn stats(bytes: &[u8], options: &[&str]) -> Result<String> {
-    let file = saved(bytes);
-    let output = run(&Options::try_parse_from([&["stats", file.path().to_str().unwrap()], options].concat())?)?;
+    let file = Saved::new(bytes);
+    let output = run(&Options::try_parse_from([&["stats", file.0.to_str().unwrap()], options].concat())?)?;
     let (device, rest) = output.split_once('\n').unwrap();
     assert!(device.starts_with("device: "), "{device}");
     Ok(rest.into())
@@ -80,9 +95,9 @@ fn devices_chunks_and_splits_change_no_bit() -> Result {
     {
         assert_eq!(stats(&bytes, &Vec::from_iter(options.split(' ')))?, whole, "{options}");
     }
-    let file = saved(&bytes);
+    let file = Saved::new(&bytes);
     for chunk in [None, NonZeroUsize::new(7001)] {
-        assert_eq!(report(&Source::open(Some(file.path()))?, &common::test_devices()?, chunk)?, whole);
+        assert_eq!(report(&Source::open(Some(&file.0))?, &common::test_devices()?, chunk)?, whole);
     }
     Ok(())
 }
