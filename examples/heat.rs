@@ -37,7 +37,8 @@ const WAVES: [(f64, f64, f64); 3] = [(1.0, 1.0, 0.6), (3.0, 2.0, 0.3), (7.0, 9.0
 /// The temperature after some steps. Each step only scales each wave, so this is exact for the discrete scheme.
 #[device]
 fn exact(row: usize, column: usize, side: usize, steps: u32) -> f64 {
-    let (angle, mut total) = (PI / (side - 1) as f64, 0.0);
+    let angle = PI / (side - 1) as f64;
+    let mut total = 0.0;
     for wave in 0..3 {
         let (down, across, amplitude) = WAVES[wave];
         let decay = 1.0 - 2.0 * RATE * (2.0 - (down * angle).cos() - (across * angle).cos());
@@ -51,7 +52,8 @@ fn exact(row: usize, column: usize, side: usize, steps: u32) -> f64 {
 async fn step(queue: &Queue, old: &Buffer<f64, 2>, new: &Buffer<f64, 2>) -> Result<Event<f64>> {
     let event = queue.submit(async |mut h| {
         h.label("step");
-        let ([rows, columns], old, new) = (old.shape(), h.read(old), h.write(new));
+        let [rows, columns] = old.shape();
+        let (old, new) = (h.read(old), h.write(new));
         h.parallel_for(
             [1..rows - 1, 1..columns - 1],
             sum::<f64>().deterministic(),
@@ -89,12 +91,14 @@ fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result {
 }
 
 async fn simulate(device: Device, options: &Options) -> Result<Digest> {
-    let (side, steps) = (options.side as usize, options.steps);
+    let side = options.side as usize;
+    let steps = options.steps;
     // The limit keeps a long run from queueing all of its steps at once.
     let builder = Queue::builder(device).in_flight_limit(256);
     let queue = if options.timeline.is_some() { builder.timeline() } else { builder }.build()?;
 
-    let (mut plate, mut spare) = (Buffer::zeros([side, side]), Buffer::zeros([side, side]));
+    let mut plate = Buffer::zeros([side, side]);
+    let mut spare = Buffer::zeros([side, side]);
     let start = queue.submit(async |mut h| {
         h.label("start");
         let plate = h.write(&plate);
@@ -105,7 +109,8 @@ async fn simulate(device: Device, options: &Options) -> Result<Digest> {
         step(&queue, &plate, &spare).await?;
         std::mem::swap(&mut plate, &mut spare);
     }
-    let (last_step, plate) = (step(&queue, &plate, &spare).await?, spare);
+    let last_step = step(&queue, &plate, &spare).await?;
+    let plate = spare;
 
     // Both only read the plate, so the check and the drawing can run side by side.
     let worst = queue.submit(async |mut h| {
@@ -121,7 +126,8 @@ async fn simulate(device: Device, options: &Options) -> Result<Digest> {
     if let Some(path) = &options.png {
         save(path, draw(&queue, &plate).await?.await?)?;
     }
-    let (residual, worst) = (last_step.await?.sqrt(), worst.await?);
+    let residual = last_step.await?.sqrt();
+    let worst = worst.await?;
     if let (Some(path), Some(timeline)) = (&options.timeline, queue.timeline()) {
         save(path, timeline.to_perfetto())?;
     }
@@ -164,10 +170,12 @@ mod tests {
         let small = Options::parse_from(["heat", "--side=3", "--steps=2"]);
         let options = Options { png: Some(file("png")), timeline: Some(file("json")), ..small };
         block_on(simulate(Device::best()?, &options))?;
-        let (image, timeline) = (std::fs::read(file("png"))?, std::fs::read(file("json"))?);
+        let image = std::fs::read(file("png"))?;
+        let timeline = std::fs::read(file("json"))?;
         ["png", "json"].into_iter().try_for_each(|kind| std::fs::remove_file(file(kind)))?;
 
-        let (mut pixels, mut expected) = ([0; 27], [255; 27]);
+        let mut pixels = [0; 27];
+        let mut expected = [255; 27];
         png::Decoder::new(std::io::Cursor::new(image)).read_info()?.next_frame(&mut pixels)?;
         // The one inner point starts at 0.4, and keeps a fifth of that in each step.
         expected[13..15].fill((255.0 * (1.0 - 0.4 / 25.0)) as u8);

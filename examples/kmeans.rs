@@ -60,7 +60,8 @@ fn round(
     centres: &Buffer<f32, 2>,
     labels: &Buffer<u32>,
 ) -> Result<Event<(u64, f64, ())>> {
-    let ([n, dimensions], [k, _]) = (points.shape(), centres.shape());
+    let [n, dimensions] = points.shape();
+    let [k, _] = centres.shape();
     Ok(queue.submit_blocking(|h| {
         let mut group = h.multi_kernel();
         let nearest: Buffer<(f32, usize)> = group.scratch(n);
@@ -109,7 +110,8 @@ fn round(
 /// Checks in plain Rust that each point has its nearest centre, and that each centre is the mean of its points.
 fn verify(points: &[f32], centres: &[f32], labels: &[u32]) -> Result {
     let dimensions = points.len() / labels.len();
-    let (mut offsets, mut sizes) = (vec![0.0; centres.len()], vec![0.0; centres.len() / dimensions]);
+    let mut offsets = vec![0.0; centres.len()];
+    let mut sizes = vec![0.0; centres.len() / dimensions];
     for (point, &label) in points.chunks(dimensions).zip(labels) {
         let own = &centres[label as usize * dimensions..][..dimensions];
         let distance = |centre: &[f32]| point.iter().zip(centre).map(|(a, b)| (a - b) * (a - b)).sum::<f32>();
@@ -133,13 +135,15 @@ fn cluster(device: Device, n: usize, dimensions: usize, k: usize) -> Result<Dige
     }
     let queue = Queue::new(device);
     let points = blobs(&queue, [n, dimensions], k)?;
-    let (centres, labels) = (Buffer::zeros([k, dimensions]), Buffer::zeros(n));
+    let centres = Buffer::zeros([k, dimensions]);
+    let labels = Buffer::zeros(n);
     queue.submit_blocking(|h| h.copy(&points.slice(..k)?, &centres))?;
     queue.submit_blocking(|h| h.fill(&labels, u32::MAX))?;
     for rounds in 1..=MAX_ROUNDS {
         let (changes, inertia, ()) = round(&queue, &points, &centres, &labels)?.wait()?;
         if changes == 0 {
-            let (centres, labels) = (centres.read().wait()?, labels.read().wait()?);
+            let centres = centres.read().wait()?;
+            let labels = labels.read().wait()?;
             verify(&points.read().wait()?, &centres, &labels)?;
             println!("rounds: {rounds}\nmean squared distance: {:.6}", inertia / n as f64);
             let words = centres.iter().map(|x| x.to_bits()).chain(labels.iter().copied());

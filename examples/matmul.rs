@@ -30,7 +30,8 @@ fn padded(matrix: View<f32, 2>, row: usize, column: usize) -> f32 {
 }
 
 fn multiply(queue: &Queue, a: &Buffer<f32, 2>, b: &Buffer<f32, 2>) -> Result<Buffer<f32, 2>> {
-    let ([rows, depth], [_, columns]) = (a.shape(), b.shape());
+    let [rows, depth] = a.shape();
+    let [_, columns] = b.shape();
     let product = Buffer::zeros([rows, columns]);
     let range = NdRange::new([rows, columns].map(|extent| extent.next_multiple_of(TILE)), [TILE, TILE]);
     let multiplied = queue.submit_blocking(|mut h| {
@@ -47,7 +48,8 @@ fn multiply(queue: &Queue, a: &Buffer<f32, 2>, b: &Buffer<f32, 2>) -> Result<Buf
                         (padded(a, row, step * TILE + c), padded(b, step * TILE + r, column))
                     });
                     sums = g.each(|i| {
-                        let ([r, c], mut sum) = (i.local(), sums[i]);
+                        let [r, c] = i.local();
+                        let mut sum = sums[i];
                         for k in 0..TILE {
                             sum = tiles[[r, k]].0.mul_add(tiles[[k, c]].1, sum);
                         }
@@ -73,8 +75,11 @@ fn random_matrix(seed: u64, shape: [usize; 2]) -> Result<Buffer<f32, 2>> {
 
 /// The kernel adds in the order of a plain loop, so the two must be equal. Of a large product, about 64 rows are checked.
 fn check(a: &Buffer<f32, 2>, b: &Buffer<f32, 2>, product: &Buffer<f32, 2>) -> Result<Digest> {
-    let ([rows, depth], [_, columns]) = (a.shape(), b.shape());
-    let (a, b, product) = (a.read().wait()?, b.read().wait()?, product.read().wait()?);
+    let [rows, depth] = a.shape();
+    let [_, columns] = b.shape();
+    let a = a.read().wait()?;
+    let b = b.read().wait()?;
+    let product = product.read().wait()?;
     for row in (0..rows).rev().step_by((rows / 64) | 1) {
         let mut expected = vec![0.0; columns];
         for (factor, b_row) in a[row * depth..][..depth].iter().zip(b.chunks(columns)) {
@@ -89,8 +94,10 @@ fn check(a: &Buffer<f32, 2>, b: &Buffer<f32, 2>, product: &Buffer<f32, 2>) -> Re
 
 fn main() -> ExitCode {
     common::main(|options: Options| {
-        let (queue, size) = (Queue::new(options.device.open()?), usize::from(options.size));
-        let (a, b) = (random_matrix(1, [size, size])?, random_matrix(2, [size, size])?);
+        let queue = Queue::new(options.device.open()?);
+        let size = usize::from(options.size);
+        let a = random_matrix(1, [size, size])?;
+        let b = random_matrix(2, [size, size])?;
         // The first run also compiles the kernel and uploads the matrices.
         let digest = check(&a, &b, &multiply(&queue, &a, &b)?)?;
         let start = Instant::now();
@@ -106,7 +113,8 @@ fn main() -> ExitCode {
 #[test]
 fn the_product_is_right_with_the_same_bits_everywhere() -> Result {
     for [rows, depth, columns] in [[1, 1, 1], [32, 16, 48], [37, 50, 19]] {
-        let (a, b) = (random_matrix(3, [rows, depth])?, random_matrix(4, [depth, columns])?);
+        let a = random_matrix(3, [rows, depth])?;
+        let b = random_matrix(4, [depth, columns])?;
         let digest = |device| check(&a, &b, &multiply(&Queue::new(device), &a, &b)?);
         let digests = common::test_devices()?.into_iter().map(digest).collect::<Result<Vec<_>>>()?;
         assert!(digests.iter().all(|digest| *digest == digests[0]), "{digests:?}");

@@ -50,7 +50,9 @@ pub(crate) fn main() -> ExitCode {
 fn report<T: Sample>(world: &impl Communicator, options: &Options, source: Result<Source>) -> Result<String> {
     // No `?` before this call: a rank that failed must take part too, or the others would wait for it.
     let whole = all_reduce(world, source.and_then(|source| own_share::<T>(world, options, &source)))?;
-    let (ranks, count, total) = (world.size(), whole.items().len(), whole.finish()?);
+    let ranks = world.size();
+    let count = whole.items().len();
+    let total = whole.finish()?;
     Ok(format!("ranks: {ranks}\ncount: {count}\nsum: {total}\nsum_bits: {}", total.hex()))
 }
 

@@ -59,7 +59,8 @@ struct Solver {
 
 impl Solver {
     fn new(queue: Queue, a: &Matrix, b: &[f64]) -> Self {
-        let (zeros, bb) = (|| Buffer::zeros(b.len()), dot(b, b));
+        let zeros = || Buffer::zeros(b.len());
+        let bb = dot(b, b);
         Self {
             queue,
             row_starts: a.indptr().raw_storage().to_vec().into(),
@@ -78,7 +79,8 @@ impl Solver {
 
     /// Submits one iteration, and does not wait for it.
     fn iterate(&mut self) -> Result {
-        let (n, goal) = (self.x.len(), self.goal);
+        let n = self.x.len();
+        let goal = self.goal;
         let dot_into = |scalar| sum::<f64>().deterministic().into_buffer(scalar).initialize_to_identity();
         self.queue.submit_blocking(|h| {
             let mut group = h.multi_kernel();
@@ -160,7 +162,8 @@ fn solve(device: Device, a: &Matrix, fixed_iterations: Option<u64>) -> Result<So
     solver.iterate()?;
     let mut check = solver.check()?;
     check.wait()?;
-    let (start, mut iterations) = (Instant::now(), 1);
+    let start = Instant::now();
+    let mut iterations = 1;
     while iterations < fixed_iterations.unwrap_or(1000 + 100 * b.len() as u64) {
         solver.iterate()?;
         iterations += 1;

@@ -9,10 +9,15 @@ pub type Matrix = sprs::CsMatI<f64, u32>;
 
 /// The five-point Laplacian of a square grid.
 pub fn poisson(side: u32) -> Matrix {
-    let (n, mut row_starts, mut columns, mut values) = (side * side, vec![0], Vec::new(), Vec::new());
+    let n = side * side;
+    let mut row_starts = vec![0];
+    let mut columns = Vec::new();
+    let mut values = Vec::new();
     for i in 0..n {
-        let (up, left) = ((i >= side).then(|| i - side), (i % side > 0).then(|| i - 1));
-        let (right, down) = (((i + 1) % side > 0).then_some(i + 1), (i + side < n).then_some(i + side));
+        let up = (i >= side).then(|| i - side);
+        let left = (i % side > 0).then(|| i - 1);
+        let right = ((i + 1) % side > 0).then_some(i + 1);
+        let down = (i + side < n).then_some(i + side);
         for column in [up, left, Some(i), right, down].into_iter().flatten() {
             columns.push(column);
             values.push(if column == i { 4.0 } else { -1.0 });
@@ -82,7 +87,10 @@ pub fn parse(text: &str) -> Result<Matrix> {
 fn check_entries(a: &Matrix) -> Result {
     let at = |row, column| a.get(row, column).copied().unwrap_or(0.0);
     for (&value, (row, column)) in a {
-        let (mirrored, row, column) = (at(column as usize, row as usize), row + 1, column + 1);
+        let mirrored = at(column as usize, row as usize);
+        // Files count from 1.
+        let row = row + 1;
+        let column = column + 1;
         if !value.is_finite() {
             return Err(format!("entry ({row}, {column}) is {value}, not a finite number").into());
         }

@@ -25,7 +25,8 @@ fn poisson_has_one_digest_on_every_device() -> Result {
 fn a_fixed_count_stops_early_or_idles_once_converged() -> Result {
     let a = matrix::poisson(9);
     let [early, late, converged] = [Some(3), Some(500), None].map(|count| solve(Device::best()?, &a, count));
-    let (early, late) = (early?, late?);
+    let early = early?;
+    let late = late?;
     assert_eq!((early.iterations, late.iterations), (3, 500));
     assert!(early.residual > 1e-3);
     assert_eq!(late.x, converged?.x);

@@ -32,7 +32,8 @@ impl Call {
     }
 
     pub fn black_scholes(&self) -> f64 {
-        let (spread, strike) = (self.volatility * self.years.sqrt(), self.discounted_strike());
+        let spread = self.volatility * self.years.sqrt();
+        let strike = self.discounted_strike();
         let d1 = (self.spot / strike).ln() / spread + 0.5 * spread;
         self.spot * normal_cdf(d1) - strike * normal_cdf(d1 - spread)
     }

@@ -42,7 +42,9 @@ struct Options {
 fn price(device: Device, call: Call, paths: usize, seed: u64) -> Result<[f64; 2]> {
     call.validate()?;
     let payoffs = Queue::new(device).submit_blocking(|h| call.simulate(h, paths, seed))?.wait()?;
-    let (mean, error, exact) = (payoffs.mean(), standard_error(&payoffs), call.black_scholes());
+    let mean = payoffs.mean();
+    let error = standard_error(&payoffs);
+    let exact = call.black_scholes();
     if (mean - exact).abs() <= 5.0 * error + 1e-12 * call.spot {
         Ok([mean, error])
     } else {
@@ -52,7 +54,8 @@ fn price(device: Device, call: Call, paths: usize, seed: u64) -> Result<[f64; 2]
 
 fn main() -> ExitCode {
     common::main(|Options { spot, strike, rate, volatility, years, paths, seed, device }| {
-        let (device, call) = (device.open()?, Call { spot, strike, rate, volatility, years });
+        let device = device.open()?;
+        let call = Call { spot, strike, rate, volatility, years };
         println!("{paths} paths on {device}");
         let [mean, error] = price(device, call, paths as usize, seed)?;
         println!("mean: {mean:.6}\nstandard error: {error:.6}\nBlack-Scholes: {:.6}", call.black_scholes());

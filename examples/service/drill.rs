@@ -55,7 +55,8 @@ fn order(client: u64, paths: usize) -> (Call, String) {
 
 /// Asks until it is answered, checks the answer, and gives the number of refusals.
 async fn patient_client(address: SocketAddr, client: u64, paths: usize) -> Result<u64> {
-    let ((call, query), mut refusals) = (order(client, paths), 0);
+    let (call, query) = order(client, paths);
+    let mut refusals = 0;
     let quote: Quote = loop {
         match get(address, &query).await? {
             (200, body) => break serde_json::from_str(&body)?,

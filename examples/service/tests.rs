@@ -35,14 +35,16 @@ async fn crowds_that_half_hang_up_get_right_answers_in_flat_memory() -> Result {
     let queue = Queue::builder(Device::best()?).in_flight_limit(16).build()?;
     let address = serve(&queue, PATIENCE).await?;
     let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
-    let (idle_tasks, mut heap) = (tasks(), Vec::new());
+    let idle_tasks = tasks();
+    let mut heap = Vec::new();
     for _ in 0..6 {
         drill::run(address, &queue, 16, 500).await?;
         eventually("every connection is closed", || tasks() <= idle_tasks).await?;
         heap.push(HEAP.allocated());
     }
     // Pools and caches fill at first. Between these, 800 or more requests are made, and 200 or more commands run.
-    let (early, late) = (heap[1].max(heap[2]), heap[4].min(heap[5]));
+    let early = heap[1].max(heap[2]);
+    let late = heap[4].min(heap[5]);
     assert!(late < early + 16 * 1024, "bytes in use after each crowd: {heap:?}");
     Ok(())
 }
@@ -51,7 +53,8 @@ async fn crowds_that_half_hang_up_get_right_answers_in_flat_memory() -> Result {
 async fn a_timeout_or_a_hang_up_withdraws_the_simulation() -> Result {
     let _turn = TURN.lock().await;
     let queue = Queue::builder(Device::best()?).in_order().timeline().build()?;
-    let (hasty, patient) = (serve(&queue, Duration::from_millis(20)).await?, serve(&queue, PATIENCE).await?);
+    let hasty = serve(&queue, Duration::from_millis(20)).await?;
+    let patient = serve(&queue, PATIENCE).await?;
     let commands = |style| queue.timeline().map_or(0, |timeline| timeline.to_graphviz().matches(style).count());
 
     let release = occupy(&queue, 1).await?;

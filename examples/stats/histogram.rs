@@ -23,7 +23,9 @@ impl Histogram {
     pub fn submit<T: Sample>(&self, queue: &Queue, x: &Buffer<T>) -> Result<Buffer<u64>, Error> {
         // Halving keeps the width finite for values near both ends of `f64`.
         let scale = if (self.greatest - self.least).is_finite() { 1.0_f64 } else { 0.5 };
-        let (low, width, bins) = (scale * self.least, scale * self.greatest - scale * self.least, self.counts.len());
+        let low = scale * self.least;
+        let width = scale * self.greatest - scale * self.least;
+        let bins = self.counts.len();
         let counts = Buffer::<u64>::zeros(bins);
         queue.submit_blocking(|mut h| {
             let x = h.read(x);

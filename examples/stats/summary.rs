@@ -75,7 +75,8 @@ impl<T: Sample> Summary<T> {
     /// The `name: value` lines.
     pub fn report(&self) -> Result<String, PartialError> {
         let (total, exact, squares, least, greatest, moments, ..) = &self.0;
-        let (total, moments) = (total.finish()?, moments.finish()?);
+        let total = total.finish()?;
+        let moments = moments.finish()?;
         let [[min, argmin], [max, argmax]] = [least.finish()?, greatest.finish()?].map(|best| match best {
             Some((value, index)) => [decimal(value), index.to_string()],
             None => ["none"; 2].map(String::from),

@@ -71,7 +71,8 @@ fn every_form_of_a_file_gives_the_same_lines() -> Result {
     let counts = plain.lines().skip(12).map(|row| row.split_whitespace().nth(1).unwrap());
     assert_eq!(String::from_iter(counts), "20000010000001000002");
 
-    let (little, big) = (values.map(f32::to_le_bytes).concat(), values.map(f32::to_be_bytes).concat());
+    let little = values.map(f32::to_le_bytes).concat();
+    let big = values.map(f32::to_be_bytes).concat();
     assert_eq!(stats(&npy(1, "'>f4'", "False", "(2, 3)", &big), &[])?, plain);
     assert_eq!(stats(&npy(2, "'<f4'", "True", "(3, 2)", &little), &[])?, plain);
     assert_eq!(stats(&npy(3, "'<f4'", "False", "(1, 2, 1, 3)", &little), &[])?, plain);
@@ -84,7 +85,8 @@ fn every_form_of_a_file_gives_the_same_lines() -> Result {
 fn devices_chunks_and_splits_change_no_bit() -> Result {
     let mut random = fastrand::Rng::with_seed(1);
     let values = Vec::from_iter((0..30_011).map(|_| (random.f32() - 0.5) * 2_f32.powi(random.i32(0..12))));
-    let (bytes, exact) = (singles(&values), values.iter().copied().map(f64::from).sum::<f64>() as f32);
+    let bytes = singles(&values);
+    let exact = values.iter().copied().map(f64::from).sum::<f64>() as f32;
     let whole = stats(&bytes, &[])?;
     assert_lines(
         &whole,
