@@ -93,7 +93,8 @@ struct Cost {
 }
 
 fn measure(device: &Device, pattern: &Pattern, commands: u32) -> Result<Cost, BoxError> {
-    let (queue, x) = (Queue::new(device), Buffer::<u32>::zeros(1));
+    let queue = Queue::new(device);
+    let x = Buffer::<u32>::zeros(1);
     let before = LIVE_BYTES.load(Relaxed);
     let (open, opened) = futures::channel::oneshot::channel::<()>();
     let gate = Event::from_future(opened);
@@ -107,7 +108,8 @@ fn measure(device: &Device, pattern: &Pattern, commands: u32) -> Result<Cost, Bo
     for _ in 0..commands {
         queue.submit_blocking(|h| (pattern.record)(h, &x))?;
     }
-    let (submitted, pending) = (start.elapsed(), LIVE_BYTES.load(Relaxed) - before);
+    let submitted = start.elapsed();
+    let pending = LIVE_BYTES.load(Relaxed) - before;
     open.send(()).map_err(|()| "the gate is gone")?;
     queue.wait_blocking()?;
     let ran = start.elapsed() - submitted;
@@ -115,7 +117,8 @@ fn measure(device: &Device, pattern: &Pattern, commands: u32) -> Result<Cost, Bo
     // The thread that finished the last command may still be freeing it.
     std::thread::sleep(Duration::from_millis(50));
     let kept = LIVE_BYTES.load(Relaxed) - before;
-    let (got, want) = (x.read().wait()?[0], START + pattern.step * commands);
+    let got = x.read().wait()?[0];
+    let want = START + pattern.step * commands;
     if got != want {
         return Err(format!("{}: wrong result: {got}, not {want}", pattern.name).into());
     }
@@ -140,7 +143,8 @@ fn main() -> Result<(), BoxError> {
         return Ok(());
     }
     let Arguments { commands, rounds, .. } = Arguments::parse();
-    let (device, counts) = (Device::best()?, [commands, 10 * commands]);
+    let device = Device::best()?;
+    let counts = [commands, 10 * commands];
     println!("Windrow on {device}. Times and pending bytes are medians per command; kept bytes are the most in all.");
     println!("pattern   commands  submit ns  run ns  total ns  pending bytes  bytes kept once done");
     for pattern in &PATTERNS {

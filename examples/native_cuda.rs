@@ -1,11 +1,11 @@
-//! Launches a plain `cust` module between two Windrow kernels, on memory that `cust` owns.
+//! Launches a plain `cust` module between two Windrow kernels, on memory that `cust` allocated.
 //!
 //! `cargo run --release --features cuda --example native_cuda`
 
-use cust::memory::{CopyDestination, DeviceBuffer};
-use cust::module::Module;
-use cust::sys::{CUresult, cuLaunchKernel};
 use windrow::BoxError;
+use windrow::cuda::cust::memory::DeviceBuffer;
+use windrow::cuda::cust::module::Module;
+use windrow::cuda::cust::{self, launch};
 use windrow::prelude::*;
 
 /// `x[i] *= x[i]`, one block per element.
@@ -31,12 +31,8 @@ async fn main() -> Result<(), BoxError> {
     let queue = Queue::new(Device::cuda(0)?);
     // `cust` and Windrow both use the device's primary context.
     let _context = cust::context::Context::new(cust::device::Device::get_device(0)?)?;
-    let module = std::sync::Arc::new(Module::from_ptx(SQUARE, &[])?);
-    let memory = std::sync::Arc::new(DeviceBuffer::from_slice(&Vec::from_iter(0..LEN))?);
-    cust::context::CurrentContext::synchronize()?;
-    // SAFETY: the memory holds `LEN` elements, its upload has finished, and the buffer keeps it alive.
-    let x: Buffer<u32> =
-        unsafe { windrow::cuda::import(memory.as_device_ptr().as_raw(), memory.len(), memory.clone())? };
+    let module = Module::from_ptx(SQUARE, &[])?;
+    let x = windrow::cuda::import_buffer(DeviceBuffer::from_slice(&Vec::from_iter(0..LEN))?)?;
 
     queue
         .submit(async |mut h| {
@@ -46,19 +42,13 @@ async fn main() -> Result<(), BoxError> {
         .await?;
     queue
         .submit(async |mut h| {
-            let (x, module) = (h.write(&x), module.clone());
-            windrow::cuda::native_command(h, move |cuda| {
-                let (square, mut address) = (module.get_function("square")?.to_raw(), cuda.address(x)?);
-                let (mut parameters, extra) = ([(&raw mut address).cast()], std::ptr::null_mut());
+            let x = h.write(&x);
+            // The command keeps the closure, and so the module, until the kernel has run.
+            windrow::cuda::enqueue(h, move |cuda| {
+                let stream = cuda.cust_stream()?;
+                let x = cuda.pointer(x)?;
                 // SAFETY: the kernel takes one pointer, and touches the `LEN` elements that this command may write.
-                let status = unsafe {
-                    cuLaunchKernel(square, LEN, 1, 1, 1, 1, 1, 0, cuda.stream().cast(), parameters.as_mut_ptr(), extra)
-                };
-                if status == CUresult::CUDA_SUCCESS {
-                    Ok(())
-                } else {
-                    Err(format!("the launch failed: {status:?}").into())
-                }
+                Ok(unsafe { launch!(module.square<<<LEN, 1, 0, stream>>>(x)) }?)
             })
         })
         .await?;
@@ -68,8 +58,7 @@ async fn main() -> Result<(), BoxError> {
     });
     let total = total.await?.await?;
 
-    let mut squares = vec![0; memory.len()];
-    memory.copy_to(&mut squares)?;
+    let squares = x.into_vec().await?;
     let expected = (1..=LEN).map(|k| k * k);
     if !expected.clone().eq(squares) || total != expected.map(u64::from).sum::<u64>() {
         return Err(format!("wrong squares, which sum to {total}").into());

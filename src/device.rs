@@ -1,22 +1,24 @@
 //! Listing and choosing devices.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
+use windrow_dag::backend::{AsBackend, Backend};
+use windrow_dag::device::DeviceKind;
+use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_device_host::HostBackend;
-use windrow_handler::__private::{AsBackend, Backend, error};
+use windrow_kernel::seal::Seal;
 
 use crate::dump::Dumping;
-use crate::{Error, ErrorKind};
 
-/// The host's thread pool, or a CUDA GPU. Clones are the same device.
+/// The host's thread pool, or a CUDA GPU. Clones are the same device, and equal to no other.
 ///
 /// It parses from `host`, `cuda` or `cuda:N`, which opens the device as [`host`](Self::host) and [`cuda`](Self::cuda) do.
 #[derive(Clone)]
 pub struct Device {
     backend: Arc<dyn Backend>,
-    cuda_ordinal: Option<usize>,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -28,12 +30,17 @@ fn from_variable(name: &str, cause: &Error) -> Error {
 }
 
 impl Device {
-    fn new(backend: Arc<dyn Backend>, cuda_ordinal: Option<usize>) -> Self {
+    fn new(backend: Arc<dyn Backend>) -> Self {
         let backend = match std::env::var_os("WINDROW_DUMP_CUDA").filter(|folder| !folder.is_empty()) {
             Some(folder) => Arc::new(Dumping::new(backend, folder.into())),
             None => backend,
         };
-        Self { backend, cuda_ordinal }
+        Self { backend }
+    }
+
+    /// The device of a queue.
+    pub(crate) fn of_backend(backend: Arc<dyn Backend>) -> Self {
+        Self { backend }
     }
 
     /// The device that `WINDROW_DEVICE` names; without that the first GPU, if this build can use one, or else the host.
@@ -72,7 +79,7 @@ impl Device {
     /// # Errors
     /// If `threads` is not from 1 to 1024, or they cannot be started.
     pub fn host_with_threads(threads: usize) -> Result<Self, Error> {
-        Ok(Self::new(Arc::new(HostBackend::new(threads)?), None))
+        Ok(Self::new(Arc::new(HostBackend::new(threads)?)))
     }
 
     /// The GPU with this CUDA ordinal. The first call for each creates its context, which can block for a second.
@@ -80,7 +87,7 @@ impl Device {
     /// # Errors
     /// If this build lacks the `cuda` feature, or the driver, the GPU or NVRTC is missing.
     pub fn cuda(ordinal: usize) -> Result<Self, Error> {
-        Ok(Self::new(gpus::open(ordinal)?, Some(ordinal)))
+        Ok(Self::new(gpus::open(ordinal)?))
     }
 
     /// The host, and then every GPU that this build can use.
@@ -96,9 +103,14 @@ impl Device {
         self.backend.name()
     }
 
-    /// The CUDA ordinal, or `None` for the host.
+    /// Which back end runs its commands.
+    pub fn kind(&self) -> DeviceKind {
+        self.backend.kind()
+    }
+
+    /// The CUDA ordinal, or `None` for a device of another kind.
     pub fn cuda_ordinal(&self) -> Option<usize> {
-        self.cuda_ordinal
+        self.backend.ordinal().filter(|_| self.kind() == DeviceKind::Cuda)
     }
 }
 
@@ -152,19 +164,24 @@ impl FromStr for Device {
 }
 
 impl AsBackend for Device {
-    fn backend(&self) -> Arc<dyn Backend> {
+    fn backend(&self, _: Seal) -> Arc<dyn Backend> {
         self.backend.clone()
     }
 }
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.cuda_ordinal == other.cuda_ordinal
-            && (self.cuda_ordinal.is_some() || Arc::ptr_eq(&self.backend, &other.backend))
+        self.backend.id() == other.backend.id()
     }
 }
 
 impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.backend.id().hash(state);
+    }
+}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

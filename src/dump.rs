@@ -5,25 +5,50 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use windrow_handler::__private::{Accelerator, Backend, Node, Patience, Task};
-use windrow_kernel::ir::Program;
-
-use crate::Error;
+use windrow_dag::backend::{Accelerator, Backend};
+use windrow_dag::device::{DeviceId, DeviceKind};
+use windrow_dag::error::Error;
+use windrow_dag::graph::node::Node;
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::graph::task::Task;
+use windrow_dag::work::Work;
+use windrow_kernel::ir::{Form, Program, ProgramId};
 
 pub(crate) struct Dumping {
     inner: Arc<dyn Backend>,
     folder: PathBuf,
-    /// The addresses of the programs saved so far.
-    saved: Mutex<HashSet<usize>>,
+    saved: Mutex<HashSet<ProgramId>>,
 }
 
 impl Dumping {
     pub fn new(inner: Arc<dyn Backend>, folder: PathBuf) -> Self {
         Self { inner, folder, saved: Mutex::default() }
     }
+
+    fn save(&self, program: &Program, form: Form) {
+        let source = windrow_device_cuda::source(program, form);
+        let mut hash = DefaultHasher::new();
+        source.hash(&mut hash);
+        let path = self.folder.join(format!("{:016x}.cu", hash.finish()));
+        if let Err(cause) = std::fs::create_dir_all(&self.folder).and_then(|()| std::fs::write(&path, source)) {
+            eprintln!("WINDROW_DUMP_CUDA: cannot write {}: {cause}", path.display());
+        }
+    }
 }
 
 impl Backend for Dumping {
+    fn id(&self) -> DeviceId {
+        self.inner.id()
+    }
+
+    fn kind(&self) -> DeviceKind {
+        self.inner.kind()
+    }
+
+    fn ordinal(&self) -> Option<usize> {
+        self.inner.ordinal()
+    }
+
     fn name(&self) -> &str {
         self.inner.name()
     }
@@ -32,18 +57,14 @@ impl Backend for Dumping {
         self.inner.accelerator()
     }
 
-    fn submitted(&self, program: &'static Program) {
-        if program.host_only
-            || !self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert(std::ptr::from_ref(program).addr())
-        {
-            return;
+    fn admit(&self, work: &Work) -> Result<(), Error> {
+        self.inner.admit(work)?;
+        for program in work.kernels().map(|job| job.program()).filter(|program| !program.host_only) {
+            if self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert(program.id()) {
+                Form::ALL.into_iter().for_each(|form| self.save(program, form));
+            }
         }
-        let (source, mut hash) = (windrow_device_cuda::source(program), DefaultHasher::new());
-        source.hash(&mut hash);
-        let path = self.folder.join(format!("{:016x}.cu", hash.finish()));
-        if let Err(cause) = std::fs::create_dir_all(&self.folder).and_then(|()| std::fs::write(&path, source)) {
-            eprintln!("WINDROW_DUMP_CUDA: cannot write {}: {cause}", path.display());
-        }
+        Ok(())
     }
 
     fn enqueue(&self, task: Task) {

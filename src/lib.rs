@@ -5,18 +5,25 @@ mod device;
 mod dump;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+mod queue;
+mod queue_builder;
 
 pub use device::Device;
+pub use queue::Queue;
+pub use queue_builder::QueueBuilder;
+pub use windrow_dag::device::DeviceKind;
+pub use windrow_dag::error::{BoxError, Error, ErrorKind, RecordError};
+pub use windrow_dag::graph::progress::{Profile, Status};
 pub use windrow_handler::{
-    BoxError, Buffer, CommandGroup, Error, ErrorKind, Event, Handler, HostAccessors, Lent, MultiKernel, Profile,
-    Readback, RecordError, Snapshot, StageResult, StageResults, Status,
+    Buffer, CommandGroup, Event, Handler, HostAccessors, Lent, MultiKernel, Readback, Snapshot, StageResult,
+    StageResults,
 };
 pub use windrow_kernel::{
     Atomic, AtomicElement, Chunks, Element, Fault, Float, Id, Integer, IterationRange, Kernel, KernelBody, NdRange,
     Number, Philox, Read, Scatter, Shape, View, Write, arithmetic_fence, bf16, device, f16, group_kernel, host_kernel,
     kernel,
 };
-pub use windrow_queue::{Queue, QueueBuilder, Timeline};
+pub use windrow_queue::Timeline;
 
 /// Operators, their properties, and shards.
 pub mod reduction {

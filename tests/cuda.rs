@@ -6,9 +6,9 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use common::{contents, run};
-use cust::memory::DeviceBuffer;
-use cust::sys::{CUresult, cuLaunchKernel, cuMemsetD32Async};
-use windrow::cuda::{import, native_command};
+use windrow::cuda::cust::memory::DeviceBuffer;
+use windrow::cuda::cust::sys::{CUresult, cuLaunchKernel, cuMemsetD32Async};
+use windrow::cuda::{cust, enqueue, import, import_buffer, native_command};
 use windrow::prelude::*;
 use windrow::{BoxError, ErrorKind, Status};
 
@@ -137,6 +137,76 @@ fn imported_memory_is_used_in_place_and_released_with_the_buffer() -> Result<(),
     // SAFETY: it is refused before any use.
     assert_eq!(unsafe { import::<u32, 1>(address + 1, 1, ()) }.unwrap_err().kind(), ErrorKind::InvalidArgument);
     Ok(())
+}
+
+#[test]
+fn a_cust_buffer_is_imported_by_type_and_used_on_a_cust_stream() -> Result<(), BoxError> {
+    use cust::memory::{AsyncCopyDestination, DeviceSlice};
+
+    let _alone = alone();
+    let queue = gpu_queue();
+    let _context = cust::context::Context::new(cust::device::Device::get_device(0)?)?;
+    let values = Vec::from_iter((0..1 << 20).map(|k: u32| k.wrapping_mul(0x9e37_79b1) | 1));
+    let x = import_buffer(DeviceBuffer::from_slice(&values)?)?;
+    let y = Buffer::<u32>::zeros(x.len());
+    // The copy must wait for this, and the last increment for the copy.
+    slowly_write(&queue, &x, 0);
+    queue.submit_blocking(|mut h| {
+        let (x, y) = (h.read(&x), h.overwrite(&y));
+        enqueue(h, move |cuda| {
+            // SAFETY: both accessors have this many elements, and the command keeps them until the copy has ended.
+            unsafe {
+                let from = DeviceSlice::from_raw_parts(cuda.pointer(x)?, x.len());
+                Ok(DeviceSlice::from_raw_parts(cuda.pointer(y)?, y.len())
+                    .async_copy_from(&from, cuda.cust_stream()?)?)
+            }
+        })
+    })?;
+    increment(&queue, &y);
+    let (x, y) = (contents(&x), contents(&y));
+    assert!(x[0] != values[0] && x[1..] == values[1..]);
+    assert!(x.iter().map(|x| x.wrapping_add(1)).eq(y));
+    assert!(import_buffer(DeviceBuffer::<f32>::from_slice(&[])?)?.is_empty());
+    Ok(())
+}
+
+#[test]
+fn what_a_closure_captured_lives_until_its_work_has_finished() {
+    let _alone = alone();
+    let queue = gpu_queue();
+    for fails in [false, true] {
+        let x = Buffer::<u32>::zeros(1);
+        increment(&queue, &x).wait().unwrap();
+        let captured = Arc::new(());
+        let (ran, has_run) = mpsc::channel();
+        // It cannot fail, so the closure is not held back, and its work is queued behind a running kernel.
+        let slow = queue.submit_blocking(|mut h| {
+            let x = h.write(&x);
+            h.parallel_for(
+                1,
+                (),
+                kernel!(|i| {
+                    for _ in 0..20_000_000 {
+                        x[i] = (x[i] ^ x[i] >> 7) * 0x9e37_79b1;
+                    }
+                }),
+            )
+        });
+        let native = queue.submit_blocking(|mut h| {
+            h.write(&x);
+            let captured = captured.clone();
+            enqueue(h, move |_| {
+                ran.send(Arc::strong_count(&captured))?;
+                if fails { Err("refused".into()) } else { Ok(()) }
+            })
+        });
+        assert_eq!(has_run.recv(), Ok(2));
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        let holders = Arc::strong_count(&captured);
+        assert_eq!((slow.unwrap().status(), holders), (Status::Running, 2));
+        assert_eq!(native.unwrap().wait().is_err(), fails);
+        assert_eq!(Arc::strong_count(&captured), 1);
+    }
 }
 
 #[test]

@@ -57,7 +57,8 @@ pub const CASES: &[Case] = &[
 ];
 
 fn awaited_sum(rig: Rig, n: usize) -> Result<Contestant> {
-    let (x, runtime) = (rig.input(n, SEED_X)?, tokio::runtime::Runtime::new()?);
+    let x = rig.input(n, SEED_X)?;
+    let runtime = tokio::runtime::Runtime::new()?;
     let run = move |k| {
         let x = x.window(k)?;
         runtime.block_on(async { Ok(rig.queue.submit(async |h| record_sum(h, &x)).await?.await?) })
@@ -115,21 +116,25 @@ fn want_exact_sum(n: usize) -> Vec<Want> {
 
 fn copy(rig: Rig, n: usize) -> Result<Contestant> {
     map_of_a_b(rig, n, move |mut h, a, _, out| {
-        let (a, out) = (h.read(a), h.write(out));
+        let a = h.read(a);
+        let out = h.write(out);
         h.parallel_for(n, (), kernel!(|i| out[i] = a[i]))
     })
 }
 
 fn mul(rig: Rig, n: usize) -> Result<Contestant> {
     map_of_a_b(rig, n, move |mut h, a, _, out| {
-        let (a, out) = (h.read(a), h.write(out));
+        let a = h.read(a);
+        let out = h.write(out);
         h.parallel_for(n, (), kernel!(|i| out[i] = SCALAR * a[i]))
     })
 }
 
 fn add(rig: Rig, n: usize) -> Result<Contestant> {
     map_of_a_b(rig, n, move |mut h, a, b, out| {
-        let (a, b, out) = (h.read(a), h.read(b), h.write(out));
+        let a = h.read(a);
+        let b = h.read(b);
+        let out = h.write(out);
         h.parallel_for(n, (), kernel!(|i| out[i] = a[i] + b[i]))
     })
 }
@@ -151,7 +156,8 @@ fn chain(rig: Rig, n: usize) -> Result<Contestant> {
 
 /// Times a new buffer from its `Vec` to the end of a tiny kernel that reads it.
 fn upload(rig: Rig, n: usize) -> Result<Contestant> {
-    let (mut data, last) = ((0..n).into_par_iter().map(x).collect::<Vec<_>>(), Buffer::<f32>::zeros(1));
+    let mut data = (0..n).into_par_iter().map(x).collect::<Vec<_>>();
+    let last = Buffer::<f32>::zeros(1);
     let run = move |_| {
         let start = Instant::now();
         let buffer = Buffer::from_vec(std::mem::take(&mut data));
@@ -159,7 +165,8 @@ fn upload(rig: Rig, n: usize) -> Result<Contestant> {
             let (x, last) = (h.read(&buffer), h.write(&last));
             h.single_task(kernel!(|| last[0] = x[n - 1]))
         })?;
-        let (time, checksum) = (start.elapsed(), rig.checksum(&buffer)?);
+        let time = start.elapsed();
+        let checksum = rig.checksum(&buffer)?;
         data = buffer.into_vec().wait()?;
         Ok((time, checksum))
     };
@@ -171,14 +178,16 @@ fn want_upload(n: usize) -> Vec<Want> {
 }
 
 fn binned_sum(rig: Rig, n: usize) -> Result<Contestant> {
-    let (x, bins) = (rig.input::<f32>(n, SEED_X)?, Buffer::<f32>::zeros(BINS));
+    let x = rig.input::<f32>(n, SEED_X)?;
+    let bins = Buffer::<f32>::zeros(BINS);
     let keys = Input { pool: Buffer::<u32>::zeros(x.pool.len()), n };
     rig.run(|mut h| {
         let keys = h.overwrite(&keys.pool);
         h.parallel_for(keys.len(), (), kernel!(|i| keys[i] = (value(SEED_B + i) * 256.0) as u32))
     })?;
     let run = move |k| {
-        let (x, keys) = (x.window(k)?, keys.window(k)?);
+        let x = x.window(k)?;
+        let keys = keys.window(k)?;
         rig.queue.submit_blocking(|mut h| {
             let (x, keys) = (h.read(&x), h.read(&keys));
             let totals = sum::<f32>().deterministic().into_bins(&bins).initialize_to_identity();
@@ -210,7 +219,8 @@ const fn line_sums<const AXIS: usize, const FORM: u8>(name: &'static str) -> Cas
 
 fn sums_along(rig: Rig, shape: [usize; 2], axis: usize) -> Result<Contestant> {
     let x = rig.input::<f32>(shape[0] * shape[1], SEED_X)?;
-    let (lines, checker) = (Buffer::<f32>::zeros(shape[1 - axis]), rig.clone());
+    let lines = Buffer::<f32>::zeros(shape[1 - axis]);
+    let checker = rig.clone();
     let run = move |k| {
         let matrix = x.window(k)?.reshape(shape)?;
         rig.run(|mut h| {

@@ -17,9 +17,11 @@ const CHILD: &str = "WINDROW_BENCH_FIRST_RESULT";
 
 /// Uploads and sums a small vector on a new queue, and gives the time that took.
 pub fn small_sum(device: &Device) -> Result<Duration> {
-    let (data, want) = (Vec::from_iter((0..1024).map(reference::x)), reference::tree(0..1024, &reference::x));
+    let data = Vec::from_iter((0..1024).map(reference::x));
+    let want = reference::tree(0..1024, &reference::x);
     let start = Instant::now();
-    let (queue, x) = (Queue::new(device), Buffer::from_vec(data));
+    let queue = Queue::new(device);
+    let x = Buffer::from_vec(data);
     let got = queue.submit_blocking(|h| record_sum(h, &x))?.wait()?;
     if got == want { Ok(start.elapsed()) } else { Err(format!("wrong result: {got}, not {want}").into()) }
 }

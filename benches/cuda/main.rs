@@ -55,7 +55,8 @@ fn read_bandwidth(cuda: &Program) -> Result<f64> {
 fn run(options: &Options) -> Result<bool> {
     let names = Vec::from_iter(CASES.iter().map(|case| case.name).chain([first_result::NAME]));
     let chosen = options.choose(&names)?;
-    let (rows, first_row) = (options.rows(CASES, &chosen)?, resumed_row());
+    let rows = options.rows(CASES, &chosen)?;
+    let first_row = resumed_row();
     let device = Device::cuda(0)?;
     let rig = || Rig { queue: Queue::new(&device), pool_bytes: POOL_BYTES };
     let contest = Contest { rounds: options.rounds, turn: TURN, shares_cores: false };

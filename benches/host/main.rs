@@ -95,7 +95,10 @@ fn scale(rows: &[(&Case, usize)], contest: &Contest, report: &mut Report) -> Res
             let (Some(times), Ok(serial)) = (report.times_of(case.name, n, entry), &entries[0].times) else { continue };
             let gain = median(serial.iter().zip(times).map(|(serial, ns)| serial / ns).collect());
             let ns = median(times.to_vec());
-            let (name, speed, n, time) = (case.name, (case.item_bytes * n) as f64 / ns, size(n), time(ns));
+            let name = case.name;
+            let speed = (case.item_bytes * n) as f64 / ns;
+            let n = size(n);
+            let time = time(ns);
             report.note(format_args!("{name:<20} {n:>6}  {:<18} {time:>10} {speed:>7.1} {gain:>8.2}", entry.name));
         }
     }

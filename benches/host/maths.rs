@@ -14,7 +14,9 @@ fn map_of_x<T: Float>(
     n: usize,
     record: fn(Handler, &Buffer<T>, &Buffer<T>) -> Recorded,
 ) -> Result<Contestant> {
-    let (x, y, checker) = (rig.input(n, SEED_X)?.pool, Buffer::zeros(n), rig.clone());
+    let x = rig.input(n, SEED_X)?.pool;
+    let y = Buffer::zeros(n);
+    let checker = rig.clone();
     Ok(contestant(move |_| rig.run(|h| record(h, &x, &y)).map(|()| y.clone()), move |y| checker.checksum(&y)))
 }
 
@@ -28,14 +30,16 @@ macro_rules! cases {
 
             fn portable(rig: Rig, n: usize) -> Result<Contestant> {
                 map_of_x::<$float>(rig, n, |mut h, x, y| {
-                    let (x, y) = (h.read(x), h.write(y));
+                    let x = h.read(x);
+                    let y = h.write(y);
                     h.parallel_for(x.len(), (), kernel!(|i| y[i] = x[i].$function()))
                 })
             }
 
             pub fn with_std(rig: Rig, n: usize) -> Result<Contestant> {
                 map_of_x::<$float>(rig, n, |mut h, x, y| {
-                    let (x, y) = (h.read(x), h.write(y));
+                    let x = h.read(x);
+                    let y = h.write(y);
                     h.parallel_for(x.len(), (), host_kernel!([x, y], |i| *y = x[i].$function()))
                 })
             }

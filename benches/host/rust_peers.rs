@@ -52,7 +52,8 @@ fn fold_lanes<T: Copy + Add<Output = T>>(lanes: [T; LANES]) -> T {
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 fn sum_lanes(x: &[f32]) -> f32 {
-    let (mut lanes, (blocks, rest)) = ([0.0; LANES], x.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    let (blocks, rest) = x.as_chunks::<LANES>();
     for block in blocks {
         for k in 0..LANES {
             lanes[k] += block[k];
@@ -63,7 +64,9 @@ fn sum_lanes(x: &[f32]) -> f32 {
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 fn dot_lanes(a: &[f64], b: &[f64]) -> f64 {
-    let (mut lanes, (a, a_rest), (b, b_rest)) = ([0.0; LANES], a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    let (a, a_rest) = a.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     for (a, b) in a.iter().zip(b) {
         for k in 0..LANES {
             lanes[k] += a[k] * b[k];
@@ -80,7 +83,9 @@ fn triad_lanes(out: &mut [f64], a: &[f64], b: &[f64]) {
 }
 
 fn triad(n: usize) -> Contestant {
-    let (a, b, out) = (Aligned::new(n, a), Aligned::new(n, b), Aligned::new(n, |_| 0.0));
+    let a = Aligned::new(n, a);
+    let b = Aligned::new(n, b);
+    let out = Aligned::new(n, |_| 0.0);
     let out = std::rc::Rc::new(std::cell::RefCell::new(out));
     let written = out.clone();
     let run = move |_| {
@@ -107,7 +112,8 @@ pub fn contestant_for(peer: &str, case: &str, n: usize) -> Result<Contestant> {
             Ok(contestant(move |_| Ok(x.get().par_chunks(CHUNK).map(sum_lanes).sum::<f32>()), scalar))
         }
         ("rayon_simd", "dot_f64") => {
-            let (a, b) = (Aligned::new(n, a), Aligned::new(n, b));
+            let a = Aligned::new(n, a);
+            let b = Aligned::new(n, b);
             let run = move |_| {
                 let chunks = a.get().par_chunks(CHUNK).zip(b.get().par_chunks(CHUNK));
                 Ok(chunks.map(|(a, b)| dot_lanes(a, b)).sum::<f64>())
@@ -126,7 +132,8 @@ pub fn contestant_for(peer: &str, case: &str, n: usize) -> Result<Contestant> {
 /// Reads `words` as several interleaved sequential streams, which can keep more loads in flight than one.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 fn read_streams(words: &[u64], streams: usize) {
-    let (mut bits, blocks) = ([0; 32], words.as_chunks::<32>().0);
+    let mut bits = [0; 32];
+    let blocks = words.as_chunks::<32>().0;
     let len = blocks.len() / streams;
     for step in 0..len {
         for stream in 0..streams {

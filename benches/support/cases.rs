@@ -64,9 +64,13 @@ pub fn map_of_a_b(
     n: usize,
     record: impl Fn(Handler, &Buffer<f64>, &Buffer<f64>, &Buffer<f64>) -> Recorded + 'static,
 ) -> Result<Contestant> {
-    let (a, b, out, checker) = (rig.input(n, SEED_A)?, rig.input(n, SEED_B)?, Buffer::zeros(n), rig.clone());
+    let a = rig.input(n, SEED_A)?;
+    let b = rig.input(n, SEED_B)?;
+    let out = Buffer::zeros(n);
+    let checker = rig.clone();
     let run = move |k| {
-        let (a, b) = (a.window(k)?, b.window(k)?);
+        let a = a.window(k)?;
+        let b = b.window(k)?;
         rig.run(|h| record(h, &a, &b, &out)).map(|()| out.clone())
     };
     Ok(contestant(run, move |out| checker.checksum(&out)))
@@ -82,9 +86,11 @@ pub fn sum_f32(rig: Rig, n: usize) -> Result<Contestant> {
 }
 
 pub fn dot_f64(rig: Rig, n: usize) -> Result<Contestant> {
-    let (a, b) = (rig.input::<f64>(n, SEED_A)?, rig.input::<f64>(n, SEED_B)?);
+    let a = rig.input::<f64>(n, SEED_A)?;
+    let b = rig.input::<f64>(n, SEED_B)?;
     let run = move |k| {
-        let (a, b) = (a.window(k)?, b.window(k)?);
+        let a = a.window(k)?;
+        let b = b.window(k)?;
         rig.run(|mut h| {
             let (a, b) = (h.read(&a), h.read(&b));
             h.parallel_for(n, sum::<f64>().deterministic(), kernel!(|i, total| total.combine(a[i] * b[i])))
@@ -110,11 +116,13 @@ pub fn sum_min_max(rig: Rig, n: usize) -> Result<Contestant> {
 }
 
 pub fn histogram(rig: Rig, n: usize) -> Result<Contestant> {
-    let (x, bins) = (rig.input::<f32>(n, SEED_X)?, Buffer::<u32>::zeros(BINS));
+    let x = rig.input::<f32>(n, SEED_X)?;
+    let bins = Buffer::<u32>::zeros(BINS);
     let run = move |k| {
         let x = x.window(k)?;
         rig.queue.submit_blocking(|mut h| {
-            let (x, counts) = (h.read(&x), sum::<u32>().deterministic().into_bins(&bins).initialize_to_identity());
+            let x = h.read(&x);
+            let counts = sum::<u32>().deterministic().into_bins(&bins).initialize_to_identity();
             h.parallel_for(n, counts, kernel!(|i, counts| counts[(x[i] * 256.0) as usize].combine(1)))
         })?;
         Ok(bins.read().wait()?)
@@ -124,7 +132,9 @@ pub fn histogram(rig: Rig, n: usize) -> Result<Contestant> {
 
 pub fn triad(rig: Rig, n: usize) -> Result<Contestant> {
     map_of_a_b(rig, n, move |mut h, a, b, out| {
-        let (a, b, out) = (h.read(a), h.read(b), h.write(out));
+        let a = h.read(a);
+        let b = h.read(b);
+        let out = h.write(out);
         h.parallel_for(n, (), kernel!(|i| out[i] = a[i] + SCALAR * b[i]))
     })
 }

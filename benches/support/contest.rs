@@ -70,7 +70,8 @@ impl Contest {
 
 /// Thread pools spin for a while after their work, which would take cores from the next contestant.
 fn wait_until_idle(process: u32) {
-    let (start, this_thread) = (Instant::now(), usize::from(process == std::process::id()));
+    let start = Instant::now();
+    let this_thread = usize::from(process == std::process::id());
     while start.elapsed() < Duration::from_millis(200) && running_threads(process).is_none_or(|n| n > this_thread) {
         std::thread::sleep(Duration::from_millis(1));
     }

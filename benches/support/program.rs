@@ -38,7 +38,8 @@ pub fn built(name: &str, file: &str, source: &str, compiler: &str, libraries: &s
     let mut hasher = DefaultHasher::new();
     (HEADER, source, compiler, libraries).hash(&mut hasher);
     let folder = PathBuf::from(format!("target/bench-peers/{name}-{:016x}", hasher.finish()));
-    let (program, unfinished) = (folder.join(name), folder.join("unfinished"));
+    let program = folder.join(name);
+    let unfinished = folder.join("unfinished");
     if !program.exists() {
         fs::create_dir_all(&folder)?;
         fs::write(folder.join("serve.hpp"), HEADER)?;
@@ -67,7 +68,8 @@ impl Process {
     pub fn start(command: &mut Command) -> Result<Self> {
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.map_err(|cause| Missing(format!("{:?}: {cause}", command.get_program())))?;
-        let (output, (sender, lines)) = (BufReader::new(child.stdout.take().ok_or("no pipe")?), mpsc::channel());
+        let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
+        let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || output.lines().map_while(|line| line.ok()).try_for_each(|line| sender.send(line)));
         Ok(Self { child, lines })
     }
@@ -136,7 +138,8 @@ impl Program {
     }
 
     pub fn contestant(&self, peer: &str, case: &str, n: usize) -> Contestant {
-        let (state, request) = (self.0.clone(), format!("{peer} {case} {n}"));
+        let state = self.0.clone();
+        let request = format!("{peer} {case} {n}");
         Box::new(move |turn| state.borrow_mut().ask(&format!("{request} {}", turn.as_nanos())))
     }
 }

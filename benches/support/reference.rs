@@ -49,7 +49,8 @@ pub fn tree<T: Add<Output = T> + Send>(leaves: Range<usize>, leaf: &(impl Fn(usi
         return leaf(leaves.start);
     }
     let middle = leaves.start + (1 << (leaves.len() - 1).ilog2());
-    let (left, right) = (|| tree(leaves.start..middle, leaf), || tree(middle..leaves.end, leaf));
+    let left = || tree(leaves.start..middle, leaf);
+    let right = || tree(middle..leaves.end, leaf);
     let (left, right) = if leaves.len() > 1 << 16 { rayon::join(left, right) } else { (left(), right()) };
     left + right
 }

@@ -78,7 +78,8 @@ impl Report {
 
     /// Reports a contest whose first entry is Windrow.
     pub fn row(&mut self, case: &Case, n: usize, entries: &[Entry]) -> Result<()> {
-        let (name, bytes) = (case.name, case.item_bytes * n);
+        let name = case.name;
+        let bytes = case.item_bytes * n;
         let commands = if matches!(case.sizes, Sizes::Commands(_)) { n as f64 } else { 1.0 };
         let ns = |times: &[f64]| median(times.to_vec()) / commands;
         let ours = self.times_of(name, n, &entries[0]);

@@ -42,7 +42,9 @@ pub fn self_timed<T>(
     mut result: impl FnMut(T) -> Result<Vec<f64>> + 'static,
 ) -> Contestant {
     Box::new(move |budget| {
-        let (start, mut window, mut times) = (Instant::now(), 0, Vec::new());
+        let start = Instant::now();
+        let mut window = 0;
+        let mut times = Vec::new();
         while window == 0 || start.elapsed() < budget / 4 {
             window += 1;
             run(window)?;

@@ -4,8 +4,8 @@
 
 use std::sync::Mutex;
 
+use windrow_dag::error::BoxError;
 use windrow_device_cuda::Nvrtc;
-use windrow_handler::BoxError;
 
 fn main() -> Result<(), BoxError> {
     let mut arguments = std::env::args().skip(1);
@@ -13,7 +13,9 @@ fn main() -> Result<(), BoxError> {
     let architecture = arguments.next().map_or(Ok(90), |text| text.parse())?;
     let mut paths = std::fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, BoxError>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "cu"));
-    let (nvrtc, total, paths) = (Nvrtc::load()?, paths.len(), Mutex::new(paths));
+    let nvrtc = Nvrtc::load()?;
+    let total = paths.len();
+    let paths = Mutex::new(paths);
 
     let compile_some = || {
         let mut failures = 0;

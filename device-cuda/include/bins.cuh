@@ -142,9 +142,9 @@ template <class R, class Cells> struct Spread {
       const bool agrees = votes != 0 && kept_index == common;
       Cells::add_many(launch, lane == 0 ? cells + common : nullptr, common, target.locks + common, [&](auto part, auto join) {
         auto value = part(agrees ? kept : Cells::neutral());
-        ROLLED for (u32 step = 1; step < 32; step *= 2) {
-          const auto above = from_lane_above(value, step);
-          if ((lane & 2 * step - 1) == 0) value = join(value, above);
+        ROLLED for (u32 distance = 1; distance < 32; distance *= 2) {
+          const auto above = from_lane_above(value, distance);
+          if ((lane & 2 * distance - 1) == 0) value = join(value, above);
         }
         return value;
       });

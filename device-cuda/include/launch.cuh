@@ -1,9 +1,12 @@
-// What a launch is told, and how it reports failure. `driver/parameters.rs` has the same structs.
+// What a launch is told, and how it reports failure. Generated code asserts that these structs have the layout of
+// those in `plan/record.rs`.
 #pragma once
 #include "arithmetic.cuh"
 
 constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
 constexpr u64 SKIPPED = ~0ull;
+
+#define AT(type, field, offset) static_assert(__INTADDR__(&((type *)0)->field) == offset, "the host has " #field " elsewhere");
 
 // A launch has failed if its flag holds its sequence number, so flags are reused without being cleared.
 struct Guard {
@@ -27,7 +30,7 @@ struct Launch {
   // Whether every own element exists at the item's linear position, aligned for whole vectors.
   u64 vectors;
   // The blocks' units of work, and the traversal's own figures.
-  u64 units, step, chunks, shift, outer, len, inner;
+  u64 units, warp_tiles, chunk_level, group_len, chunks, shift, outer, len, inner;
   Meeting ordered, free;
   Guard own;
   Report *report;

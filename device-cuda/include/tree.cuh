@@ -1,4 +1,4 @@
-// The deterministic order across a thread, a warp and the grid. Every step joins neighbouring aligned subtrees, and
+// The deterministic order across a thread, a warp and the grid. Every join is of neighbouring aligned subtrees, and
 // what lies outside the range is the neutral value, so any launch shape gives the same bits.
 //
 // `A` is a struct of accumulators, with `neutral()`, `join(launch, left, right)` and `each(arguments, visit)`.
@@ -52,8 +52,8 @@ template <class T> INLINE T from_lane_above(const T &value, u32 distance) {
 }
 
 template <class A, int N> INLINE A thread_tree(const Launch &launch, A (&leaves)[N]) {
-  UNROLL for (int step = 1; step < N; step *= 2) {
-    UNROLL for (int k = 0; k < N; k += 2 * step) leaves[k] = A::join(launch, leaves[k], leaves[k + step]);
+  UNROLL for (int distance = 1; distance < N; distance *= 2) {
+    UNROLL for (int k = 0; k < N; k += 2 * distance) leaves[k] = A::join(launch, leaves[k], leaves[k + distance]);
   }
   return leaves[0];
 }
@@ -67,11 +67,11 @@ template <class A> INLINE A join_lane(const Launch &launch, const A &left, u32 d
 // The tree over each run of `lanes` lanes, in the run's first lane.
 template <class A> INLINE A lane_tree(const Launch &launch, A value, u32 lanes = 32) {
   if constexpr (SMALL<A>) {
-    UNROLL for (u32 step = 1; step < 32; step *= 2) {
-      if (step < lanes) value = join_lane(launch, value, step, 2 * step - 1);
+    UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
+      if (distance < lanes) value = join_lane(launch, value, distance, 2 * distance - 1);
     }
   } else {
-    ROLLED for (u32 step = 1; step < lanes; step *= 2) value = join_lane(launch, value, step, 2 * step - 1);
+    ROLLED for (u32 distance = 1; distance < lanes; distance *= 2) value = join_lane(launch, value, distance, 2 * distance - 1);
   }
   return value;
 }
@@ -91,7 +91,7 @@ template <class A, int N> INLINE A warp_tree(const Launch &launch, A (&rows)[N])
     static_assert(N == 4);
     // Eight joins instead of 23. After the trades, lanes 0, 2, 1 and 3 of each four hold rows 0, 1, 2 and 3.
     A value = trade(launch, trade(launch, rows[0], rows[2], 1), trade(launch, rows[1], rows[3], 1), 2);
-    UNROLL for (u32 step = 4; step < 32; step *= 2) value = join_lane(launch, value, step, 2 * step - 4);
+    UNROLL for (u32 distance = 4; distance < 32; distance *= 2) value = join_lane(launch, value, distance, 2 * distance - 4);
     return join_lane(launch, join_lane(launch, value, 2, 30), 1, 31);
   }
 }

@@ -153,7 +153,7 @@ struct Located {
   u32 mask;
 };
 
-// One line through all items. A unit is `step` tiles for each warp, and starts `shift` items early, so that a shard's
+// One line through all items. A unit is `warp_tiles` tiles for each warp, and starts `shift` items early, so that a shard's
 // units are aligned subtrees of the whole. A shard hands the host the roots of its whole units; of the two units at its
 // ends, those of the whole tiles; and of the two tiles at its ends, the leaves.
 template <class K> INLINE void traverse_flat(const Launch &launch, const typename K::Arguments &args) {
@@ -162,7 +162,7 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
   using Ordered = typename K::Ordered;
   constexpr u32 MAX_TILES = SMALL<Ordered> ? 32 : WARPS;
   W worker(launch, args);
-  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, tiles = u32(launch.step) * WARPS;
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, tiles = u32(launch.warp_tiles) * WARPS;
   const u64 shift = K::SHARDED ? launch.shift : 0;
   const auto is_whole = [&](u64 first, u64 len) { return first < launch.count && launch.count - first >= len; };
   const auto hand_over = [&](const Ordered &roots, u64 position) {
@@ -204,13 +204,13 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
   worker.finish();
 }
 
-// `outer` lines of `len` neighbouring items, each padded to `chunks` chunks of `2^step` items. A chunk is a warp's
+// `outer` lines of `len` neighbouring items, each padded to `chunks` chunks of `2^chunk_level` items. A chunk is a warp's
 // whole tile, or part of one row of it.
 template <class K> INLINE void traverse_rows(const Launch &launch, const typename K::Arguments &args) {
   if (is_skipped(launch)) return;
   using W = Worker<K>;
   W worker(launch, args);
-  const u32 lane = threadIdx.x % 32, level = u32(launch.step), chunk_len = 1 << level;
+  const u32 lane = threadIdx.x % 32, level = u32(launch.chunk_level), chunk_len = 1 << level;
   const u64 all_chunks = launch.outer * launch.chunks;
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
     const u64 padded = (unit * WARPS + threadIdx.x / 32) * W::TILE + lane * W::WIDTH;
@@ -241,7 +241,7 @@ template <class K> INLINE void traverse_rows(const Launch &launch, const typenam
   worker.finish();
 }
 
-// Lines that are `inner` items apart. A thread goes down a chunk of `ROWS * 2^step` items of `WIDTH` neighbouring
+// Lines that are `inner` items apart. A thread goes down a chunk of `ROWS * 2^chunk_level` items of `WIDTH` neighbouring
 // lines, and carries their subtrees as a binary counter does.
 template <class K> INLINE void traverse_columns(const Launch &launch, const typename K::Arguments &args) {
   if (is_skipped(launch)) return;
@@ -252,10 +252,10 @@ template <class K> INLINE void traverse_columns(const Launch &launch, const type
   const u64 packs = (launch.inner + W::WIDTH - 1) / W::WIDTH;
   for_each_index(launch.outer * launch.chunks * packs, [&](u64 task) {
     const u64 chunk = divide(task, packs), column = (task - chunk * packs) * W::WIDTH, outer = divide(chunk, launch.chunks);
-    const u64 top = (chunk - outer * launch.chunks) * W::ROWS << launch.step;
+    const u64 top = (chunk - outer * launch.chunks) * W::ROWS << launch.chunk_level;
     const u32 mask = W::mask_of(column, launch.inner);
     Ordered waiting[LEVELS][W::WIDTH], roots[W::WIDTH];
-    ROLLED for (u32 turn = 0; turn < 1u << launch.step; turn++) {
+    ROLLED for (u32 turn = 0; turn < 1u << launch.chunk_level; turn++) {
       const u64 row = top + turn * W::ROWS, first = (outer * launch.len + row) * launch.inner + column;
       const auto pack = [&](u32 r) { return Located{first + r * launch.inner, row + r < launch.len ? mask : 0}; };
       worker.run(pack(W::ROWS - 1).mask >> W::WIDTH - 1, pack, [&](auto &leaves) {
@@ -284,7 +284,7 @@ template <class K> INLINE void traverse_columns(const Launch &launch, const type
 template <class K> INLINE void traverse_groups(const Launch &launch, const typename K::Arguments &args) {
   if (is_skipped(launch)) return;
   Worker<K> worker(launch, args);
-  const bool active = threadIdx.x < launch.step;
+  const bool active = threadIdx.x < launch.group_len;
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
     Item it{{launch}, 0, active ? threadIdx.x : 0, {}, {}, {}, false, active};
     it.group = unflatten<K::RANK>(unit, launch.outer, launch.inner);

@@ -123,7 +123,8 @@ mod tests {
         let (_root, cache) = fresh(MAX_BYTES);
         cache.store("other", b"other code");
         cache.store("kernel", b"machine code");
-        let (path, misplaced) = (cache.folder.join("kernel"), fs::read(cache.folder.join("other")).unwrap());
+        let path = cache.folder.join("kernel");
+        let misplaced = fs::read(cache.folder.join("other")).unwrap();
         let whole = fs::read(&path).unwrap();
         let flipped = Vec::from_iter(whole.iter().enumerate().map(|(k, byte)| byte ^ u8::from(k == 40)));
         for damaged in [&whole[..whole.len() - 1], &whole[..7], &[], &flipped, &misplaced] {

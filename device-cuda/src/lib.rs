@@ -1,19 +1,30 @@
 //! Windrow's CUDA back end: code generation, NVRTC, streams and memory.
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
+//!
+//! Only `driver` needs a GPU. `plan` decides what is launched, `codegen` prints it, and [`streams`] is the protocol by
+//! which launches are ordered and found to have finished.
+
+// The macros name `::windrow`.
+#[cfg(test)]
+extern crate windrow_kernel as windrow;
 
 #[cfg(feature = "compiler")]
 pub mod cache;
 mod codegen;
 #[cfg(feature = "driver")]
 mod driver;
-#[cfg_attr(not(feature = "driver"), allow(dead_code))]
-mod layout;
 #[cfg(feature = "compiler")]
 mod nvrtc;
+#[cfg_attr(not(feature = "driver"), allow(dead_code))]
+mod plan;
+pub mod streams;
 
-pub use codegen::source;
 #[cfg(feature = "driver")]
-pub use driver::{CudaBackend, NativeContext, device_count, import, native_command};
+pub use cust;
+
+pub use crate::codegen::source;
+#[cfg(feature = "driver")]
+pub use crate::driver::{CudaBackend, NativeContext, device_count, enqueue, import, import_buffer, native_command};
 #[cfg(feature = "compiler")]
-pub use nvrtc::Nvrtc;
+pub use crate::nvrtc::Nvrtc;

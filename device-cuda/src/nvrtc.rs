@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::ptr;
 
 use libloading::Library;
-use windrow_handler::__private::error;
-use windrow_handler::{Error, ErrorKind};
+use windrow_dag::error::{Error, ErrorKind, error};
 
 pub const HEADERS: [(&CStr, &str); 6] = [
     (c"windrow.cuh", include_str!("../include/windrow.cuh")),
@@ -90,10 +89,11 @@ impl Nvrtc {
     /// With the compiler's log, if it refuses.
     pub fn compile(&self, source: &str, architecture: u32) -> Result<Vec<u8>, Error> {
         let text = |text: &str| CString::new(text).map_err(|cause| error(ErrorKind::Compilation, cause));
-        let (source, target) = (text(source)?, text(&format!("--gpu-architecture=sm_{architecture}"))?);
+        let source = text(source)?;
+        let target = text(&format!("--gpu-architecture=sm_{architecture}"))?;
         let headers = HEADERS.iter().map(|(_, header)| text(header)).collect::<Result<Vec<_>, _>>()?;
-        let (contents, names) =
-            (Vec::from_iter(headers.iter().map(|header| header.as_ptr())), HEADERS.map(|(name, _)| name.as_ptr()));
+        let contents = Vec::from_iter(headers.iter().map(|header| header.as_ptr()));
+        let names = HEADERS.map(|(name, _)| name.as_ptr());
         let options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the calls, each count is its array's, and each output has the size just asked for.
@@ -109,7 +109,8 @@ impl Nvrtc {
             if status == 0 {
                 status = (self.compile)(program, options.len() as c_int, options.as_ptr());
             }
-            let ((get_size, get), mut size) = (if status == 0 { self.cubin } else { self.log }, 0);
+            let (get_size, get) = if status == 0 { self.cubin } else { self.log };
+            let mut size = 0;
             get_size(program, &mut size);
             let mut output = vec![0; size];
             if size > 0 {
@@ -121,7 +122,8 @@ impl Nvrtc {
         if status == 0 {
             return Ok(output);
         }
-        let (log, (major, minor)) = (String::from_utf8_lossy(&output), self.version);
+        let log = String::from_utf8_lossy(&output);
+        let (major, minor) = self.version;
         let log = log.trim_end_matches(['\0', '\n']);
         Err(error(
             ErrorKind::Compilation,

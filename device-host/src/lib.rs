@@ -3,15 +3,27 @@
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 
 mod pool;
-mod run;
+mod share;
+mod shared_stage;
+mod stages;
+mod tiling;
+mod worker;
 
 use std::sync::Arc;
 
-use windrow_handler::__private::sync::thread;
-use windrow_handler::__private::{Backend, Node, Patience, Task, error};
-use windrow_handler::{Error, ErrorKind};
+use windrow_dag::backend::Backend;
+use windrow_dag::device::{DeviceId, DeviceKind};
+use windrow_dag::error::{Error, ErrorKind, error};
+use windrow_dag::graph::node::Node;
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::graph::task::Task;
+use windrow_dag::sync::thread;
+use windrow_dag::work::{Action, Work};
+use windrow_kernel::host::simd::InstructionSet;
 
 use crate::pool::Pool;
+pub use crate::stages::{Addresses, run_on_this_thread};
+use crate::worker::perform;
 
 /// The most threads of one pool.
 pub const MAX_THREADS: usize = 1024;
@@ -21,6 +33,7 @@ const STACK_BYTES: usize = if cfg!(windrow_loom) { 1 << 16 } else { 16 << 20 };
 
 /// The pool's handle. Pending commands keep it, and its threads end once it is dropped.
 pub struct HostBackend {
+    id: DeviceId,
     pool: Arc<Pool>,
     name: String,
 }
@@ -29,7 +42,7 @@ impl HostBackend {
     /// Starts the threads.
     ///
     /// # Errors
-    /// If their number is not from 1 to [`MAX_THREADS`], or the system refuses one.
+    /// If their number is not from 1 to [`MAX_THREADS`], `WINDROW_SIMD` is not valid, or the system refuses a thread.
     pub fn new(threads: usize) -> Result<Self, Error> {
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(error(
@@ -37,11 +50,13 @@ impl HostBackend {
                 format_args!("a host device has 1 to {MAX_THREADS} threads, not {threads}"),
             ));
         }
+        InstructionSet::chosen().map_err(|cause| error(ErrorKind::InvalidArgument, cause))?;
         let name = format!("host ({threads} thread{})", if threads == 1 { "" } else { "s" });
-        let backend = Self { pool: Arc::new(Pool::new(threads)), name };
+        let backend = Self { id: DeviceId::unique(), pool: Arc::new(Pool::new(threads)), name };
         for worker in 0..threads {
-            let (pool, builder) = (backend.pool.clone(), thread::Builder::new().name(format!("windrow-{worker}")));
-            builder.stack_size(STACK_BYTES).spawn(move || pool.serve()).map_err(|cause| {
+            let pool = backend.pool.clone();
+            let builder = thread::Builder::new().name(format!("windrow-{worker}"));
+            builder.stack_size(STACK_BYTES).spawn(move || pool.serve(perform)).map_err(|cause| {
                 error(ErrorKind::Unavailable, format_args!("cannot start {threads} threads ({cause}): ask for fewer"))
             })?;
         }
@@ -50,8 +65,27 @@ impl HostBackend {
 }
 
 impl Backend for HostBackend {
+    fn id(&self) -> DeviceId {
+        self.id
+    }
+
+    fn kind(&self) -> DeviceKind {
+        DeviceKind::Host
+    }
+
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn admit(&self, work: &Work) -> Result<(), Error> {
+        if matches!(work.action, Action::Native(_)) {
+            let message = format!(
+                "a native command cannot run on {}: submit it to a queue of the device that it is written for",
+                self.name
+            );
+            return Err(error(ErrorKind::Unsupported, message));
+        }
+        Ok(())
     }
 
     fn enqueue(&self, task: Task) {
@@ -59,7 +93,7 @@ impl Backend for HostBackend {
     }
 
     fn assist(&self, node: &Arc<Node>, patience: Patience) {
-        self.pool.assist(node, patience);
+        self.pool.assist(node, patience, perform);
     }
 }
 

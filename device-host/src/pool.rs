@@ -9,11 +9,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use windrow_handler::__private::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use windrow_handler::__private::sync::{self, Condvar, Mutex, MutexGuard, spin_until};
-use windrow_handler::__private::{Node, Patience, Task};
+use windrow_dag::graph::node::Node;
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::graph::task::Task;
+use windrow_dag::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use windrow_dag::sync::{self, Condvar, Mutex, MutexGuard, spin_until};
 
-use crate::run::{self, SharedStage};
+use crate::shared_stage::SharedStage;
 
 /// About what it costs to sleep and be woken.
 const IDLE_SPIN: Duration = Duration::from_micros(100);
@@ -52,6 +54,11 @@ pub enum Duty {
     Join(Arc<SharedStage>),
 }
 
+/// Does a duty, and gives a successor that has become ready for this pool.
+pub trait Perform: Fn(&Pool, Duty) -> Option<Task> {}
+
+impl<F: Fn(&Pool, Duty) -> Option<Task>> Perform for F {}
+
 impl State {
     fn join(&mut self, wanted: impl Fn(&SharedStage) -> bool) -> Option<Duty> {
         let (stage, seats) = self.open.iter_mut().find(|(stage, seats)| *seats > 0 && wanted(stage))?;
@@ -78,7 +85,8 @@ impl Pool {
             + state.open.iter().map(|(_, seats)| seats).sum::<usize>();
         let wanted = demand.min(self.threads - state.busy);
         let woken = wanted.saturating_sub(state.spinning + state.waking).min(state.sleeping);
-        (state.sleeping, state.waking) = (state.sleeping - woken, state.waking + woken);
+        state.sleeping -= woken;
+        state.waking += woken;
         drop(state);
         if wanted > 0 {
             self.signal.fetch_add(1, Ordering::Relaxed);
@@ -119,23 +127,26 @@ impl Pool {
     }
 
     /// A worker's life.
-    pub fn serve(&self) {
-        let (mut state, mut may_spin) = (self.state.lock(), false);
+    pub fn serve(&self, perform: impl Perform) {
+        let mut state = self.state.lock();
+        let mut may_spin = false;
         loop {
             let duty = (state.busy < self.threads)
                 .then(|| state.join(|_| true).or_else(|| state.ready.pop_front().map(Duty::Start)));
             if let Some(duty) = duty.flatten() {
                 let is_light = matches!(&duty, Duty::Start(task) if task.is_light());
-                (state.busy, state.light) = (state.busy + 1, state.light + usize::from(is_light));
+                state.busy += 1;
+                state.light += usize::from(is_light);
                 self.rouse(state);
-                let mut next = run::perform(self, duty);
+                let mut next = perform(self, duty);
                 // A chain stays on this thread, unless other commands are waiting their turn.
                 while let Some(task) = next.take_if(|task| !self.has_backlog() && (task.is_light() || !is_light)) {
-                    next = run::perform(self, Duty::Start(task));
+                    next = perform(self, Duty::Start(task));
                 }
                 state = self.state.lock();
                 state.ready.extend(next);
-                (state.busy, state.light) = (state.busy - 1, state.light - usize::from(is_light));
+                state.busy -= 1;
+                state.light -= usize::from(is_light);
                 // One spinner keeps up with light work, and more would only take cores from whoever submits it.
                 may_spin = !is_light || state.spinning + state.light == 0;
             } else if state.closed {
@@ -161,7 +172,7 @@ impl Pool {
     }
 
     /// Waits a moment for a node. A thread that is blocked anyway runs that node's tiles, and no others.
-    pub fn assist(&self, node: &Arc<Node>, patience: Patience) {
+    pub fn assist(&self, node: &Arc<Node>, patience: Patience, perform: impl Perform) {
         if patience == Patience::Brief {
             spin_until(BRIEF_SPIN, || node.is_finished());
             return;
@@ -178,7 +189,7 @@ impl Pool {
             if let Some(duty) = duty.flatten() {
                 state.busy += 1;
                 drop(state);
-                let next = run::perform(self, duty);
+                let next = perform(self, duty);
                 let mut state = self.state.lock();
                 state.ready.extend(next);
                 state.busy -= 1;

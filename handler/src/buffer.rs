@@ -1,73 +1,77 @@
 //! Buffers.
 
-use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use windrow::__private::Axes;
+use windrow::extents::saturating_product;
+use windrow::lang::range::Axes;
+use windrow::seal::{SEAL, Seal};
 use windrow::{Element, Shape};
-use windrow_reduction::__private::{Destination, IntoDestination};
-use windrow_reduction::Target;
+use windrow_dag::backend::Accelerator;
+use windrow_dag::error::{Error, ErrorKind, error};
+use windrow_dag::memory::access::Mode;
+use windrow_dag::memory::pinned::HostMemory;
+use windrow_dag::memory::storage::DeviceMemory;
+use windrow_dag::runners::on_blocking_thread;
+use windrow_dag::tracking::tracked::Tracked;
+use windrow_reduction::placement::{Destination, IntoDestination, Target};
 
-use crate::backend::Accelerator;
-use crate::error::error;
-use crate::host_task::HostMemory;
-use crate::node::Runner;
-use crate::storage::{HostBlock, Storage};
-use crate::tracker::Place;
-use crate::{Error, ErrorKind, Event, Handler};
+use crate::event::Event;
+use crate::record::draft::Draft;
 
 /// Elements of rank `D` (1 to 3, row-major) that commands on any queue and device can use.
 ///
 /// A buffer gets memory on a device when it is first used there, and only stale parts are moved. It is a handle: a
 /// clone, a [`slice`](Self::slice) or a [`reshape`](Self::reshape) shares the elements, and pending commands keep them.
 pub struct Buffer<T, const D: usize = 1> {
-    pub(crate) storage: Arc<Storage>,
+    tracked: Arc<Tracked>,
     first: usize,
     shape: [usize; D],
     element: PhantomData<T>,
 }
 
-fn product(extents: &[usize]) -> usize {
-    extents.iter().copied().fold(1, usize::saturating_mul)
-}
-
 fn extents<const D: usize>(shape: impl Shape<D>) -> [usize; D] {
-    Axes::from_axes(shape.to_axes(1))
+    Axes::from_axes(shape.to_axes(1, SEAL), SEAL)
 }
 
 impl<T: Element> Buffer<T> {
     /// Takes over a vector's memory, without a copy.
     pub fn from_vec(elements: Vec<T>) -> Self {
         let len = elements.len();
-        Self::whole(Storage::new::<T>(len, Some(HostBlock::from_vec(elements)), Some(Place::HOST)), [len])
+        Self::whole(Tracked::from_vec(elements), [len])
     }
 }
 
 impl<T: Element, const D: usize> Buffer<T, D> {
-    fn whole(storage: Arc<Storage>, shape: [usize; D]) -> Self {
-        Self { storage, first: 0, shape, element: PhantomData }
+    fn whole(tracked: Arc<Tracked>, shape: [usize; D]) -> Self {
+        Self { tracked, first: 0, shape, element: PhantomData }
     }
 
     fn view<const E: usize>(&self, first: usize, shape: [usize; E]) -> Buffer<T, E> {
-        Buffer { storage: self.storage.clone(), first, shape, element: PhantomData }
+        Buffer { tracked: self.tracked.clone(), first, shape, element: PhantomData }
     }
 
-    pub(crate) fn elements(&self) -> Range<usize> {
-        self.first..self.first.saturating_add(self.len())
+    /// Adds an access to these elements to a command, and gives its position.
+    pub(crate) fn add_to(&self, draft: &mut Draft, mode: Mode) -> usize {
+        draft.add_access(self.tracked.clone(), self.first..self.first.saturating_add(self.len()), mode)
+    }
+
+    /// Whether it is all of its storage, and no slice.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.len() == self.tracked.storage().element_count()
     }
 
     /// A buffer whose bytes are all zero. It takes no memory until it is used; if there is none then, that use fails.
     pub fn zeros(shape: impl Shape<D>) -> Self {
         let shape = extents(shape);
-        Self::whole(Storage::new::<T>(product(&shape), None, None), shape)
+        Self::whole(Tracked::zeros::<T>(saturating_product(&shape)), shape)
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        product(&self.shape)
+        saturating_product(&self.shape)
     }
 
     /// Whether there are no elements.
@@ -86,7 +90,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// If that shape has another number of elements.
     pub fn reshape<const E: usize>(&self, shape: impl Shape<E>) -> Result<Buffer<T, E>, Error> {
         let shape = extents(shape);
-        if product(&shape) != self.len() {
+        if saturating_product(&shape) != self.len() {
             return Err(error(
                 ErrorKind::InvalidArgument,
                 format_args!("{} elements cannot take the shape {shape:?}", self.len()),
@@ -122,7 +126,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         }
         let mut shape = self.shape;
         shape[0] = end - start;
-        Ok(self.view(self.first.saturating_add(start.saturating_mul(product(&shape[1..]))), shape))
+        Ok(self.view(self.first.saturating_add(start.saturating_mul(saturating_product(&shape[1..]))), shape))
     }
 
     /// Changes the elements on the host, after the commands submitted so far and before later ones.
@@ -133,14 +137,14 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         &self,
         change: impl FnOnce(&mut [T]) -> R + Send + 'static,
     ) -> Event<R> {
-        let mut handler = Handler::new();
-        let len = handler.write(self).len();
-        let group = handler.call(Runner::Blocking, move |accesses| {
+        let mut draft = Draft::new();
+        self.add_to(&mut draft, Mode::Write);
+        let len = self.len();
+        Event::alone(draft.for_call(on_blocking_thread(), move |accesses| {
             let memory = HostMemory::pin(accesses)?;
             // SAFETY: the one access has `len` valid elements, and the DAG keeps other commands away from them.
             Ok(change(unsafe { std::slice::from_raw_parts_mut(memory.start(0).cast(), len) }))
-        });
-        group.submit_alone()
+        }))
     }
 }
 
@@ -148,23 +152,22 @@ impl<T: Element, const D: usize> Buffer<T, D> {
 ///
 /// # Safety
 /// `memory` must be what that accelerator keeps for a buffer, with valid elements for the whole shape.
-#[doc(hidden)]
 pub unsafe fn import_buffer<T: Element, const D: usize>(
     accelerator: Arc<dyn Accelerator>,
-    memory: Arc<dyn Any + Send + Sync>,
+    memory: DeviceMemory,
     shape: impl Shape<D>,
 ) -> Result<Buffer<T, D>, Error> {
-    let (shape, id) = (extents(shape), accelerator.id());
-    let storage = Storage::new::<T>(product(&shape), None, Some(Place(Some(accelerator))));
-    storage.on_device(id, || Ok(memory))?;
-    Ok(Buffer::whole(storage, shape))
+    let shape = extents(shape);
+    // SAFETY: the caller's promise is the same.
+    let tracked = unsafe { Tracked::on_device::<T>(saturating_product(&shape), accelerator, memory)? };
+    Ok(Buffer::whole(tracked, shape))
 }
 
 impl<T: Element, const D: usize> Target<T> for Buffer<T, D> {}
 
 impl<T: Element, const D: usize> IntoDestination<T> for Buffer<T, D> {
-    fn destination(&self) -> Destination {
-        Destination { storage: self.storage.clone(), first: self.first, len: self.len() }
+    fn destination(&self, _: Seal) -> Destination {
+        Destination { storage: self.tracked.clone(), first: self.first, len: self.len() }
     }
 }
 

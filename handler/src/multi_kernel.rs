@@ -2,17 +2,22 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use windrow::__private::Space;
+use windrow::lang::space::Space;
+use windrow::seal::{SEAL, Seal};
 use windrow::{Atomic, AtomicElement, Element, IterationRange, Kernel, KernelBody, Read, Scatter, Shape, Write};
+use windrow_dag::error::{ErrorKind, RecordError, error};
+use windrow_dag::work::{Action, Recipient, RunResults};
 use windrow_reduction::Reductions;
 
-use crate::command::Action;
-use crate::error::error;
-use crate::event::Outcome;
-use crate::node::Runner;
-use crate::{Buffer, CommandGroup, ErrorKind, Event, Handler, RecordError};
+use crate::buffer::Buffer;
+use crate::event::Event;
+use crate::group::CommandGroup;
+use crate::handler::Handler;
+use crate::outcome::Outcome;
+use crate::record::draft::Draft;
 
 /// A command group of stages that run in order, with one event and one profile for them all.
 ///
@@ -27,7 +32,8 @@ pub struct MultiKernel(Handler);
 /// What a stage's reductions will give. Pass it to [`MultiKernel::finish`] to make it part of the event's result.
 pub struct StageResult<T> {
     group: u64,
-    outcome: Arc<Outcome<T>>,
+    stage: usize,
+    value: PhantomData<fn() -> T>,
 }
 
 impl<T> fmt::Debug for StageResult<T> {
@@ -45,8 +51,8 @@ pub trait StageResults: Gather<Values = Self::Output> {
 pub trait Gather: Send + Sync + 'static {
     type Values;
 
-    fn belongs_to(&self, group: u64) -> bool;
-    fn values(&self) -> Self::Values;
+    fn belongs_to(&self, group: u64, _: Seal) -> bool;
+    fn values(&self, results: &mut RunResults, _: Seal) -> Self::Values;
 }
 
 impl<T: Clone + Send + Sync + 'static> StageResults for StageResult<T> {
@@ -56,12 +62,12 @@ impl<T: Clone + Send + Sync + 'static> StageResults for StageResult<T> {
 impl<T: Clone + Send + Sync + 'static> Gather for StageResult<T> {
     type Values = T;
 
-    fn belongs_to(&self, group: u64) -> bool {
+    fn belongs_to(&self, group: u64, _: Seal) -> bool {
         self.group == group
     }
 
-    fn values(&self) -> T {
-        self.outcome.value.get().expect("every stage has run").clone()
+    fn values(&self, results: &mut RunResults, _: Seal) -> T {
+        results.take(self.stage)
     }
 }
 
@@ -75,12 +81,12 @@ macro_rules! tuples {
         impl<$($member: StageResults),*> Gather for ($($member,)*) {
             type Values = ($($member::Output,)*);
 
-            fn belongs_to(&self, group: u64) -> bool {
-                true $(&& self.$k.belongs_to(group))*
+            fn belongs_to(&self, group: u64, _: Seal) -> bool {
+                true $(&& self.$k.belongs_to(group, SEAL))*
             }
 
-            fn values(&self) -> Self::Values {
-                ($(self.$k.values(),)*)
+            fn values(&self, results: &mut RunResults, _: Seal) -> Self::Values {
+                ($(self.$k.values(results, SEAL),)*)
             }
         }
     )*};
@@ -88,12 +94,30 @@ macro_rules! tuples {
 
 windrow::for_each_tuple!(tuples);
 
-#[allow(clippy::missing_errors_doc)]
-impl MultiKernel {
-    pub(crate) fn new(mut handler: Handler) -> Self {
+/// Fills a group's outcome with the results that it asked for.
+struct Gathering<R: StageResults> {
+    wanted: R,
+    outcome: Arc<Outcome<R::Output>>,
+}
+
+impl<R: StageResults> Recipient for Gathering<R> {
+    fn receive(&self, results: &mut RunResults) {
+        self.outcome.fill(self.wanted.values(results, SEAL));
+    }
+}
+
+impl Handler {
+    /// Starts a group of several stages, with this handler's accessors and dependencies.
+    pub fn multi_kernel(mut self) -> MultiKernel {
         // One allocation, instead of three doublings.
-        handler.accesses.reserve(16);
-        Self(handler)
+        self.0.reserve_accesses(16);
+        MultiKernel(self)
+    }
+}
+
+impl MultiKernel {
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.0.0
     }
 
     /// See [`Handler::label`].
@@ -148,13 +172,14 @@ impl MultiKernel {
         reductions: R,
         kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
     ) -> Result<StageResult<R::Output>, RecordError> {
-        Ok(StageResult { group: self.0.id, outcome: self.0.add_ranged(range, reductions, kernel)? })
+        let stage = self.draft().add_ranged(range, reductions, kernel)?;
+        Ok(StageResult { group: self.draft().id, stage, value: PhantomData })
     }
 
     /// Adds a kernel that runs once.
     #[track_caller]
     pub fn single_task(&mut self, kernel: Kernel<(), (), impl KernelBody<(), ()>>) -> Result<(), RecordError> {
-        Ok(self.0.add_kernel(Space::SINGLE, (), kernel).map(drop)?)
+        Ok(self.draft().add_kernel(Space::SINGLE, (), kernel).map(drop)?)
     }
 
     /// Adds a copy between buffers of one length.
@@ -164,13 +189,13 @@ impl MultiKernel {
         from: &Buffer<T, D>,
         to: &Buffer<T, E>,
     ) -> Result<(), RecordError> {
-        Ok(self.0.add_copy(from, to).map(drop)?)
+        Ok(self.0.add_copy(from, to)?)
     }
 
     /// Adds a stage that sets every element of a buffer.
     #[track_caller]
     pub fn fill<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>, value: T) -> Result<(), RecordError> {
-        Ok(self.0.add_fill(buffer, value).map(drop)?)
+        Ok(self.0.add_fill(buffer, value)?)
     }
 
     /// Ends the group. Its event gives the values of `results`.
@@ -179,15 +204,13 @@ impl MultiKernel {
     /// If a result is that of another group's stage.
     #[track_caller]
     pub fn finish<R: StageResults>(self, results: R) -> Result<CommandGroup<R::Output>, RecordError> {
-        let Self(mut handler) = self;
-        if !results.belongs_to(handler.id) {
-            return Err(handler
-                .refusal(error(ErrorKind::InvalidArgument, "a stage's result belongs to another command group"))
-                .into());
+        let Self(Handler(draft)) = self;
+        if !results.belongs_to(draft.id, SEAL) {
+            let foreign = error(ErrorKind::InvalidArgument, "a stage's result belongs to another command group");
+            return Err(draft.refusal(foreign).into());
         }
-        let (outcome, stages) = (Outcome::new(), handler.take_stages().into_vec());
-        let gathered = outcome.clone();
-        let gather = Box::new(move || gathered.fill(results.values()));
-        Ok(handler.into_group(Action::MultiKernel(stages, gather), Runner::Device, outcome))
+        let outcome = Outcome::new();
+        let gathering = Gathering { wanted: results, outcome: outcome.clone() };
+        Ok(CommandGroup(draft.for_device(Action::Deliver(Arc::new(gathering)), outcome)))
     }
 }

@@ -8,34 +8,31 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use windrow::Element;
+use windrow_dag::error::Error;
+use windrow_dag::graph::node::Runner;
+use windrow_dag::memory::access::{Access, Mode};
+use windrow_dag::memory::block::{Frozen, HostBlock, out_of_host_memory};
+use windrow_dag::memory::storage::Intent;
+use windrow_dag::runners::on_blocking_thread;
+use windrow_dag::sync::Mutex;
 
-use crate::access::Access;
-use crate::node::Runner;
-use crate::storage::{HostBlock, Intent, out_of_host_memory};
-use crate::sync::Mutex;
-use crate::sync::atomic::Ordering;
-use crate::{Buffer, Error, Event, Handler};
+use crate::buffer::Buffer;
+use crate::event::Event;
+use crate::record::draft::Draft;
 
 /// A buffer's elements at one point of the DAG, row-major. Later writers work on a copy, so it never blocks them.
 pub struct Snapshot<T> {
-    block: Arc<HostBlock>,
+    block: Frozen,
     len: usize,
     element: PhantomData<T>,
-}
-
-impl<T> Snapshot<T> {
-    fn new(block: Arc<HostBlock>, len: usize) -> Self {
-        block.snapshots.fetch_add(1, Ordering::Relaxed);
-        Self { block, len, element: PhantomData }
-    }
 }
 
 impl<T> Deref for Snapshot<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the block has `len` valid elements, and nothing writes it while it has snapshots.
-        unsafe { std::slice::from_raw_parts(self.block.start.as_ptr().cast(), self.len) }
+        // SAFETY: the block has `len` valid elements, and is frozen.
+        unsafe { std::slice::from_raw_parts(self.block.start().cast(), self.len) }
     }
 }
 
@@ -56,13 +53,7 @@ impl<'a, T> IntoIterator for &'a Snapshot<T> {
 
 impl<T> Clone for Snapshot<T> {
     fn clone(&self) -> Self {
-        Self::new(self.block.clone(), self.len)
-    }
-}
-
-impl<T> Drop for Snapshot<T> {
-    fn drop(&mut self) {
-        self.block.snapshots.fetch_sub(1, Ordering::Release);
+        Self { block: self.block.clone(), ..*self }
     }
 }
 
@@ -114,11 +105,12 @@ impl<T> fmt::Debug for Readback<T> {
 const INLINE_COPY_BYTES: usize = 16 << 10;
 
 fn copy_of<T: Element>(access: &Access, block: &HostBlock) -> Result<Vec<T>, Error> {
-    let (mut copy, len) = (Vec::new(), access.elements.len());
+    let mut copy = Vec::new();
+    let len = access.elements.len();
     copy.try_reserve_exact(len).map_err(|_| out_of_host_memory(access.bytes().len()))?;
     // SAFETY: the access lies in the block, whose elements are valid, and the DAG keeps writers away from it.
     copy.extend_from_slice(unsafe {
-        std::slice::from_raw_parts(block.start.as_ptr().cast::<T>().add(access.elements.start), len)
+        std::slice::from_raw_parts(block.start().cast::<T>().add(access.elements.start), len)
     });
     Ok(copy)
 }
@@ -128,11 +120,13 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     #[track_caller]
     pub fn read(&self) -> Readback<Snapshot<T>> {
         // A part is copied, since commands on the rest of the block may be running.
-        let shares = self.len() == self.storage.len;
+        let shares = self.is_whole();
         self.clone().read_back(shares, move |access| {
             let block = access.storage.on_host(Intent::Read)?;
             let block = if shares { block } else { Arc::new(HostBlock::from_vec(copy_of::<T>(access, &block)?)) };
-            Ok(Snapshot::new(block, access.elements.len()))
+            // SAFETY: this command reads the whole block, or has just made it.
+            let block = unsafe { Frozen::new(block) };
+            Ok(Snapshot { block, len: access.elements.len(), element: PhantomData })
         })
     }
 
@@ -159,10 +153,12 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         is_quick: bool,
         read: impl FnOnce(&Access) -> Result<R, Error> + Send + 'static,
     ) -> Readback<R> {
-        let mut handler = Handler::new();
-        let is_small = handler.read(&self).len().saturating_mul(size_of::<T>()) <= INLINE_COPY_BYTES;
+        let mut draft = Draft::new();
+        self.add_to(&mut draft, Mode::Read);
+        let is_small = self.len().saturating_mul(size_of::<T>()) <= INLINE_COPY_BYTES;
         drop(self);
-        let runner = if is_quick || is_small { Runner::Inline } else { Runner::Blocking };
-        Readback(handler.call(runner, |accesses| Ok(Arc::new(Mutex::new(Some(read(&accesses[0])?))))).submit_alone())
+        let runner = if is_quick || is_small { Runner::Inline } else { on_blocking_thread() };
+        let recorded = draft.for_call(runner, |accesses| Ok(Arc::new(Mutex::new(Some(read(&accesses[0])?)))));
+        Readback(Event::alone(recorded))
     }
 }

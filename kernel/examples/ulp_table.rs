@@ -68,7 +68,8 @@ mod reference {
     impl Add for Wide {
         type Output = Wide;
         fn add(self, other: Wide) -> Wide {
-            let (high, low) = (two_sum(self.0, other.0), two_sum(self.1, other.1));
+            let high = two_sum(self.0, other.0);
+            let low = two_sum(self.1, other.1);
             let sum = two_sum(high.0, high.1 + low.0);
             two_sum(sum.0, sum.1 + low.1)
         }
@@ -109,7 +110,9 @@ mod reference {
 
     /// Sums the series whose term `n`, from 1, is the one before times `ratio(n)`.
     fn series(first: Wide, ratio: impl Fn(f64) -> Wide) -> Wide {
-        let (mut sum, mut term, mut n) = (first, first, 1.0);
+        let mut sum = first;
+        let mut term = first;
+        let mut n = 1.0;
         while term.0.abs() > sum.0.abs() * 1e-32 {
             term = term * ratio(n);
             sum = sum + term;
@@ -353,7 +356,8 @@ pub(crate) fn pow_error_f64(got: f64, x: f64, y: f64) -> f64 {
 
 /// A base and an exponent. Most powers fall evenly over the format's range, and just past its ends.
 fn sample_power(random: &mut Philox, format: &Format) -> (f64, f64) {
-    let (low, high) = (f64::from(format.min_exp - format.bits), f64::from(format.max_exp));
+    let low = f64::from(format.min_exp - format.bits);
+    let high = f64::from(format.max_exp);
     let x = match random.next_u32() % 3 {
         0 => any_size(random, low, high),
         1 => between(random, 0.5, 2.0),
@@ -433,7 +437,9 @@ pub(crate) fn functions() -> Vec<String> {
 }
 
 fn parse_arguments() -> Result<(Vec<String>, u64, u64), String> {
-    let (mut chosen, mut stride, mut samples) = (Vec::new(), 1, 10_000_000);
+    let mut chosen = Vec::new();
+    let mut stride = 1;
+    let mut samples = 10_000_000;
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         let mut count = || {

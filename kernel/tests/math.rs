@@ -107,7 +107,8 @@ fn special_powers_are_exact() {
         for other in with_both_signs(&[0.0, 0.5, 1.0, 2.0, 3.0, f64::INFINITY, f64::NAN]) {
             for (x, y) in [(special, other), (other, special)] {
                 assert!(same(math::powf_f64(x, y), libm::pow(x, y)), "{x}^{y}");
-                let (x, y) = (x as f32, y as f32);
+                let x = x as f32;
+                let y = y as f32;
                 assert!(same(math::powf_f32(x, y).into(), libm::powf(x, y).into()), "{x}^{y}");
             }
         }

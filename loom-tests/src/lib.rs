@@ -1,14 +1,10 @@
-//! Loom models of the real scheduler, event, queue and pool code. Run them with `cargo loom`.
+//! Loom models of the real scheduler, event, queue, pool, snapshot and GPU stream code. Run them with `cargo loom`.
 
 // `RUSTFLAGS` replaces the alias's flags, and no models would look like success.
 const _: () = assert!(
     cfg!(windrow_loom) || option_env!("WINDROW_EXPECTS_LOOM").is_none(),
     "unset RUSTFLAGS, or add `--cfg windrow_loom` to it"
 );
-
-// The macros name `::windrow`.
-#[cfg(all(test, windrow_loom))]
-extern crate windrow_kernel as windrow;
 
 #[cfg(all(test, windrow_loom))]
 mod models {
@@ -18,4 +14,6 @@ mod models {
     mod limit;
     mod pool;
     mod rig;
+    mod snapshots;
+    mod streams;
 }

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use windrow_handler::__private::sync::Mutex;
-use windrow_handler::__private::{catch, is_same, mark_observed, was_observed};
-use windrow_handler::Error;
+use windrow_dag::error::{Error, is_same, mark_observed, was_observed};
+use windrow_dag::panic::catch;
+use windrow_dag::sync::Mutex;
 
 pub type ErrorHandler = Box<dyn Fn(Error) + Send + Sync>;
 

@@ -1,14 +1,11 @@
-//! Windrow's queue: submission, ordering, the in-flight limit, unobserved failures and timelines.
+//! What is behind Windrow's queues: submission, ordering, the in-flight limit, unobserved failures and timelines.
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 
-mod builder;
 mod failures;
 mod limit;
-mod queue;
-mod shared;
+mod submitter;
 mod timeline;
 
-pub use builder::QueueBuilder;
-pub use queue::Queue;
-pub use timeline::Timeline;
+pub use crate::submitter::{Options, Submitter};
+pub use crate::timeline::Timeline;

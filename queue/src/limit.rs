@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use windrow_handler::__private::catch;
-use windrow_handler::__private::sync::Mutex;
+use windrow_dag::panic::catch;
+use windrow_dag::sync::Mutex;
 
 pub struct Limit(Mutex<State>);
 

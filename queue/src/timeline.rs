@@ -5,9 +5,10 @@ use std::fmt::Write;
 use std::time::Instant;
 
 use serde_json::json;
-use windrow_handler::__private::sync::Mutex;
-use windrow_handler::__private::{Node, Origin};
-use windrow_handler::Profile;
+use windrow_dag::error::Origin;
+use windrow_dag::graph::node::Node;
+use windrow_dag::graph::progress::Profile;
+use windrow_dag::sync::Mutex;
 
 const MAX_COMMANDS: usize = 100_000;
 

@@ -4,14 +4,17 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use windrow::ir::{Spread, Strategy};
+use windrow::seal::SEAL;
 
-use crate::algebra::{Algebra, FloatSum, Sensitivity};
+use crate::kind::Kind;
+use crate::operators::algebra::{Algebra, Sensitivity, from_value};
+use crate::operators::built_in::FloatSum;
 use crate::placement::{Placement, Target};
 use crate::property::{
-    AlongAxis, AnyOrder, ByValue, Deterministic, Exact, HasIdentity, Identity, Known, Order, Sharded, Spreads, Stored,
-    ToBins, ToElement, Unknown,
+    AlongAxis, AnyOrder, ByValue, Deterministic, Exact, HasIdentity, Identity, Known, Order, Sharded, ToBins,
+    ToElement, Unknown,
 };
-use crate::reducer::Kind;
+use crate::spread::{Spreads, Stored};
 
 /// One reduction of a kernel: the operator `A`, and [properties](crate::property) for its identity `I`, its order `O`
 /// and where its result goes, `S`.
@@ -32,7 +35,7 @@ impl<A: Algebra, I, O, S> Reduction<A, I, O, S> {
     pub(crate) fn new(identity: Option<A::Accumulator>) -> Self {
         const { assert!(size_of::<A::Value>() <= 512, "a reduction's value has at most 512 bytes") };
         const { assert!(size_of::<A::Value>() > 0, "a reduction's value cannot be empty") };
-        Self { start: identity.unwrap_or(A::NEUTRAL), placement: Placement::default(), properties: PhantomData }
+        Self { start: identity.unwrap_or(A::NEUTRAL), placement: Placement::of::<A::Value>(), properties: PhantomData }
     }
 
     fn with<I2, O2, S2>(self, change: impl FnOnce(&mut Placement)) -> Reduction<A, I2, O2, S2> {
@@ -45,7 +48,7 @@ impl<A: Algebra, I, O, S> Reduction<A, I, O, S> {
 impl<A: Algebra, O, S> Reduction<A, Unknown, O, S> {
     /// Gives the operator an identity. It takes part once, on the left, so the result is no longer an `Option`.
     pub fn identity(self, identity: A::Value) -> Reduction<A, Known, O, S> {
-        Self { start: A::from_value(identity), ..self }.with(|_| {})
+        Self { start: from_value::<A>(identity), ..self }.with(|_| {})
     }
 }
 
@@ -69,12 +72,15 @@ impl<A: Algebra, I, S> Reduction<A, I, AnyOrder, S> {
 impl<A: Algebra, I, O> Reduction<A, I, O, ByValue> {
     /// Combines into a buffer of one element, after its old value. Nothing is downloaded.
     pub fn into_buffer(self, buffer: &impl Target<A::Value>) -> Reduction<A, I, O, ToElement> {
-        self.with(|placement| placement.destination = Some(buffer.destination()))
+        self.with(|placement| placement.destination = Some(buffer.destination(SEAL)))
     }
 
     /// Combines into one element of a buffer, counted row-major, after its old value.
     pub fn into_element(self, buffer: &impl Target<A::Value>, index: usize) -> Reduction<A, I, O, ToElement> {
-        self.with(|placement| (placement.destination, placement.element) = (Some(buffer.destination()), Some(index)))
+        self.with(|placement| {
+            placement.destination = Some(buffer.destination(SEAL));
+            placement.element = Some(index);
+        })
     }
 
     /// Makes each element of a buffer a bin, after its old value. The kernel writes `reducer[bin].combine(value)`.
@@ -82,7 +88,7 @@ impl<A: Algebra, I, O> Reduction<A, I, O, ByValue> {
     /// Bins are counted row-major. Zeros are the right old values only for sums and their like: else call
     /// [`initialize_to_identity`](Self::initialize_to_identity).
     pub fn into_bins(self, bins: &impl Target<A::Value>) -> Reduction<A, I, O, ToBins> {
-        self.with(|placement| placement.destination = Some(bins.destination()))
+        self.with(|placement| placement.destination = Some(bins.destination(SEAL)))
     }
 
     /// Reduces each line along `axis` as if it stood alone, into a buffer with one element per line, after its old value.
@@ -90,7 +96,10 @@ impl<A: Algebra, I, O> Reduction<A, I, O, ByValue> {
     /// Over `[rows, columns]`, axis 1 gives a result per row, and axis 0 one per column. Zeros are the right old values
     /// only for sums and their like: else call [`initialize_to_identity`](Self::initialize_to_identity).
     pub fn along(self, axis: usize, lines: &impl Target<A::Value>) -> Reduction<A, I, O, AlongAxis> {
-        self.with(|placement| (placement.destination, placement.axis) = (Some(lines.destination()), axis))
+        self.with(|placement| {
+            placement.destination = Some(lines.destination(SEAL));
+            placement.axis = axis;
+        })
     }
 
     /// Treats the range as the items from `offset` on of a larger one, and gives a [`Partial`](crate::Partial).

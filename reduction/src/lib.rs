@@ -1,46 +1,38 @@
-//! Windrow's reductions: operators, properties, reducers, the tree order, exact sums and shards.
+//! Windrow's reductions: what to combine, in which order, and how the host does it.
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
+//!
+//! [`order`] uses `operators`, and [`host`] and `shard` use both. The files beside them are the builder that users see.
 
 // The macros name `::windrow`.
 extern crate windrow_kernel as windrow;
 
-mod algebra;
 mod builder;
-mod columns;
-mod exact;
-mod format;
-#[allow(missing_docs)]
-mod list;
-mod moments;
-mod operator;
-mod partial;
-#[allow(missing_docs)]
-mod placement;
+mod constructors;
+pub mod host;
+mod kind;
+pub mod list;
+mod operators;
+pub mod order;
+pub mod placement;
 pub mod property;
-#[allow(missing_debug_implementations)]
-mod reducer;
-#[allow(missing_debug_implementations)]
-mod sink;
-mod tree;
+mod reducers;
+mod shard;
+mod spread;
+mod trace;
 
-pub use algebra::{
-    Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen, all,
-    any, argmax, argmin, bit_and, bit_or, bit_xor, count, max, min, nan_max, nan_min, product, sum, sum_wide,
+pub use crate::builder::Reduction;
+pub use crate::constructors::{
+    all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, min, nan_max, nan_min,
+    product, reduce, sum, sum_wide,
 };
-pub use builder::Reduction;
-pub use list::Reductions;
-pub use moments::{MeanVariance, Moments, mean_variance};
-pub use operator::{Custom, Monoid, Operator, fold, reduce};
-pub use partial::{Partial, PartialError};
-pub use placement::Target;
-
-/// What Windrow's other crates use. Nothing here is stable.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::exact::words_for;
-    pub use crate::list::{ReductionList, Run};
-    pub use crate::placement::{Destination, Geometry, IntoDestination, Placement, PlacementError, max_tree_bins};
-    pub use crate::sink::NoRoomForBins;
-    pub use crate::tree::{BLOCK, FOLDED_LEVELS, folds_steps};
-}
+pub use crate::list::Reductions;
+pub use crate::operators::algebra::Algebra;
+pub use crate::operators::built_in::{
+    ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen,
+};
+pub use crate::operators::custom::{Custom, Monoid, Operator};
+pub use crate::operators::moments::{MeanVariance, Moments};
+pub use crate::placement::Target;
+pub use crate::shard::error::PartialError;
+pub use crate::shard::partial::Partial;

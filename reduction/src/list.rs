@@ -1,18 +1,25 @@
 //! The reductions of one kernel: none, one, or a tuple of up to eight.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use windrow::__private::{Binding, OneReducer, ReducerCount, Reducers, Val, bytes_of};
+use windrow::host::argument::Binding;
+use windrow::host::reducers::{OneReducer, Reducers};
 use windrow::ir::Strategy;
+use windrow::lang::element::bytes_of;
+use windrow::seal::{SEAL, Seal};
 
-use crate::Reduction;
-use crate::algebra::Algebra;
+use crate::builder::Reduction;
+use crate::host::share::{Results, Share};
+use crate::host::sink::Sink;
+use crate::kind::Kind;
+use crate::operators::algebra::Algebra;
+use crate::order::harvest::Harvest;
+use crate::order::tree::{self, Root};
 use crate::placement::Placement;
-use crate::property::{Identity, Order, Spreads};
-use crate::reducer::{self, Cursor, Kind, Reducer, Wraps};
-use crate::sink::{Harvest, Sink};
-use crate::tree::{self, NODES_PER_STEP, Root, STAGING};
+use crate::property::{Identity, Order};
+use crate::spread::Spreads;
 
 /// What `parallel_for` takes as its reductions: `()`, one [`Reduction`], or a tuple of up to eight. It is sealed.
 #[diagnostic::on_unimplemented(
@@ -34,137 +41,134 @@ pub struct Run {
 }
 
 /// Visits the runs of the reduction at a position.
-type Runs<'a> = dyn Fn(usize, &mut dyn FnMut(Run)) + 'a;
+pub type VisitRuns<'a> = dyn Fn(usize, &mut dyn FnMut(Run)) + 'a;
 
 pub trait ReductionList: Reducers + Send + Sync {
     /// One host thread's state.
-    type Sinks: Send;
+    type Sinks: Send + 'static;
     type Results;
 
-    fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement));
+    fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement), _: Seal);
     /// Visits each placement with the bytes of its identity.
-    fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]));
+    fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]), _: Seal);
 
     /// # Safety
     /// The bindings must hold the targets for as long as the sinks live. `capacity` is a power of two.
-    unsafe fn sinks(&self, capacity: usize, bindings: &[Binding]) -> Self::Sinks;
-    fn cursor(sinks: &mut Self::Sinks) -> Self::Cursor;
-    fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool);
+    unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Self::Sinks;
+    fn cursor(sinks: &mut Self::Sinks, _: Seal) -> Self::Cursor;
+    fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool, _: Seal);
     /// Like `flush`, after a piece that folds.
-    fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize);
-    fn seal(sinks: &mut Self::Sinks);
-    fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks);
-    fn conclude(sinks: Self::Sinks) -> Self::Results;
+    fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize, _: Seal);
+    fn end(sinks: &mut Self::Sinks, _: Seal);
+    fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks, _: Seal);
+    fn conclude(sinks: Self::Sinks, _: Seal) -> Self::Results;
 
     /// # Safety
     /// `runs(k)` must give reduction `k`'s accumulators, or words, in order. It is asked only for results by value.
-    unsafe fn decode(&self, position: usize, runs: &Runs<'_>) -> Self::Results;
+    unsafe fn decode(&self, position: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results;
 }
 
-impl<A: Algebra, I: Identity, O: Order, S: Spreads> OneReducer for Reduction<A, I, O, S> {
-    fn one_twin() -> Val<S::Reducer<Self>> {
-        reducer::trace::<Self, _>()
+/// One thread's share of the reductions `R`.
+#[allow(missing_debug_implementations, reason = "users' values need not be `Debug`")]
+pub struct ShareOf<R: Reductions>(R::Sinks);
+
+impl<R: Reductions> ShareOf<R> {
+    /// Makes a share with room for `capacity` leaves, a power of two.
+    ///
+    /// # Safety
+    /// Recording must have resolved the placements, and the bindings must hold their targets while the share lives.
+    pub unsafe fn new(reductions: &R, capacity: usize, bindings: &[Binding]) -> Self {
+        // SAFETY: the caller's promise is the same.
+        Self(unsafe { reductions.sinks(capacity, bindings, SEAL) })
+    }
+
+    /// Where the items of the next piece write. It is valid until the share is used again.
+    #[inline]
+    pub fn cursor(&mut self) -> R::Cursor {
+        R::cursor(&mut self.0, SEAL)
     }
 }
 
-impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReducerCount<1> for Reduction<A, I, O, S> {}
+impl<R: Reductions> Share for ShareOf<R> {
+    fn flush(&mut self, leaves: Range<usize>, linear: usize, clear: bool) {
+        R::flush(&mut self.0, leaves, linear, clear, SEAL);
+    }
+
+    fn flush_folded(&mut self, linear: usize, len: usize) {
+        R::flush_folded(&mut self.0, linear, len, SEAL);
+    }
+
+    fn end(&mut self) {
+        R::end(&mut self.0, SEAL);
+    }
+
+    fn absorb(&mut self, other: Box<dyn Share>) {
+        let other: Box<Self> = (other as Box<dyn Any>).downcast().expect("the shares are of one run");
+        R::absorb(&mut self.0, other.0, SEAL);
+    }
+
+    fn conclude(self: Box<Self>) -> Results {
+        Box::new(R::conclude(self.0, SEAL))
+    }
+}
 
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reductions for Reduction<A, I, O, S> {
     type Output = S::Output<A, I>;
-}
-
-impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I, O, S> {
-    type Cursor = Cursor<A::Accumulator>;
-    type Leaves = S::Reducer<Self>;
-    type View<'a> = (&'a mut Self::Leaves,);
-    type Twin = (Val<Self::Leaves>,);
-
-    fn twin() -> Self::Twin {
-        (Self::one_twin(),)
-    }
-
-    #[inline(always)]
-    fn view(leaves: &mut Self::Leaves) -> Self::View<'_> {
-        (leaves,)
-    }
-
-    #[inline(always)]
-    unsafe fn open(cursor: &Self::Cursor, k: usize, linear: usize, resume: bool) -> Self::Leaves {
-        // SAFETY: the caller's promise is the same.
-        Wraps::wrap(unsafe { Reducer::<Self>::open(cursor, k, linear, resume) })
-    }
-
-    #[inline(always)]
-    unsafe fn close(leaves: Self::Leaves) {
-        leaves.unwrap().close();
-    }
-
-    #[inline(always)]
-    unsafe fn fold_step(cursor: &Self::Cursor, step: usize) {
-        if Self::STRATEGY == Strategy::Tree && tree::folds_steps(Self::SPREAD, size_of::<A::Accumulator>()) {
-            // SAFETY: such a sink has the staging, and after it the room for nodes that the caller promised.
-            unsafe {
-                tree::fold_step::<A>(
-                    &mut *cursor.values.cast(),
-                    &mut *cursor.values.add(STAGING + step * NODES_PER_STEP).cast(),
-                )
-            };
-        }
-    }
 }
 
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<A, I, O, S> {
     type Sinks = Sink<A>;
     type Results = S::Output<A, I>;
 
-    fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement)) {
+    fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement), _: Seal) {
         visit(&mut self.placement);
     }
 
-    fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>])) {
+    fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]), _: Seal) {
         visit(&self.placement, bytes_of(&self.start));
     }
 
-    unsafe fn sinks(&self, capacity: usize, bindings: &[Binding]) -> Sink<A> {
+    unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Sink<A> {
         let target = self.placement.slot.map_or(std::ptr::null_mut(), |slot| bindings[slot].start);
         // SAFETY: recording checked the target's length, and the caller keeps it alive.
         unsafe { Sink::new(Self::STRATEGY, Self::SPREAD, &self.placement, self.start, capacity, target) }
     }
 
     #[inline]
-    fn cursor(sink: &mut Sink<A>) -> Self::Cursor {
+    fn cursor(sink: &mut Sink<A>, _: Seal) -> Self::Cursor {
         sink.cursor()
     }
 
     #[inline]
-    fn flush(sink: &mut Sink<A>, leaves: Range<usize>, linear: usize, clear: bool) {
+    fn flush(sink: &mut Sink<A>, leaves: Range<usize>, linear: usize, clear: bool, _: Seal) {
         if Self::STRATEGY == Strategy::Tree {
             sink.flush(leaves, linear, clear);
         }
     }
 
     #[inline]
-    fn flush_folded(sink: &mut Sink<A>, linear: usize, len: usize) {
+    fn flush_folded(sink: &mut Sink<A>, linear: usize, len: usize, _: Seal) {
         if Self::STRATEGY == Strategy::Tree {
             sink.flush_folded(linear, len);
         }
     }
 
-    fn seal(sink: &mut Sink<A>) {
-        sink.seal();
+    fn end(sink: &mut Sink<A>, _: Seal) {
+        sink.end();
     }
 
-    fn absorb(sink: &mut Sink<A>, other: Sink<A>) {
+    fn absorb(sink: &mut Sink<A>, other: Sink<A>, _: Seal) {
         sink.absorb(other);
     }
 
-    fn conclude(sink: Sink<A>) -> Self::Results {
+    fn conclude(sink: Sink<A>, _: Seal) -> Self::Results {
         S::output::<A, I>(sink.conclude())
     }
 
-    unsafe fn decode(&self, position: usize, runs: &Runs<'_>) -> Self::Results {
+    unsafe fn decode(&self, position: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results {
         let Placement { offset, geometry, slot, .. } = self.placement;
-        let (mut roots, mut words) = (Vec::new(), Vec::new());
+        let mut roots = Vec::new();
+        let mut words = Vec::new();
         if slot.is_none() {
             runs(position, &mut |Run { first, level, start, len }| {
                 for k in 0..len {
@@ -196,49 +200,49 @@ macro_rules! tuples {
             type Sinks = ($($member::Sinks,)*);
             type Results = ($($member::Output,)*);
 
-            fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement)) {
-                $(self.$k.placements_mut(visit);)*
+            fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement), _: Seal) {
+                $(self.$k.placements_mut(visit, SEAL);)*
             }
 
-            fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>])) {
-                $(self.$k.placements(visit);)*
+            fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]), _: Seal) {
+                $(self.$k.placements(visit, SEAL);)*
             }
 
-            unsafe fn sinks(&self, capacity: usize, bindings: &[Binding]) -> Self::Sinks {
+            unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Self::Sinks {
                 // SAFETY: the caller's promise covers every member.
-                unsafe { ($(self.$k.sinks(capacity, bindings),)*) }
+                unsafe { ($(self.$k.sinks(capacity, bindings, SEAL),)*) }
             }
 
             #[inline]
-            fn cursor(sinks: &mut Self::Sinks) -> Self::Cursor {
-                ($($member::cursor(&mut sinks.$k),)*)
+            fn cursor(sinks: &mut Self::Sinks, _: Seal) -> Self::Cursor {
+                ($($member::cursor(&mut sinks.$k, SEAL),)*)
             }
 
             #[inline]
-            fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool) {
-                $($member::flush(&mut sinks.$k, leaves.clone(), linear, clear);)*
+            fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool, _: Seal) {
+                $($member::flush(&mut sinks.$k, leaves.clone(), linear, clear, SEAL);)*
             }
 
             #[inline]
-            fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize) {
-                $($member::flush_folded(&mut sinks.$k, linear, len);)*
+            fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize, _: Seal) {
+                $($member::flush_folded(&mut sinks.$k, linear, len, SEAL);)*
             }
 
-            fn seal(sinks: &mut Self::Sinks) {
-                $($member::seal(&mut sinks.$k);)*
+            fn end(sinks: &mut Self::Sinks, _: Seal) {
+                $($member::end(&mut sinks.$k, SEAL);)*
             }
 
-            fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks) {
-                $($member::absorb(&mut sinks.$k, other.$k);)*
+            fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks, _: Seal) {
+                $($member::absorb(&mut sinks.$k, other.$k, SEAL);)*
             }
 
-            fn conclude(sinks: Self::Sinks) -> Self::Results {
-                ($($member::conclude(sinks.$k),)*)
+            fn conclude(sinks: Self::Sinks, _: Seal) -> Self::Results {
+                ($($member::conclude(sinks.$k, SEAL),)*)
             }
 
-            unsafe fn decode(&self, _: usize, runs: &Runs<'_>) -> Self::Results {
+            unsafe fn decode(&self, _: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results {
                 // SAFETY: the caller's promise covers every member.
-                unsafe { ($(self.$k.decode($k, runs),)*) }
+                unsafe { ($(self.$k.decode($k, runs, SEAL),)*) }
             }
         }
     )*};

@@ -1,10 +1,12 @@
 //! The part of a reduction that is known only at run time: where its results go, and which items feed each.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use windrow::__private::Space;
+use windrow::extents::saturating_product;
 use windrow::ir::{self, Spread, Strategy};
+use windrow::lang::space::Space;
+use windrow::seal::Seal;
 
 /// What a reduction can store its results in: a `Buffer<T>` of any rank. The trait is sealed.
 #[diagnostic::on_unimplemented(
@@ -14,7 +16,7 @@ use windrow::ir::{self, Spread, Strategy};
 pub trait Target<T>: IntoDestination<T> {}
 
 pub trait IntoDestination<T> {
-    fn destination(&self) -> Destination;
+    fn destination(&self, _: Seal) -> Destination;
 }
 
 /// A run of a buffer's elements. Buffers are defined above this crate.
@@ -33,8 +35,10 @@ pub struct Geometry {
     pub inner: usize,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Placement {
+    /// The type of the results, which the destination's elements must have.
+    pub value: TypeId,
     /// Recording takes this, and sets `slot` to the access that it becomes.
     pub destination: Option<Destination>,
     pub slot: Option<usize>,
@@ -62,11 +66,26 @@ pub enum PlacementError {
 }
 
 /// Each work-item keeps a leaf per bin, in at most 4 KiB.
-pub fn max_tree_bins(accumulator_size: usize) -> usize {
+fn max_tree_bins(accumulator_size: usize) -> usize {
     (4096 / accumulator_size).min(64)
 }
 
 impl Placement {
+    /// That of a result of type `V`, by value.
+    pub(crate) fn of<V: 'static>() -> Self {
+        Self {
+            value: TypeId::of::<V>(),
+            destination: None,
+            slot: None,
+            drops_old: false,
+            offset: 0,
+            element: None,
+            axis: 0,
+            geometry: Geometry::default(),
+            outputs: 0,
+        }
+    }
+
     pub fn resolve(&mut self, reduction: &ir::Reduction, space: &Space, rank: usize) -> Result<(), PlacementError> {
         self.geometry = Geometry { outer: 1, len: space.count(), inner: 1 };
         self.outputs = 1;
@@ -86,13 +105,16 @@ impl Placement {
             (Spread::Axis, _) if self.axis >= rank => return Err(PlacementError::Axis { axis: self.axis, rank }),
             (Spread::Axis, _) => {
                 let axis = 3 - rank + self.axis;
-                let product = |extents: &[usize]| extents.iter().copied().fold(1, usize::saturating_mul);
-                let (outer, inner) = (product(&space.shape[..axis]), product(&space.shape[axis + 1..]));
-                (self.geometry, self.outputs) =
-                    (Geometry { outer, len: space.shape[axis], inner }, outer.saturating_mul(inner));
+                let outer = saturating_product(&space.shape[..axis]);
+                let inner = saturating_product(&space.shape[axis + 1..]);
+                self.geometry = Geometry { outer, len: space.shape[axis], inner };
+                self.outputs = outer.saturating_mul(inner);
             }
             (_, Some(index)) if index >= len => return Err(PlacementError::Element { index, len }),
-            (_, Some(index)) => (destination.first, destination.len) = (destination.first + index, 1),
+            (_, Some(index)) => {
+                destination.first = destination.first.saturating_add(index);
+                destination.len = 1;
+            }
             (_, None) => {}
         }
         if destination.len != self.outputs {

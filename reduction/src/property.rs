@@ -1,13 +1,10 @@
 //! The compile-time properties of a [`Reduction`](crate::Reduction). They are named only to write its type.
 
 pub use sealed::Identity;
-pub(crate) use sealed::{HasIdentity, Order, Spreads, Stored};
-use windrow::ir::Spread;
+pub(crate) use sealed::{HasIdentity, Order};
+use windrow::seal::Seal;
 
-use crate::algebra::Rules;
-use crate::partial::Partial;
-use crate::reducer::{Bins, Kind, Reducer, Wraps};
-use crate::sink::Harvest;
+use crate::operators::algebra::{Rules, to_value};
 
 macro_rules! markers {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -38,7 +35,7 @@ markers! {
     ToBins;
     /// Each line along an axis goes to one element of a buffer.
     AlongAxis;
-    /// The event gives a [`Partial`].
+    /// The event gives a [`Partial`](crate::Partial).
     Sharded;
 }
 
@@ -60,7 +57,7 @@ mod sealed {
         const IS_KNOWN: bool = false;
 
         #[doc(hidden)]
-        fn output<A: Rules>(total: A::Accumulator) -> Self::Output<A::Value>;
+        fn output<A: Rules>(total: A::Accumulator, _: Seal) -> Self::Output<A::Value>;
     }
 
     #[diagnostic::on_unimplemented(
@@ -73,20 +70,6 @@ mod sealed {
         const DETERMINISTIC: bool;
         const EXACT: bool = false;
     }
-
-    pub trait Spreads: Send + Sync + 'static {
-        const SPREAD: Spread;
-        type Reducer<K: Kind>: Wraps<K>;
-        type Output<A: Rules, I: Identity>: Clone + Send + Sync + 'static;
-
-        fn output<A: Rules, I: Identity>(harvest: Harvest<A>) -> Self::Output<A, I>;
-    }
-
-    #[diagnostic::on_unimplemented(
-        message = "only a reduction into a buffer has an old value to drop",
-        note = "call `.into_buffer(..)`, `.into_bins(..)` or `.along(..)` first; a result by value always starts from the identity"
-    )]
-    pub trait Stored: Spreads {}
 }
 
 impl Identity for Known {
@@ -94,8 +77,8 @@ impl Identity for Known {
 
     const IS_KNOWN: bool = true;
 
-    fn output<A: Rules>(total: A::Accumulator) -> A::Value {
-        A::to_value(total)
+    fn output<A: Rules>(total: A::Accumulator, _: Seal) -> A::Value {
+        to_value::<A>(total)
     }
 }
 
@@ -104,8 +87,8 @@ macro_rules! optional {
         impl Identity for $name {
             type Output<V: Clone + Send + Sync + 'static> = Option<V>;
 
-            fn output<A: Rules>(total: A::Accumulator) -> Option<A::Value> {
-                (!A::IS_EMPTY(&total)).then(|| A::to_value(total))
+            fn output<A: Rules>(total: A::Accumulator, _: Seal) -> Option<A::Value> {
+                (!A::IS_EMPTY(&total)).then(|| to_value::<A>(total))
             }
         }
     )*};
@@ -128,39 +111,3 @@ impl Order for Exact {
     const DETERMINISTIC: bool = true;
     const EXACT: bool = true;
 }
-
-impl Spreads for ByValue {
-    const SPREAD: Spread = Spread::Whole;
-    type Reducer<K: Kind> = Reducer<K>;
-    type Output<A: Rules, I: Identity> = I::Output<A::Value>;
-
-    fn output<A: Rules, I: Identity>(harvest: Harvest<A>) -> I::Output<A::Value> {
-        I::output::<A>(harvest.total())
-    }
-}
-
-impl Spreads for Sharded {
-    const SPREAD: Spread = Spread::Shard;
-    type Reducer<K: Kind> = Reducer<K>;
-    type Output<A: Rules, I: Identity> = Partial<A, I>;
-
-    fn output<A: Rules, I: Identity>(harvest: Harvest<A>) -> Partial<A, I> {
-        Partial::new(harvest)
-    }
-}
-
-macro_rules! stored {
-    ($($name:ident $spread:ident $reducer:ident),*) => {$(
-        impl Stored for $name {}
-
-        impl Spreads for $name {
-            const SPREAD: Spread = Spread::$spread;
-            type Reducer<K: Kind> = $reducer<K>;
-            type Output<A: Rules, I: Identity> = ();
-
-            fn output<A: Rules, I: Identity>(_: Harvest<A>) {}
-        }
-    )*};
-}
-
-stored!(ToElement Whole Reducer, ToBins Bins Bins, AlongAxis Axis Reducer);

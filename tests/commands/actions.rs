@@ -8,10 +8,13 @@ use crate::support::{Gate, add, after, assert_held, host_queue, plus, random_u32
 
 #[test]
 fn an_offset_range_covers_a_stencils_interior() -> Result<(), Error> {
-    let (rows, columns) = (9, 13);
-    let (data, old) = (random_u32(1, rows * columns), random_u32(2, rows * columns));
+    let rows = 9;
+    let columns = 13;
+    let data = random_u32(1, rows * columns);
+    let old = random_u32(2, rows * columns);
     let x = Buffer::from_vec(data.clone()).reshape([rows, columns])?;
-    let (kept, cleared) = (Buffer::from_vec(old.clone()), Buffer::from_vec(old.clone()));
+    let kept = Buffer::from_vec(old.clone());
+    let cleared = Buffer::from_vec(old.clone());
     run(&queue(), |mut h| {
         let (x, kept) = (h.read(&x), h.write(&kept.reshape([rows, columns])?));
         let cleared = h.overwrite(&cleared.reshape([rows, columns])?);
@@ -56,7 +59,8 @@ fn rank_three_is_row_major_with_slices_and_work_groups() -> Result<(), Error> {
 #[test]
 fn an_item_owns_a_chunk_or_a_row() -> Result<(), Error> {
     let data = random_u32(4, 35);
-    let (chunked, matrix) = (Buffer::from_vec(data[..18].to_vec()), Buffer::from_vec(data.clone()).reshape([5, 7])?);
+    let chunked = Buffer::from_vec(data[..18].to_vec());
+    let matrix = Buffer::from_vec(data.clone()).reshape([5, 7])?;
     run(&queue(), |mut h| {
         let (chunks, rows) = (h.write(&chunked).chunks(4), h.write(&matrix).rows());
         h.parallel_for(
@@ -81,7 +85,9 @@ fn an_item_owns_a_chunk_or_a_row() -> Result<(), Error> {
 fn an_empty_range_skips_the_body_and_nothing_else() -> Result<(), Error> {
     let queue = queue();
     for range in [[0, 0], [4, 0]] {
-        let (gate, start, reset) = (Gate::new(), Buffer::from_vec(vec![7_u32]), Buffer::from_vec(vec![7_u32]));
+        let gate = Gate::new();
+        let start = Buffer::from_vec(vec![7_u32]);
+        let reset = Buffer::from_vec(vec![7_u32]);
         let event = queue.submit_blocking(|h| {
             let sums = (sum().into_buffer(&start), sum().into_buffer(&reset).initialize_to_identity(), sum::<u32>());
             after(h, &gate.event).parallel_for(
@@ -103,7 +109,8 @@ fn an_empty_range_skips_the_body_and_nothing_else() -> Result<(), Error> {
 
 #[test]
 fn empty_buffers_and_slices_work_everywhere() -> Result<(), Error> {
-    let (queue, whole) = (queue(), Buffer::from_vec(vec![5_u32, 6]));
+    let queue = queue();
+    let whole = Buffer::from_vec(vec![5_u32, 6]);
     for empty in [Buffer::from_vec(Vec::new()), Buffer::zeros(0), whole.slice(1..1)?, whole.slice(2..)?] {
         run(&queue, |h| h.fill(&empty, 1))?;
         run(&queue, |h| h.copy(&Buffer::<u32>::zeros(0), &empty))?;
@@ -117,8 +124,10 @@ fn empty_buffers_and_slices_work_everywhere() -> Result<(), Error> {
 
 #[tokio::test]
 async fn the_queues_shortcuts_copy_fill_and_reduce() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(5, 24));
-    let (x, y) = (Buffer::from_vec(data.clone()), Buffer::<u32, 2>::zeros([4, 6]));
+    let queue = queue();
+    let data = random_u32(5, 24);
+    let x = Buffer::from_vec(data.clone());
+    let y = Buffer::<u32, 2>::zeros([4, 6]);
     queue.copy(&x, &y).await?;
     queue.fill(&y.slice(1..2)?, 9).await?;
     queue.copy(&x.slice(..5)?, &x.slice(19..)?).await?;
@@ -131,9 +140,11 @@ async fn the_queues_shortcuts_copy_fill_and_reduce() -> Result<(), Error> {
 
 #[test]
 fn bad_shapes_ranges_and_overlaps_are_refused() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(6, 10));
+    let queue = queue();
+    let data = random_u32(6, 10);
     let x = Buffer::from_vec(data.clone());
-    let (start, end) = (7, 3);
+    let start = 7;
+    let end = 3;
     for refused in [x.slice(start..end), x.slice(..11), x.slice(..=usize::MAX), x.reshape(9)] {
         assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidArgument);
     }
@@ -146,7 +157,8 @@ fn bad_shapes_ranges_and_overlaps_are_refused() -> Result<(), Error> {
 
 #[test]
 fn overwrite_shows_none_of_the_old_contents() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(7, 30));
+    let queue = queue();
+    let data = random_u32(7, 30);
     let x = Buffer::from_vec(data.clone());
     run(&queue, |h| add(h, &x, 1))?;
     for (part, items) in [(0..10, 10), (10..20, 4)] {
@@ -165,7 +177,8 @@ fn overwrite_shows_none_of_the_old_contents() -> Result<(), Error> {
 
 #[test]
 fn modify_takes_its_place_between_commands() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(8, 100));
+    let queue = queue();
+    let data = random_u32(8, 100);
     let x = Buffer::from_vec(data.clone());
     let gate = Gate::writing(&x);
     queue.submit_blocking(|h| add(h, &x, 1))?;
@@ -185,10 +198,12 @@ fn a_snapshot_is_ordered_when_asked_for_and_blocks_no_writer() -> Result<(), Err
         let x = Buffer::from_vec(data.clone());
         let gate = Gate::writing(&x);
         queue.submit_blocking(|h| add(h, &x, 1))?;
-        let (whole, part) = (x.read(), x.slice(100..)?.read());
+        let whole = x.read();
+        let part = x.slice(100..)?.read();
         queue.submit_blocking(|h| add(h, &x.slice(..5000)?, 10))?;
         gate.open();
-        let (first, second) = (whole.wait()?, x.read().wait()?);
+        let first = whole.wait()?;
+        let second = x.read().wait()?;
         run(&queue, |h| h.fill(&x, 7))?;
         assert_eq!(contents(&x), [7; 10_000]);
         assert_eq!((&*first, &*part.wait()?), (&*plus(&data, 1), &*plus(&data[100..], 1)));
@@ -199,9 +214,11 @@ fn a_snapshot_is_ordered_when_asked_for_and_blocks_no_writer() -> Result<(), Err
 
 #[test]
 fn into_vec_copies_only_what_is_shared() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(10, 10_000));
+    let queue = queue();
+    let data = random_u32(10, 10_000);
     let owned = data.clone();
-    let (address, x) = (owned.as_ptr(), Buffer::from_vec(owned));
+    let address = owned.as_ptr();
+    let x = Buffer::from_vec(owned);
     run(&queue, |h| add(h, &x, 1))?;
     let copy = x.clone().into_vec().wait()?;
     let moved = x.into_vec().wait()?;

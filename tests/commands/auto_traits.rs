@@ -25,7 +25,8 @@ const _: () = {
 async fn every_future_can_be_held_in_a_spawned_task() {
     let queue = queue();
     let task = tokio::spawn(async move {
-        let (x, y) = (Buffer::<u32>::zeros(3), Buffer::<u32>::zeros(3));
+        let x = Buffer::<u32>::zeros(3);
+        let y = Buffer::<u32>::zeros(3);
         queue.fill(&x, 2).await?;
         queue.copy(&x, &y).await?;
         let recorded = queue.submit(async |mut h| {

@@ -1,9 +1,12 @@
 //! Choosing a device, and what a host pool costs when idle or gone.
 
-use windrow::ErrorKind;
+use std::collections::HashSet;
+
 use windrow::prelude::*;
+use windrow::{DeviceKind, ErrorKind};
 
 use crate::common::{device, run};
+use crate::fake_accelerator::FakeAccelerator;
 use crate::support::{in_own_process, total};
 
 #[test]
@@ -19,6 +22,62 @@ fn devices_are_listed_and_parsed() {
     for threads in [0, 1025] {
         assert_eq!(Device::host_with_threads(threads).unwrap_err().kind(), ErrorKind::InvalidArgument);
     }
+}
+
+#[test]
+fn a_queue_gives_its_device_which_equals_no_other() {
+    let pools = [(); 2].map(|()| Device::host_with_threads(1).unwrap());
+    let fakes = [(); 2].map(|()| Queue::new(FakeAccelerator::new()).device());
+    let devices = [&Device::all().unwrap()[..], &pools, &fakes].concat();
+    for device in &devices {
+        assert_eq!(Queue::new(device).device(), *device);
+        assert_eq!(Queue::builder(Queue::new(device)).in_order().build().unwrap().device(), *device);
+        assert_eq!(device.kind() == DeviceKind::Cuda, device.name().starts_with("cuda:"));
+        assert_eq!(device.kind() == DeviceKind::Cuda, device.cuda_ordinal().is_some());
+    }
+    assert_eq!(HashSet::<Device>::from_iter([devices.clone(), Device::all().unwrap()].concat()).len(), devices.len());
+}
+
+#[test]
+fn a_back_end_refuses_at_submit_and_nothing_is_lost() {
+    let queue = Queue::builder(FakeAccelerator::new()).in_flight_limit(1).build().unwrap();
+    let x = Buffer::from_vec(vec![2_u32, 3]);
+    let grouped = |mut h: Handler| {
+        h.label("grouped");
+        let x = h.overwrite(&x);
+        h.parallel_for(NdRange::new(2, 2), (), group_kernel!(|g| _ = g.each(|i| x[i] = 1)))
+    };
+    for refusal in [queue.submit_blocking(grouped).unwrap_err(), queue.precompile(grouped).unwrap_err()] {
+        assert_eq!((refusal.kind(), refusal.label()), (ErrorKind::Unsupported, Some("grouped")));
+    }
+    assert_eq!(run(&queue, |h| total(h, &x)).unwrap(), 5);
+}
+
+#[test]
+fn an_unknown_instruction_set_is_refused() {
+    in_own_process("devices::an_unknown_instruction_set_is_refused", &[("WINDROW_SIMD", "sse9")], || {
+        let error = Device::host().unwrap_err();
+        assert!(error.kind() == ErrorKind::InvalidArgument && error.to_string().contains("`sse9`"), "{error:?}");
+    });
+}
+
+/// `fast_math` shows which code ran: it contracts only with a set that has FMA.
+#[cfg(all(target_arch = "x86_64", not(target_feature = "fma")))]
+#[test]
+fn the_baseline_is_held_to() {
+    in_own_process("devices::the_baseline_is_held_to", &[("WINDROW_SIMD", "baseline")], || {
+        let nearly_one = 1.0 + f32::EPSILON;
+        let square = nearly_one * nearly_one;
+        let residue = run(&Queue::new(Device::host().unwrap()), |h| {
+            h.parallel_for(
+                1000,
+                max::<f32>(),
+                kernel!(fast_math, |_, most| most.combine(nearly_one * nearly_one - square)),
+            )
+        });
+        assert!(nearly_one.mul_add(nearly_one, -square) > 0.0);
+        assert_eq!(residue.unwrap(), 0.0);
+    });
 }
 
 #[test]
@@ -57,7 +116,8 @@ fn an_idle_pool_uses_no_cpu_and_a_dropped_one_no_threads() {
         after_name.skip(11).take(2).map(|field| field.parse::<u64>().unwrap()).sum::<u64>()
     };
     in_own_process("devices::an_idle_pool_uses_no_cpu_and_a_dropped_one_no_threads", &[], || {
-        let (before, x) = (threads(), Buffer::<u32>::zeros(200_000));
+        let before = threads();
+        let x = Buffer::<u32>::zeros(200_000);
         let queue = Queue::new(Device::host_with_threads(4).unwrap());
         run(&queue, |h| add(h, &x, 1)).unwrap();
         assert_eq!(threads(), before + 4);

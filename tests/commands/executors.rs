@@ -18,8 +18,10 @@ use crate::support::{Gate, add, after, eventually, in_own_process, plus, random_
 
 #[test]
 fn everything_works_without_tokio() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(1, 10_000));
-    let (x, (sender, receiver)) = (Buffer::from_vec(data.clone()), oneshot::channel());
+    let queue = queue();
+    let data = random_u32(1, 10_000);
+    let x = Buffer::from_vec(data.clone());
+    let (sender, receiver) = oneshot::channel();
     block_on(async {
         let message = Event::from_future(receiver);
         queue.submit(async |h| add(after(h, &message), &x, 1)).await?;
@@ -38,7 +40,8 @@ fn everything_works_without_tokio() -> Result<(), Error> {
 
 #[test]
 fn many_tasks_of_one_thread_share_a_limited_queue() -> Result<(), Error> {
-    let (queue, mut pool) = (Queue::builder(device()).in_flight_limit(2).build()?, LocalPool::new());
+    let queue = Queue::builder(device()).in_flight_limit(2).build()?;
+    let mut pool = LocalPool::new();
     let spawn = |k: u32| {
         let queue = queue.clone();
         let task = async move { queue.submit(async |h| total(h, &Buffer::from_vec(vec![k; 3]))).await?.await };
@@ -60,7 +63,8 @@ impl Wake for Wakes {
 
 #[test]
 fn only_the_latest_waker_of_a_live_future_is_kept() {
-    let (gate, [replaced, latest, dropped]) = (Gate::new(), <[Arc<Wakes>; 3]>::default());
+    let gate = Gate::new();
+    let [replaced, latest, dropped] = <[Arc<Wakes>; 3]>::default();
     let poll = |event: &mut Event, wakes: &Arc<Wakes>| {
         pin!(event).poll(&mut Context::from_waker(&Waker::from(wakes.clone()))).is_ready()
     };
@@ -74,7 +78,9 @@ fn only_the_latest_waker_of_a_live_future_is_kept() {
 
 /// Awaits `work` beside a timer of one millisecond, and checks that the timer was not shut out.
 async fn beside_a_timer<T>(work: impl Future<Output = T>) -> (T, Duration) {
-    let (start, mut work, mut ticks) = (Instant::now(), pin!(work), 0);
+    let start = Instant::now();
+    let mut work = pin!(work);
+    let mut ticks = 0;
     let output = loop {
         tokio::select! {
             biased;
@@ -95,7 +101,8 @@ fn a_timer_ticks_during_a_first_compilation_and_a_long_kernel() {
     let path = cache.to_str().unwrap();
     let variables = [("WINDROW_TEST_OWNER", &*owner), ("WINDROW_CACHE_DIR", path)];
     in_own_process("executors::a_timer_ticks_during_a_first_compilation_and_a_long_kernel", &variables, || {
-        let (queue, runtime) = (queue(), tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap());
+        let queue = queue();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         for rounds in (10..32).map(|power| 1 << power) {
             let x = Buffer::from_vec(vec![1]);
             let work = async { queue.submit(async |h| slow(h, &x, rounds)).await?.await.and(x.read().await) };

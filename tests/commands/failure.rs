@@ -13,13 +13,15 @@ use crate::support::{
 
 #[test]
 fn an_error_names_the_command_the_cause_and_the_index() -> Result<(), Error> {
-    let (queue, x) = (queue(), Buffer::from_vec(random_u32(1, 10)));
+    let queue = queue();
+    let x = Buffer::from_vec(random_u32(1, 10));
     let event = queue.submit_blocking(|h| {
         let mut h = labelled(h, "past the end");
         let x = h.read(&x);
         h.parallel_for(11, sum::<u32>(), kernel!(|i, total| total.combine(x[i])))
     })?;
-    let (line, error) = (line!() - 2, event.wait().unwrap_err());
+    let line = line!() - 2;
+    let error = event.wait().unwrap_err();
     assert!(matches!(error.fault(), Some(Fault::Index { index: 10, len: 10, .. })), "{error}");
     assert_eq!((error.kind(), error.label(), event.status()), (ErrorKind::Fault, Some("past the end"), Status::Failed));
     assert_eq!(error.location().map(|at| (at.file(), at.line())), Some((file!(), line)));
@@ -32,7 +34,8 @@ fn an_error_names_the_command_the_cause_and_the_index() -> Result<(), Error> {
 #[test]
 fn consumers_fail_with_the_root_cause_whenever_they_are_submitted() -> Result<(), Error> {
     for (first, second) in [(queue(), queue()), (queue(), host_queue()), (host_queue(), queue())] {
-        let ([x, y, z], gate) = ([(); 3].map(|()| Buffer::<u32>::zeros(4)), Gate::new());
+        let [x, y, z] = [(); 3].map(|()| Buffer::<u32>::zeros(4));
+        let gate = Gate::new();
         let root = first.submit_blocking(|h| bad_index(after(labelled(h, "root"), &gate.event), &x))?;
         let consumers = || {
             let events = [
@@ -59,8 +62,10 @@ fn consumers_fail_with_the_root_cause_whenever_they_are_submitted() -> Result<()
 
 #[test]
 fn replacing_the_contents_clears_a_failure() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(2, 6));
-    let (x, source) = (Buffer::<u32>::zeros(6), Buffer::from_vec(data.clone()));
+    let queue = queue();
+    let data = random_u32(2, 6);
+    let x = Buffer::<u32>::zeros(6);
+    let source = Buffer::from_vec(data.clone());
     let fail = || queue.submit_blocking(|h| bad_index(labelled(h, "root"), &x));
     fail()?;
     queue.submit_blocking(|h| h.copy(&source, &x))?;
@@ -82,8 +87,11 @@ fn replacing_the_contents_clears_a_failure() -> Result<(), Error> {
 
 #[test]
 fn edges_that_only_order_carry_no_failure() -> Result<(), Error> {
-    let (queue, data) = (Queue::builder(device()).in_order().build()?, random_u32(3, 8));
-    let (input, output, gate) = (Buffer::from_vec(data.clone()), Buffer::<u32>::zeros(8), Gate::new());
+    let queue = Queue::builder(device()).in_order().build()?;
+    let data = random_u32(3, 8);
+    let input = Buffer::from_vec(data.clone());
+    let output = Buffer::<u32>::zeros(8);
+    let gate = Gate::new();
     let failed = queue.submit_blocking(|mut h| {
         h.read(&input);
         bad_index(after(labelled(h, "reader"), &gate.event), &output)
@@ -97,8 +105,11 @@ fn edges_that_only_order_carry_no_failure() -> Result<(), Error> {
 
 #[test]
 fn a_skipped_command_finishes_after_all_its_predecessors() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(4, 8));
-    let (x, poisoned, gate) = (Buffer::from_vec(data.clone()), Buffer::<u32>::zeros(8), Gate::new());
+    let queue = queue();
+    let data = random_u32(4, 8);
+    let x = Buffer::from_vec(data.clone());
+    let poisoned = Buffer::<u32>::zeros(8);
+    let gate = Gate::new();
     run(&queue, |h| bad_index(labelled(h, "root"), &poisoned)).unwrap_err();
     let reader = queue.submit_blocking(|h| total(after(h, &gate.event), &x))?;
     let skipped = queue.submit_blocking(|h| h.copy(&poisoned, &x))?;
@@ -113,7 +124,8 @@ fn a_skipped_command_finishes_after_all_its_predecessors() -> Result<(), Error> 
 
 #[test]
 fn a_panic_fails_its_command_and_the_pool_works_on() -> Result<(), Error> {
-    let (host, x) = (Queue::new(Device::host_with_threads(3)?), Buffer::<u32>::zeros(4));
+    let host = Queue::new(Device::host_with_threads(3)?);
+    let x = Buffer::<u32>::zeros(4);
     let panics = [
         host.submit_blocking(|h| h.parallel_for(1000, (), host_kernel!([], |i| assert!(i % 300 != 7, "boom"))))?,
         queue().submit_blocking(|h| h.host_task((), |()| panic!("boom")))?,
@@ -137,7 +149,9 @@ fn a_panic_in_a_destructor_stops_neither_the_dag_nor_a_worker() -> Result<(), Er
             panic!("dropped");
         }
     }
-    let (host, gate, bomb) = (Queue::new(Device::host_with_threads(1)?), Gate::new(), Bomb);
+    let host = Queue::new(Device::host_with_threads(1)?);
+    let gate = Gate::new();
+    let bomb = Bomb;
     let root = host.submit_blocking(|h| {
         after(labelled(h, "root"), &gate.event).parallel_for(1, (), host_kernel!([], |_i| std::panic::panic_any(Bomb)))
     })?;
@@ -151,7 +165,8 @@ fn a_panic_in_a_destructor_stops_neither_the_dag_nor_a_worker() -> Result<(), Er
 
 #[tokio::test]
 async fn your_own_errors_come_back_as_the_source() -> Result<(), Error> {
-    let (queue, x) = (queue(), Buffer::from_vec(vec![1_u32]));
+    let queue = queue();
+    let x = Buffer::from_vec(vec![1_u32]);
     let recording = queue.submit(async |h| h.fill(&x, "many".parse()?)).await.unwrap_err();
     let task = queue.submit(async |h| h.host_task((), |()| Ok("many".parse::<u32>()?))).await?.await.unwrap_err();
     for error in [recording, task] {

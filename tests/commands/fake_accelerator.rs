@@ -3,14 +3,21 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
 
-use windrow::__private::{Binding, in_kernel};
-use windrow::{Error, ErrorKind};
-use windrow_handler::__private::{
-    Accelerator, Access, AsBackend, Backend, Mark, Node, Patience, Stage, Storage, Task, Tiling, Work, catch, error,
-};
+use windrow::{DeviceKind, Error, ErrorKind};
+use windrow_dag::backend::{Accelerator, AsBackend, Backend, refuse_host_kernels};
+use windrow_dag::device::DeviceId;
+use windrow_dag::error::error;
+use windrow_dag::graph::node::{Mark, Node};
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::graph::task::Task;
+use windrow_dag::memory::access::Access;
+use windrow_dag::memory::storage::Storage;
+use windrow_dag::work::Work;
+use windrow_device_host::{Addresses, run_on_this_thread};
+use windrow_kernel::seal::Seal;
 
 #[derive(Clone)]
 pub struct FakeAccelerator(Arc<Parts>);
@@ -22,7 +29,7 @@ struct Parts {
 }
 
 struct Memory {
-    id: usize,
+    id: DeviceId,
     copier: mpsc::Sender<Box<dyn FnOnce() + Send>>,
     uploaded: AtomicUsize,
     downloaded: AtomicUsize,
@@ -31,11 +38,15 @@ struct Memory {
 
 impl FakeAccelerator {
     pub fn new() -> Self {
-        // Far from any real accelerator's id.
-        static NEXT_ID: AtomicUsize = AtomicUsize::new(1 << 20);
-        let ((launcher, tasks), (copier, jobs)) = (mpsc::channel(), mpsc::channel());
-        let (id, (uploaded, downloaded, fails_next)) = (NEXT_ID.fetch_add(1, Relaxed), Default::default());
-        let memory = Arc::new(Memory { id, copier, uploaded, downloaded, fails_next });
+        let (launcher, tasks) = mpsc::channel();
+        let (copier, jobs) = mpsc::channel();
+        let memory = Arc::new(Memory {
+            id: DeviceId::unique(),
+            copier,
+            uploaded: 0.into(),
+            downloaded: 0.into(),
+            fails_next: false.into(),
+        });
         let served = memory.clone();
         std::thread::spawn(move || jobs.into_iter().for_each(|job| job()));
         std::thread::spawn(move || served.serve(&tasks));
@@ -60,12 +71,28 @@ impl FakeAccelerator {
 }
 
 impl AsBackend for FakeAccelerator {
-    fn backend(&self) -> Arc<dyn Backend> {
+    fn backend(&self, _: Seal) -> Arc<dyn Backend> {
         self.0.clone()
     }
 }
 
 impl Backend for Parts {
+    fn id(&self) -> DeviceId {
+        self.memory.id
+    }
+
+    fn kind(&self) -> DeviceKind {
+        DeviceKind::Host
+    }
+
+    /// Like any accelerator it refuses host kernels, and like one without the hardware for them, work-groups.
+    fn admit(&self, work: &Work) -> Result<(), Error> {
+        match work.kernels().any(|job| job.program().grouped) {
+            true => Err(error(ErrorKind::Unsupported, "the fake has no work-groups")),
+            false => refuse_host_kernels(work, self.name()),
+        }
+    }
+
     fn name(&self) -> &str {
         "fake"
     }
@@ -86,6 +113,15 @@ impl Backend for Parts {
     }
 }
 
+struct Starts(Vec<AtomicPtr<u8>>);
+
+// SAFETY: each points into its buffer's copy, which the work keeps alive for as long as it runs.
+unsafe impl Addresses for Starts {
+    fn start(&self, slot: usize) -> *mut u8 {
+        self.0[slot].load(Relaxed)
+    }
+}
+
 impl Memory {
     /// Launches all that it can before it runs the oldest launch. A mark is the flag of a failure.
     fn serve(&self, tasks: &mpsc::Receiver<Task>) {
@@ -95,18 +131,20 @@ impl Memory {
             if let Some(mut task) = task {
                 let Some((work, behind)) = task.begin() else { continue };
                 let failed = Arc::new(AtomicBool::new(false));
-                Task::announce_launch(task.node(), &(failed.clone() as Mark));
+                task.node().announce_launch(&(failed.clone() as Mark));
                 stream.push_back((task, work, behind, failed));
                 continue;
             }
             let Some((task, work, behind, failed)) = stream.pop_front() else { return };
             let has_failed = |mark: &Mark| mark.downcast_ref::<AtomicBool>().unwrap().load(Relaxed);
             let outcome = match behind.iter().any(|(mark, carries_failure)| *carries_failure && has_failed(mark)) {
-                true => Err(error(ErrorKind::Device, "skipped, which the predecessor's failure must replace")),
-                false => self.run(&work),
+                true => {
+                    work.end(Err(error(ErrorKind::Device, "skipped, which the predecessor's failure must replace")))
+                }
+                false => self.run(work),
             };
             failed.store(outcome.is_err(), Relaxed);
-            task.finish(work.end(outcome), None);
+            task.finish(outcome, None);
         }
     }
 
@@ -118,29 +156,13 @@ impl Memory {
         words.downcast_ref::<Vec<AtomicU64>>().unwrap().as_ptr().cast_mut().cast()
     }
 
-    fn run(&self, work: &Work) -> Result<(), Error> {
+    fn run(&self, work: Work) -> Result<(), Error> {
         let start = |access: &Access| {
-            self.start(&access.storage, access.replaces_all(&work.accesses)).wrapping_add(access.bytes().start)
+            self.start(&access.storage, access.replaces_all(&work.accesses)).wrapping_add(access.bytes().start).into()
         };
-        for (position, stage) in work.stages().iter().enumerate() {
-            match stage {
-                Stage::Zero(slot) => {
-                    let access = &work.accesses[*slot];
-                    // SAFETY: the command may write these bytes.
-                    unsafe { start(access).write_bytes(0, access.bytes().len()) };
-                }
-                Stage::Kernel(job) => {
-                    let binding = |access| Binding { start: start(access), fresh: access.is_fresh_in(position) };
-                    let bindings = Vec::from_iter(work.accesses.iter().map(binding));
-                    let tiling = Tiling::of_kernel(&**job, 1);
-                    let tiles = Mutex::new(0..tiling.tiles);
-                    // SAFETY: the bindings are those of the accesses, which keep them alive, and no tile comes twice.
-                    catch(|| in_kernel(|| unsafe { job.work(&tiling, &bindings, &|| tiles.lock().unwrap().next()) }))?;
-                    job.conclude();
-                }
-            }
-        }
-        Ok(())
+        let starts = Starts(work.accesses.iter().map(start).collect());
+        // SAFETY: the command has begun, and these are the addresses of its accesses.
+        unsafe { run_on_this_thread(work, starts) }
     }
 
     fn count(&self, counter: &AtomicUsize, bytes: &Range<usize>) -> Result<(), Error> {
@@ -153,7 +175,7 @@ impl Memory {
 }
 
 impl Accelerator for Memory {
-    fn id(&self) -> usize {
+    fn id(&self) -> DeviceId {
         self.id
     }
 

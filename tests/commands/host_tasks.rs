@@ -13,7 +13,8 @@ use crate::support::{Gate, Recorded, add, after, eventually, host_queue, plus, r
 
 #[test]
 fn a_host_task_gets_slices_between_kernels() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(1, 30));
+    let queue = queue();
+    let data = random_u32(1, 30);
     let x = Buffer::from_vec(data.clone());
     queue.submit_blocking(|h| add(h, &x, 1))?;
     let task = queue.submit_blocking(|mut h| {
@@ -36,7 +37,9 @@ fn a_host_task_gets_slices_between_kernels() -> Result<(), Error> {
 
 #[test]
 fn a_host_task_cannot_alias_or_borrow_accessors() {
-    let (queue, x, mut foreign) = (queue(), Buffer::<u32>::zeros(4), None);
+    let queue = queue();
+    let x = Buffer::<u32>::zeros(4);
+    let mut foreign = None;
     let twice = queue.submit_blocking(|mut h| {
         let x = *foreign.insert(h.write(&x));
         h.host_task((x, x), |_| Ok(()))
@@ -79,8 +82,10 @@ fn a_host_task_may_submit_and_wait() -> Result<(), Error> {
 
 #[tokio::test]
 async fn an_async_host_task_awaits_on_tokio_with_its_slices() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(2, 20));
-    let (x, y) = (Buffer::from_vec(data.clone()), Buffer::from_vec(data.clone()));
+    let queue = queue();
+    let data = random_u32(2, 20);
+    let x = Buffer::from_vec(data.clone());
+    let y = Buffer::from_vec(data.clone());
     queue.submit_blocking(|h| add(h, &x, 1))?;
     let task = queue.submit(async |mut h| {
         let accessors = (h.read(&x), h.overwrite(&y));
@@ -107,8 +112,11 @@ fn never_ends(mut h: windrow::Handler, buffer: &Buffer<u32>) -> Recorded {
 #[test]
 fn a_runtime_that_shuts_down_fails_its_tasks() -> Result<(), Error> {
     for mut builder in [runtime::Builder::new_current_thread(), runtime::Builder::new_multi_thread()] {
-        let (runtime, queue, gate) = (builder.worker_threads(1).build().unwrap(), queue(), Gate::new());
-        let (x, y) = (Buffer::<u32>::zeros(2), Buffer::<u32>::zeros(2));
+        let runtime = builder.worker_threads(1).build().unwrap();
+        let queue = queue();
+        let gate = Gate::new();
+        let x = Buffer::<u32>::zeros(2);
+        let y = Buffer::<u32>::zeros(2);
         let running = runtime.block_on(queue.submit(async |h| never_ends(h, &x)))?;
         let not_started = runtime.block_on(queue.submit(async |h| never_ends(after(h, &gate.event), &y)))?;
         let dependent = queue.submit_blocking(|h| add(h, &x, 1))?;
@@ -125,7 +133,8 @@ fn a_runtime_that_shuts_down_fails_its_tasks() -> Result<(), Error> {
 #[test]
 fn a_host_kernel_calls_any_rust_and_an_accelerator_refuses_it() -> Result<(), Error> {
     let data = random_u32(3, 5000);
-    let (x, digits) = (Buffer::from_vec(data.clone()), Buffer::<u32>::zeros(data.len()));
+    let x = Buffer::from_vec(data.clone());
+    let digits = Buffer::<u32>::zeros(data.len());
     let count_digits = |mut h: windrow::Handler| {
         let (x, digits) = (h.read(&x), h.overwrite(&digits));
         h.parallel_for(

@@ -11,7 +11,8 @@ use crate::support::{Gate, add, after, assert_caused_by, bad_index, eventually, 
 
 #[test]
 fn a_submit_dropped_while_recording_submits_nothing() -> Result<(), Error> {
-    let (queue, x) = (queue(), Buffer::from_vec(vec![3]));
+    let queue = queue();
+    let x = Buffer::from_vec(vec![3]);
     let unfinished = queue.submit(async |h| {
         let group = add(h, &x, 1);
         std::future::pending::<()>().await;
@@ -26,11 +27,15 @@ fn a_submit_dropped_while_recording_submits_nothing() -> Result<(), Error> {
 
 #[test]
 fn dropping_or_forgetting_a_polled_event_frees_nothing_in_use() -> Result<(), Error> {
-    let (len, rounds) = (64, 10_000);
+    let len = 64;
+    let rounds = 10_000;
     for lose in [drop, std::mem::forget::<Event>] {
-        let (queue, x, gate) = (queue(), Buffer::from_vec(vec![1; len]), Gate::new());
+        let queue = queue();
+        let x = Buffer::from_vec(vec![1; len]);
+        let gate = Gate::new();
         let mut event = queue.submit_blocking(|h| slow(after(h, &gate.event), &x, rounds))?;
-        let (result, drained) = (x.slice(..1)?.read(), queue.wait());
+        let result = x.slice(..1)?.read();
+        let drained = queue.wait();
         assert!((&mut event).now_or_never().is_none());
         gate.open();
         eventually(|| event.status() != Status::Submitted);
@@ -47,7 +52,8 @@ fn dropping_or_forgetting_a_polled_event_frees_nothing_in_use() -> Result<(), Er
 
 #[test]
 fn commands_outlive_their_queue_and_device() -> Result<(), Error> {
-    let (x, gate) = (Buffer::from_vec(vec![1, 2]), Gate::new());
+    let x = Buffer::from_vec(vec![1, 2]);
+    let gate = Gate::new();
     for device in [device(), Device::host_with_threads(2)?] {
         Queue::new(device).submit_blocking(|h| add(after(h, &gate.event), &x, 10))?;
     }
@@ -58,8 +64,10 @@ fn commands_outlive_their_queue_and_device() -> Result<(), Error> {
 
 #[test]
 fn a_buffer_keeps_neither_the_result_nor_the_queue_of_its_writer() -> Result<(), Error> {
-    let (x, witness) = (Buffer::<u32>::zeros(2), Arc::new(()));
-    let (in_handler, in_result) = ((witness.clone(), x.clone()), witness.clone());
+    let x = Buffer::<u32>::zeros(2);
+    let witness = Arc::new(());
+    let in_handler = (witness.clone(), x.clone());
+    let in_result = witness.clone();
     let queue = Queue::builder(device()).on_error(move |_| drop(in_handler.clone())).build()?;
     run(&queue, |mut h| {
         let x = h.write(&x);
@@ -73,7 +81,9 @@ fn a_buffer_keeps_neither_the_result_nor_the_queue_of_its_writer() -> Result<(),
 
 #[test]
 fn a_thousand_commands_read_one_buffer_and_write_another() -> Result<(), Error> {
-    let (queue, a, b) = (queue(), Buffer::from_vec(vec![3_u32, 5]), Buffer::<u32>::zeros(2));
+    let queue = queue();
+    let a = Buffer::from_vec(vec![3_u32, 5]);
+    let b = Buffer::<u32>::zeros(2);
     for _ in 0..1000 {
         queue.submit_blocking(|mut h| {
             let (a, b) = (h.read(&a), h.write(&b));
@@ -87,8 +97,11 @@ fn a_thousand_commands_read_one_buffer_and_write_another() -> Result<(), Error> 
 
 #[test]
 fn huge_chains_run_skip_and_drop_without_recursion() -> Result<(), Error> {
-    let (queue, len) = (queue(), if cfg!(debug_assertions) { 20_000 } else { 1_000_000 });
-    let (x, poisoned, gate) = (Buffer::<u32>::zeros(1), Buffer::<u32>::zeros(1), Gate::new());
+    let queue = queue();
+    let len = if cfg!(debug_assertions) { 20_000 } else { 1_000_000 };
+    let x = Buffer::<u32>::zeros(1);
+    let poisoned = Buffer::<u32>::zeros(1);
+    let gate = Gate::new();
     let mut last = queue.submit_blocking(|h| add(after(h, &gate.event), &x, 1))?;
     let mut skipped = queue.submit_blocking(|h| bad_index(after(labelled(h, "root"), &gate.event), &poisoned))?;
     let mut inline = gate.event.clone();

@@ -10,10 +10,12 @@ use crate::support::{Gate, after, assert_caused_by, assert_held, bad_index, labe
 fn stages_run_in_order_and_read_earlier_reductions() -> Result<(), Error> {
     // Long enough for several host threads to share each stage.
     let data = random_u32(1, 70_001);
-    let (x, y) = (Buffer::from_vec(data.clone()), Buffer::<u32>::zeros(data.len() + 3));
+    let x = Buffer::from_vec(data.clone());
+    let y = Buffer::<u32>::zeros(data.len() + 3);
     let (least, spread) = run(&queue(), |h| {
         let mut group = h.multi_kernel();
-        let (peak, gaps) = (group.scratch::<u32, 1>(1), group.scratch::<u32, 1>(x.len()));
+        let peak = group.scratch::<u32, 1>(1);
+        let gaps = group.scratch::<u32, 1>(x.len());
         let input = group.read(&x);
         let least = group.parallel_for(
             x.len(),
@@ -38,7 +40,8 @@ fn stages_run_in_order_and_read_earlier_reductions() -> Result<(), Error> {
         group.single_task(kernel!(|| output[1] += top[0]))?;
         group.finish((least, spread))
     })?;
-    let (low, high) = (*data.iter().min().unwrap(), *data.iter().max().unwrap());
+    let low = *data.iter().min().unwrap();
+    let high = *data.iter().max().unwrap();
     assert_eq!((least.1, spread), (low, high - low));
     assert_eq!(contents(&y), Vec::from_iter([5, 5 + high, 5].into_iter().chain(data.iter().map(|x| high - x))));
     Ok(())
@@ -46,8 +49,11 @@ fn stages_run_in_order_and_read_earlier_reductions() -> Result<(), Error> {
 
 #[test]
 fn a_stage_sees_old_contents_only_before_they_are_overwritten() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(2, 50));
-    let (x, before, later) = (Buffer::from_vec(data.clone()), Buffer::<u32>::zeros(50), Buffer::<u32>::zeros(50));
+    let queue = queue();
+    let data = random_u32(2, 50);
+    let x = Buffer::from_vec(data.clone());
+    let before = Buffer::<u32>::zeros(50);
+    let later = Buffer::<u32>::zeros(50);
     let overwrite = |save: bool| {
         run(&queue, |h| {
             let mut group = h.multi_kernel();
@@ -71,7 +77,8 @@ fn a_stage_sees_old_contents_only_before_they_are_overwritten() -> Result<(), Er
 
 #[test]
 fn the_first_stage_to_fail_fails_the_group() {
-    let (x, y) = (Buffer::from_vec(random_u32(3, 4)), Buffer::<u32>::zeros(4));
+    let x = Buffer::from_vec(random_u32(3, 4));
+    let y = Buffer::<u32>::zeros(4);
     let outcome = run(&queue(), |h| {
         let mut group = labelled(h, "stages").multi_kernel();
         group.fill(&y, 1)?;
@@ -88,7 +95,8 @@ fn the_first_stage_to_fail_fails_the_group() {
 #[test]
 fn a_refused_stage_leaves_the_group_as_it_was() -> Result<(), Error> {
     let data = random_u32(4, 8);
-    let (x, y) = (Buffer::from_vec(data.clone()), Buffer::<u32>::zeros(8));
+    let x = Buffer::from_vec(data.clone());
+    let y = Buffer::<u32>::zeros(8);
     run(&queue(), |h| {
         let mut group = h.multi_kernel();
         assert_eq!(Error::from(group.copy(&x, &x).unwrap_err()).kind(), ErrorKind::AccessConflict);
@@ -101,7 +109,9 @@ fn a_refused_stage_leaves_the_group_as_it_was() -> Result<(), Error> {
 
 #[test]
 fn a_group_without_stages_waits_and_takes_no_foreign_result() -> Result<(), Error> {
-    let (queue, gate, mut foreign) = (queue(), Gate::new(), None);
+    let queue = queue();
+    let gate = Gate::new();
+    let mut foreign = None;
     let event = queue.submit_blocking(|h| after(h, &gate.event).multi_kernel().finish(()))?;
     assert_held(&event);
     gate.open();

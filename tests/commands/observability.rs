@@ -15,7 +15,9 @@ use crate::support::{Gate, add, after, bad_index, eventually, in_own_process, la
 
 #[test]
 fn a_profile_comes_with_profiling_once_the_command_has_finished() -> Result<(), Error> {
-    let (profiled, x, gate) = (Queue::builder(device()).profiling().build()?, Buffer::zeros(1), Gate::new());
+    let profiled = Queue::builder(device()).profiling().build()?;
+    let x = Buffer::zeros(1);
+    let gate = Gate::new();
     let start = Instant::now();
     let held = profiled.submit_blocking(|h| add(after(h, &gate.event), &x, 1))?;
     let submitted = Instant::now();
@@ -37,7 +39,8 @@ fn a_profile_comes_with_profiling_once_the_command_has_finished() -> Result<(), 
 
 #[test]
 fn a_groups_profile_spans_all_its_stages() -> Result<(), Error> {
-    let (queue, x) = (Queue::builder(device()).profiling().build()?, Buffer::from_vec(vec![1]));
+    let queue = Queue::builder(device()).profiling().build()?;
+    let x = Buffer::from_vec(vec![1]);
     run(&queue, |h| slow(h, &x, 1))?;
     // If only the last stage were timed, no number of rounds would do.
     let reaches_50_ms = |rounds: u32| {
@@ -58,7 +61,9 @@ fn a_groups_profile_spans_all_its_stages() -> Result<(), Error> {
 
 #[test]
 fn a_timeline_has_the_commands_their_times_and_their_edges() -> Result<(), Error> {
-    let (queue, x, gate) = (Queue::builder(device()).timeline().build()?, Buffer::zeros(4), Gate::new());
+    let queue = Queue::builder(device()).timeline().build()?;
+    let x = Buffer::zeros(4);
+    let gate = Gate::new();
     let names = ["a \"quoted\" \\ name", "left", "right", "broken"];
     queue.submit_blocking(|h| add(after(labelled(h, names[0]), &gate.event), &x, 1))?;
     queue.submit_blocking(|h| total(labelled(h, names[1]), &x))?;
@@ -168,9 +173,11 @@ impl tracing::Subscriber for Recorder {
 fn a_command_runs_in_a_span_and_a_lost_failure_is_logged() {
     in_own_process("observability::a_command_runs_in_a_span_and_a_lost_failure_is_logged", &[], || {
         tracing::subscriber::set_global_default(Recorder).unwrap();
-        let (queue, x) = (queue(), Buffer::zeros(4));
+        let queue = queue();
+        let x = Buffer::zeros(4);
         let state = |label: &str| {
-            let (spans, field) = (spans(), format!("label={label:?} location=tests"));
+            let spans = spans();
+            let field = format!("label={label:?} location=tests");
             let span = spans.iter().find(|span| span.text.starts_with("command id=") && span.text.contains(&field));
             span.map(|span| (span.handles > 0, span.depth > 0))
         };

@@ -14,7 +14,8 @@ use crate::support::{Gate, add, after, assert_held, eventually, host_queue, plus
 fn accessors_order_commands_across_queues_and_devices() -> Result<(), Error> {
     let data = random_u32(1, 1000);
     for (first, second) in [(queue(), queue()), (queue(), host_queue()), (host_queue(), queue())] {
-        let (x, gate) = (Buffer::from_vec(data.clone()), Gate::new());
+        let x = Buffer::from_vec(data.clone());
+        let gate = Gate::new();
         first.submit_blocking(|h| add(after(h, &gate.event), &x, 1))?;
         let read_after_write = second.submit_blocking(|h| total(h, &x))?;
         let write_after_read = first.submit_blocking(|h| add(h, &x, 2))?;
@@ -30,9 +31,11 @@ fn accessors_order_commands_across_queues_and_devices() -> Result<(), Error> {
 
 #[test]
 fn readers_and_disjoint_parts_do_not_wait_for_each_other() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(2, 100));
+    let queue = queue();
+    let data = random_u32(2, 100);
     let x = Buffer::from_vec(data.clone());
-    let (writer, reader) = (Gate::writing(&x.slice(..40)?), Gate::reading(&x.slice(70..)?));
+    let writer = Gate::writing(&x.slice(..40)?);
+    let reader = Gate::reading(&x.slice(70..)?);
     run(&queue, |h| add(h, &x.slice(40..70)?, 1))?;
     assert_eq!(run(&queue, |h| total(h, &x.slice(40..)?))?, data[40..].iter().sum::<u32>() + 30);
     for (gate, overlapping) in [(writer, 39..41), (reader, 69..71)] {
@@ -46,7 +49,8 @@ fn readers_and_disjoint_parts_do_not_wait_for_each_other() -> Result<(), Error> 
 
 #[test]
 fn a_writer_waits_for_one_slow_reader_among_many() -> Result<(), Error> {
-    let (queue, data) = (queue(), random_u32(3, 16));
+    let queue = queue();
+    let data = random_u32(3, 16);
     let x = Buffer::from_vec(data.clone());
     let slow = Gate::reading(&x);
     for _ in 0..100 {
@@ -60,8 +64,11 @@ fn a_writer_waits_for_one_slow_reader_among_many() -> Result<(), Error> {
 
 #[test]
 fn submit_returns_while_a_host_task_is_blocked() -> Result<(), Error> {
-    let (queue, x, lock) = (queue(), Buffer::<u32>::zeros(1), Arc::new(Mutex::new(())));
-    let (guard, needed) = (lock.lock().unwrap(), lock.clone());
+    let queue = queue();
+    let x = Buffer::<u32>::zeros(1);
+    let lock = Arc::new(Mutex::new(()));
+    let guard = lock.lock().unwrap();
+    let needed = lock.clone();
     let task = queue.submit_blocking(|h| h.host_task((), move |()| Ok(needed.lock().is_ok())))?;
     queue.submit_blocking(|h| after(h, &task).fill(&x, 1))?;
     drop(guard);
@@ -72,7 +79,9 @@ fn submit_returns_while_a_host_task_is_blocked() -> Result<(), Error> {
 
 #[test]
 fn an_empty_group_carries_its_dependencies() -> Result<(), Error> {
-    let (queue, gate, x) = (queue(), Gate::new(), Buffer::<u32>::zeros(1));
+    let queue = queue();
+    let gate = Gate::new();
+    let x = Buffer::<u32>::zeros(1);
     let writer = queue.submit_blocking(|h| after(h, &gate.event).fill(&x, 42))?;
     let by_event = queue.submit_blocking(|h| after(h, &writer).empty())?;
     let by_accessor = queue.submit_blocking(|mut h| {
@@ -96,8 +105,10 @@ fn an_empty_group_carries_its_dependencies() -> Result<(), Error> {
 
 #[test]
 fn only_an_in_order_queue_orders_unrelated_commands() -> Result<(), Error> {
-    let (in_order, out_of_order) = (Queue::builder(device()).in_order().build()?, queue());
-    let (x, y) = (Buffer::<u32>::zeros(4), Buffer::<u32>::zeros(4));
+    let in_order = Queue::builder(device()).in_order().build()?;
+    let out_of_order = queue();
+    let x = Buffer::<u32>::zeros(4);
+    let y = Buffer::<u32>::zeros(4);
     let gates = [Gate::on(&in_order, |_| ()), Gate::on(&out_of_order, |_| ())];
     let first = in_order.submit_blocking(|h| h.fill(&x, 1))?;
     let earlier = first.clone();
@@ -111,7 +122,9 @@ fn only_an_in_order_queue_orders_unrelated_commands() -> Result<(), Error> {
 
 #[test]
 fn threads_that_submit_on_shared_buffers_form_no_cycle() {
-    let (x, y, start) = (Buffer::<u32>::zeros(8), Buffer::<u32>::zeros(8), Barrier::new(4));
+    let x = Buffer::<u32>::zeros(8);
+    let y = Buffer::<u32>::zeros(8);
+    let start = Barrier::new(4);
     let in_order = Queue::builder(device()).in_order().build().unwrap();
     let submitters = [(in_order.clone(), &x, &y), (in_order, &y, &x), (queue(), &x, &y), (host_queue(), &y, &x)];
     std::thread::scope(|scope| {
@@ -121,7 +134,8 @@ fn threads_that_submit_on_shared_buffers_form_no_cycle() {
                 start.wait();
                 for _ in 0..200 {
                     let both = queue.submit_blocking(|mut h| {
-                        let (first, second) = (h.write(first), h.write(second));
+                        let first = h.write(first);
+                        let second = h.write(second);
                         h.parallel_for(
                             8,
                             (),
@@ -142,7 +156,8 @@ fn threads_that_submit_on_shared_buffers_form_no_cycle() {
 
 #[test]
 fn an_event_shows_its_status_and_gives_every_clone_the_result() -> Result<(), Error> {
-    let (x, gate) = (Buffer::from_vec(vec![20, 22]), Gate::new());
+    let x = Buffer::from_vec(vec![20, 22]);
+    let gate = Gate::new();
     let event = queue().submit_blocking(|h| total(after(h, &gate.event), &x))?;
     eventually(|| gate.event.status() == Status::Running);
     assert_eq!(event.status(), Status::Submitted);
@@ -157,7 +172,8 @@ fn an_event_shows_its_status_and_gives_every_clone_the_result() -> Result<(), Er
 
 #[tokio::test]
 async fn joined_events_give_their_results_in_order() -> Result<(), Error> {
-    let (queues, gate) = ([queue(), host_queue()], Gate::new());
+    let queues = [queue(), host_queue()];
+    let gate = Gate::new();
     let late = queues[0].submit_blocking(|h| total(after(h, &gate.event), &Buffer::from_vec(vec![100])))?;
     let early = (1..5).map(|k| queues[k % 2].submit_blocking(|h| total(h, &Buffer::from_vec(vec![3; k]))).unwrap());
     let joined = Event::join([late.clone()].into_iter().chain(early));
@@ -172,7 +188,8 @@ async fn joined_events_give_their_results_in_order() -> Result<(), Error> {
 
 #[tokio::test]
 async fn any_future_can_be_a_dependency() -> Result<(), Error> {
-    let ((sender, receiver), x) = (oneshot::channel(), Buffer::<u32>::zeros(2));
+    let (sender, receiver) = oneshot::channel();
+    let x = Buffer::<u32>::zeros(2);
     let message = Event::from_future(receiver);
     let fill = queue().submit(async |h| after(h, &message).fill(&x, 4)).await?;
     assert_held(&fill);
@@ -183,7 +200,10 @@ async fn any_future_can_be_a_dependency() -> Result<(), Error> {
 
 #[tokio::test]
 async fn wait_covers_the_commands_before_it_and_no_others() -> Result<(), Error> {
-    let (queue, x, early, late) = (queue(), Buffer::<u32>::zeros(2), Gate::new(), Gate::new());
+    let queue = queue();
+    let x = Buffer::<u32>::zeros(2);
+    let early = Gate::new();
+    let late = Gate::new();
     queue.wait().await?;
     let before = queue.submit_blocking(|h| add(after(h, &early.event), &x, 1))?;
     let mut waiting = Box::pin(queue.wait());

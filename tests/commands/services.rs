@@ -17,7 +17,8 @@ fn limited(commands: usize) -> Queue {
 #[tokio::test]
 async fn try_submit_refuses_at_the_limit_and_submits_nothing() -> Result<(), Error> {
     assert_eq!(Queue::builder(device()).in_flight_limit(0).build().unwrap_err().kind(), ErrorKind::InvalidArgument);
-    let (queue, x) = (limited(2), Buffer::zeros(1));
+    let queue = limited(2);
+    let x = Buffer::zeros(1);
     let gate = Gate::writing(&x);
     queue.try_submit(async |h| add(h, &x, 1)).await?;
     let last = queue.try_submit(async |h| add(h, &x, 2)).await?;
@@ -32,7 +33,8 @@ async fn try_submit_refuses_at_the_limit_and_submits_nothing() -> Result<(), Err
 
 #[tokio::test]
 async fn waiting_submits_are_served_in_turn_and_may_leave() -> Result<(), Error> {
-    let (queue, x) = (limited(1), Buffer::zeros(1));
+    let queue = limited(1);
+    let x = Buffer::zeros(1);
     let gate = Gate::on(&queue, |_| ());
     let mut line = [1, 2, 4, 8].map(|amount| {
         let x = &x;
@@ -57,7 +59,9 @@ async fn waiting_submits_are_served_in_turn_and_may_leave() -> Result<(), Error>
 
 #[test]
 fn blocking_submits_never_pass_the_limit() -> Result<(), Error> {
-    let (queue, submitted, ended) = (limited(3), AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let queue = limited(3);
+    let submitted = AtomicUsize::new(0);
+    let ended = Arc::new(AtomicUsize::new(0));
     let submit_many = || {
         for _ in 0..100 {
             let counter = ended.clone();
@@ -73,7 +77,9 @@ fn blocking_submits_never_pass_the_limit() -> Result<(), Error> {
 
 #[tokio::test]
 async fn every_way_to_end_gives_the_place_back() -> Result<(), Error> {
-    let (queue, x, gate) = (limited(1), Buffer::zeros(1), Gate::new());
+    let queue = limited(1);
+    let x = Buffer::zeros(1);
+    let gate = Gate::new();
     queue.try_submit(async |h| h.copy(&x, &x)).await.unwrap_err();
     queue.try_submit(async |h| bad_index(h, &x)).await?.await.unwrap_err();
     queue.try_submit(async |h| add(h, &x, 1)).await?.await.unwrap_err();
@@ -86,7 +92,9 @@ async fn every_way_to_end_gives_the_place_back() -> Result<(), Error> {
 
 #[test]
 fn a_cancelled_command_fails_its_consumers_but_is_not_reported() -> Result<(), Error> {
-    let (queue, x, y) = (queue(), Buffer::from_vec(vec![20, 22]), Buffer::<u32>::zeros(2));
+    let queue = queue();
+    let x = Buffer::from_vec(vec![20, 22]);
+    let y = Buffer::<u32>::zeros(2);
     let gate = Gate::new();
     let reader = queue.submit_blocking(|h| total(after(h, &gate.event), &x))?;
     let cancelled = queue.submit_blocking(|h| add(labelled(h, "unwanted"), &x, 1))?;
@@ -104,7 +112,8 @@ fn a_cancelled_command_fails_its_consumers_but_is_not_reported() -> Result<(), E
 
 #[test]
 fn cancelling_frees_the_work_at_once_and_is_too_late_after_the_start() -> Result<(), Error> {
-    let (gate, captured) = (Gate::new(), Arc::new(()));
+    let gate = Gate::new();
+    let captured = Arc::new(());
     let held = captured.clone();
     let task = queue().submit_blocking(|h| after(h, &gate.event).host_task((), move |()| Ok(held)))?;
     assert!(task.cancel());
@@ -134,7 +143,8 @@ fn cancel_tells_the_truth_when_it_races_the_start() -> Result<(), Error> {
 
 #[test]
 fn precompile_runs_nothing_and_waits_for_nothing() -> Result<(), Error> {
-    let (queue, x) = (queue(), Buffer::from_vec(vec![1, 2]));
+    let queue = queue();
+    let x = Buffer::from_vec(vec![1, 2]);
     let gate = Gate::writing(&x);
     queue.precompile(|h| add(h, &x, 5))?.wait()?;
     assert_eq!(queue.precompile(|h| h.copy(&x, &x)).unwrap_err().kind(), ErrorKind::AccessConflict);

@@ -11,7 +11,8 @@ use crate::support::{
 use crate::unobserved::with_handler;
 
 fn set_up() -> (FakeAccelerator, Queue, Vec<u32>, Buffer<u32>) {
-    let (device, data) = (FakeAccelerator::new(), random_u32(1, 100));
+    let device = FakeAccelerator::new();
+    let data = random_u32(1, 100);
     (device.clone(), Queue::new(device), data.clone(), Buffer::from_vec(data))
 }
 
@@ -50,7 +51,8 @@ fn only_the_stale_part_moves() -> Result<(), Error> {
 #[test]
 fn zeros_dead_contents_and_reduced_values_do_not_move() -> Result<(), Error> {
     let (device, queue, _, x) = set_up();
-    let (zeros, target) = (Buffer::<u32>::zeros(100), Buffer::from_vec(vec![9_u32]));
+    let zeros = Buffer::<u32>::zeros(100);
+    let target = Buffer::from_vec(vec![9_u32]);
     run(&queue, |h| add(h, &zeros, 2))?;
     run(&queue, |h| h.copy(&zeros, &x))?;
     run(&queue, |mut h| {
@@ -66,7 +68,8 @@ fn zeros_dead_contents_and_reduced_values_do_not_move() -> Result<(), Error> {
 
 #[test]
 fn contents_pass_between_accelerators_through_the_host() -> Result<(), Error> {
-    let ((first, on_first, data, x), (second, on_second, ..)) = (set_up(), set_up());
+    let (first, on_first, data, x) = set_up();
+    let (second, on_second, ..) = set_up();
     on_first.submit_blocking(|h| add(h, &x, 1))?;
     assert_eq!(run(&on_second, |h| total(h, &x))?, plus(&data, 1).iter().sum::<u32>());
     assert_eq!((contents(&x), first.moved(), second.moved()), (plus(&data, 1), (400, 400), (400, 0)));
@@ -91,7 +94,8 @@ fn a_download_leaves_snapshots_alone() -> Result<(), Error> {
 
 #[test]
 fn a_failed_transfer_fails_its_user_and_is_tried_again() -> Result<(), Error> {
-    let ((device, queue, data, x), (_, on_second, ..)) = (set_up(), set_up());
+    let (device, queue, data, x) = set_up();
+    let (_, on_second, ..) = set_up();
     device.fail_next_transfer();
     assert_caused_by(run(&queue, |h| total(labelled(h, "needs an upload"), &x)), "needs an upload");
     run(&queue, |h| add(h, &x, 1))?;

@@ -24,7 +24,9 @@ fn labels(reports: &mpsc::Receiver<Error>) -> Vec<String> {
 
 #[tokio::test]
 async fn wait_gives_each_root_cause_once_oldest_first() -> Result<(), Error> {
-    let (queue, other, x) = (Queue::builder(device()).in_order().build()?, host_queue(), Buffer::zeros(2));
+    let queue = Queue::builder(device()).in_order().build()?;
+    let other = host_queue();
+    let x = Buffer::zeros(2);
     fail(&queue, "first", &x);
     queue.submit_blocking(|h| add(h, &x, 1))?;
     other.submit_blocking(|h| add(h, &x, 1))?;
@@ -37,7 +39,8 @@ async fn wait_gives_each_root_cause_once_oldest_first() -> Result<(), Error> {
 
 #[test]
 fn a_failure_that_was_seen_is_not_reported() -> Result<(), Error> {
-    let (queue, [x, y, z]) = (queue(), [(); 3].map(|()| Buffer::zeros(2)));
+    let queue = queue();
+    let [x, y, z] = [(); 3].map(|()| Buffer::zeros(2));
     assert_caused_by(fail(&queue, "awaited", &x).wait(), "awaited");
     fail(&queue, "through a dependent", &y);
     assert_caused_by(run(&queue, |h| add(h, &y, 1)), "through a dependent");
@@ -48,7 +51,8 @@ fn a_failure_that_was_seen_is_not_reported() -> Result<(), Error> {
 
 #[test]
 fn a_dropped_wait_loses_no_failure() -> Result<(), Error> {
-    let (queue, gate) = (queue(), Gate::new());
+    let queue = queue();
+    let gate = Gate::new();
     let failed = fail(&queue, "root", &Buffer::zeros(2));
     eventually(|| failed.status() == Status::Failed);
     queue.submit_blocking(|h| after(h, &gate.event).empty())?;
@@ -60,7 +64,8 @@ fn a_dropped_wait_loses_no_failure() -> Result<(), Error> {
 
 #[test]
 fn a_task_that_passes_on_a_failure_is_a_failure_of_its_own() -> Result<(), Error> {
-    let (outer, inner) = (queue(), queue());
+    let outer = queue();
+    let inner = queue();
     outer.submit_blocking(|h| h.host_task((), move |()| Ok(fail(&inner, "inner", &Buffer::zeros(2)).wait()?)))?;
     assert_caused_by(outer.wait_blocking(), "inner");
     outer.wait_blocking()
@@ -68,7 +73,8 @@ fn a_task_that_passes_on_a_failure_is_a_failure_of_its_own() -> Result<(), Error
 
 #[test]
 fn the_handler_hears_of_a_failure_when_its_last_event_is_gone() -> Result<(), Error> {
-    let ((queue, reports), x) = (with_handler(Queue::builder(device())), Buffer::zeros(2));
+    let (queue, reports) = with_handler(Queue::builder(device()));
+    let x = Buffer::zeros(2);
     let held = fail(&queue, "held", &x);
     let dependent = queue.submit_blocking(|h| add(h, &x, 1))?;
     eventually(|| dependent.status() == Status::Failed);
@@ -91,7 +97,8 @@ fn the_handler_hears_of_a_failure_when_its_last_event_is_gone() -> Result<(), Er
 
 #[test]
 fn the_handler_hears_of_a_failure_from_outside_any_queue() -> Result<(), Error> {
-    let ((queue, reports), x) = (with_handler(Queue::builder(device())), Buffer::zeros(2));
+    let (queue, reports) = with_handler(Queue::builder(device()));
+    let x = Buffer::zeros(2);
     x.modify(|_| panic!("boom"));
     let dependent = queue.submit_blocking(|h| add(h, &x, 1))?;
     eventually(|| dependent.status() == Status::Failed);
@@ -102,7 +109,8 @@ fn the_handler_hears_of_a_failure_from_outside_any_queue() -> Result<(), Error> 
 
 #[test]
 fn a_handler_may_submit_or_panic() -> Result<(), Error> {
-    let (x, repair) = (Buffer::zeros(2), queue());
+    let x = Buffer::zeros(2);
+    let repair = queue();
     let target = x.clone();
     let handler = move |_| {
         repair.submit_blocking(|h| h.fill(&target, 8)).unwrap();

@@ -11,5 +11,6 @@ mod constructs;
 mod fast_math;
 mod faults;
 mod groups;
+mod lookup;
 mod numbers;
 mod order;

@@ -16,7 +16,8 @@ macro_rules! checker {
                 for queue in queues {
                     let targets = Targets::new(expected.sums.len());
                     let lone = run(queue, |mut h| {
-                        let (x, sums) = (h.read(&x), sum::<f32>().deterministic().along(axis, &targets.sums));
+                        let x = h.read(&x);
+                        let sums = sum::<f32>().deterministic().along(axis, &targets.sums);
                         h.parallel_for(shape, sums, kernel!(|i, line| line.combine(x[i])))
                     });
                     let several = run(queue, |mut h| {

@@ -56,13 +56,16 @@ fn check_histogram(queues: &[Queue], items: usize, bins: usize, keys: Keys) {
     let input = Input::new(items, bins, keys);
     let (x, bin_of) = input.buffers();
     for queue in queues {
-        let (counts, sums) = (Buffer::from_vec(vec![5_u32; bins]), Buffer::from_vec(vec![0.25_f32; bins]));
+        let counts = Buffer::from_vec(vec![5_u32; bins]);
+        let sums = Buffer::from_vec(vec![0.25_f32; bins]);
         let counted = run(queue, |mut h| {
             let bin_of = h.read(&bin_of);
             h.parallel_for(items, sum::<u32>().into_bins(&counts), kernel!(|i, c| c[bin_of[i] as usize].combine(1)))
         });
         let summed = run(queue, |mut h| {
-            let (x, bin_of, sums) = (h.read(&x), h.read(&bin_of), sum::<f32>().deterministic().into_bins(&sums));
+            let x = h.read(&x);
+            let bin_of = h.read(&bin_of);
+            let sums = sum::<f32>().deterministic().into_bins(&sums);
             h.parallel_for(items, sums, kernel!(|i, sums| sums[bin_of[i] as usize].combine(x[i])))
         });
         counted.and(summed).unwrap();
@@ -77,10 +80,14 @@ fn check_any_order(queues: &[Queue], items: usize, bins: usize, keys: Keys) {
     let input = Input::new(items, bins, keys);
     let (x, bin_of) = input.buffers();
     for queue in queues {
-        let (counts, signs) = (Buffer::from_vec(vec![u64::MAX; bins]), Buffer::from_vec(vec![3.0_f32; bins]));
-        let (bytes, least) = (Buffer::from_vec(vec![200_u8; bins]), Buffer::from_vec(vec![-7_i16; bins]));
-        let (peaks, best) = (Buffer::from_vec(vec![-0.5_f64; bins]), Buffer::from_vec(vec![(9e9_f32, 0); bins]));
-        let (extents, factors) = (Buffer::from_vec(vec![(0.5, 0.5, 1, 1); bins]), Buffer::from_vec(vec![3_i64; bins]));
+        let counts = Buffer::from_vec(vec![u64::MAX; bins]);
+        let signs = Buffer::from_vec(vec![3.0_f32; bins]);
+        let bytes = Buffer::from_vec(vec![200_u8; bins]);
+        let least = Buffer::from_vec(vec![-7_i16; bins]);
+        let peaks = Buffer::from_vec(vec![-0.5_f64; bins]);
+        let best = Buffer::from_vec(vec![(9e9_f32, 0); bins]);
+        let extents = Buffer::from_vec(vec![(0.5, 0.5, 1, 1); bins]);
+        let factors = Buffer::from_vec(vec![3_i64; bins]);
         let outcome = run(queue, |mut h| {
             let (x, bin_of) = (h.read(&x), h.read(&bin_of));
             h.parallel_for(
@@ -96,7 +103,8 @@ fn check_any_order(queues: &[Queue], items: usize, bins: usize, keys: Keys) {
                     product::<i64>().into_bins(&factors),
                 ),
                 kernel!(|i, counts, signs, bytes, least, peaks, best, extents, factors| {
-                    let (value, bin) = (x[i], bin_of[i] as usize);
+                    let value = x[i];
+                    let bin = bin_of[i] as usize;
                     counts[bin].combine(value > 0.0);
                     signs[bin].combine(value.signum());
                     bytes[bin].combine(value.to_bits() as u8);
@@ -162,7 +170,8 @@ fn huge_numbers_of_bins() {
 
 #[test]
 fn an_order_that_matters_gets_a_tree_for_each_bin() {
-    let (queues, old) = (queues(), Affine::of(12_345_678));
+    let queues = queues();
+    let old = Affine::of(12_345_678);
     for (items, bins, keys) in
         [(0, 2, Keys::Even), (700, 1, Keys::Even), (4099, 64, Keys::Even), (20_000, 5, Keys::Hot)]
     {
@@ -173,7 +182,8 @@ fn an_order_that_matters_gets_a_tree_for_each_bin() {
         let factor = |bin| after(1.0, leaves(bin).map(|leaf| leaf.map(|v| 1.0 + v / 4096.0)), |a, b| a * b);
         let expected: (Vec<_>, Vec<_>) = (0..bins).map(|bin| (map(bin), factor(bin))).unzip();
         for queue in &queues {
-            let (maps, factors) = (Buffer::from_vec(vec![old; bins]), Buffer::<f32>::zeros(bins));
+            let maps = Buffer::from_vec(vec![old; bins]);
+            let factors = Buffer::<f32>::zeros(bins);
             let outcome = run(queue, |mut h| {
                 let (x, bin_of) = (h.read(&x), h.read(&bin_of));
                 let factors = product::<f32>().deterministic().into_bins(&factors).initialize_to_identity();
@@ -197,7 +207,9 @@ fn an_order_that_matters_gets_a_tree_for_each_bin() {
 fn a_bin_out_of_range_fails_the_event_and_the_target() {
     let queue = queue();
     let attempt = |bins: usize, culprit: usize, bad: usize| {
-        let (counts, sums, maps) = (Buffer::<u64>::zeros(bins), Buffer::<f64>::zeros(bins), Buffer::zeros(bins));
+        let counts = Buffer::<u64>::zeros(bins);
+        let sums = Buffer::<f64>::zeros(bins);
+        let maps = Buffer::zeros(bins);
         let outcome = run(&queue, |h| {
             h.parallel_for(
                 5000,
@@ -240,9 +252,11 @@ impl Operator for Bounds {
 
 #[test]
 fn pairs_stay_whole_behind_an_odd_number_of_counters() {
-    let (input, start) = (Input::new(20_000, 256, Keys::Even), (f32::INFINITY, f32::NEG_INFINITY));
-    let ((values, keys), counts, bounds) =
-        (input.buffers(), Buffer::<u32>::zeros(2049), Buffer::from_vec(vec![start; 256]));
+    let input = Input::new(20_000, 256, Keys::Even);
+    let start = (f32::INFINITY, f32::NEG_INFINITY);
+    let (values, keys) = input.buffers();
+    let counts = Buffer::<u32>::zeros(2049);
+    let bounds = Buffer::from_vec(vec![start; 256]);
     run(&queue(), |mut h| {
         let (values, keys) = (h.read(&values), h.read(&keys));
         let kernel_reductions = (sum::<u32>().into_bins(&counts), reduce(Bounds).into_bins(&bounds));

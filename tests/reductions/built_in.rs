@@ -12,7 +12,8 @@ macro_rules! integers {
     ($($test:ident: $ty:ty),*) => {$(
         #[test]
         fn $test() {
-            let (queue, mut random) = (queue(), fastrand::Rng::with_seed(1));
+            let queue = queue();
+            let mut random = fastrand::Rng::with_seed(1);
             for n in LENGTHS {
                 let data = Vec::from_iter((0..n).map(|_| random.u64(..) as $ty));
                 let x = Buffer::from_vec(data.clone());
@@ -67,7 +68,9 @@ macro_rules! floats {
     ($($test:ident: $ty:ty),*) => {$(
         #[test]
         fn $test() {
-            let (queue, nan, infinity) = (queue(), <$ty>::NAN, <$ty>::INFINITY);
+            let queue = queue();
+            let nan = <$ty>::NAN;
+            let infinity = <$ty>::INFINITY;
             let random = |n| Vec::from_iter(random_f32(2, n).into_iter().map(|value| value as $ty / 3.0));
             let with = |changes: &[(usize, $ty)]| {
                 let mut data = random(5000);
@@ -114,7 +117,8 @@ macro_rules! floats {
                     )
                 });
                 let numbers = || data.iter().copied().filter(|value| !value.is_nan());
-                let (least, greatest) = (numbers().min_by(<$ty>::total_cmp), numbers().max_by(<$ty>::total_cmp));
+                let least = numbers().min_by(<$ty>::total_cmp);
+                let greatest = numbers().max_by(<$ty>::total_cmp);
                 let first_nan = data.iter().position(|value| value.is_nan());
                 let locate = |best| first_nan.or(data.iter().position(|&v| Some(v) == best)).map(|at| (data[at], at));
                 let expected = (
@@ -166,7 +170,8 @@ fn logic_and_sums_in_any_order() {
         });
         // All these floats are small integers or powers of two, so every order gives the same.
         let total: usize = (0..n).sum();
-        let (narrow, factors) = ((0..n).map(|i| i % 7).sum::<usize>() as f32, (1_u128 << n.div_ceil(100)) as f64);
+        let narrow = (0..n).map(|i| i % 7).sum::<usize>() as f32;
+        let factors = (1_u128 << n.div_ceil(100)) as f64;
         let best = (n > 0).then_some((isize::MIN, 0));
         let expected = (marked >= n, marked < n, n.div_ceil(3) as u64, narrow, total as f64, factors, total, best);
         assert_same(results.unwrap(), expected, (n, marked));
@@ -250,7 +255,8 @@ fn the_variance_is_stable_under_a_large_mean() {
 
 #[test]
 fn moments_of_few_or_extreme_values_are_those_of_numpy() {
-    let (nan, infinity) = (f64::NAN, f64::INFINITY);
+    let nan = f64::NAN;
+    let infinity = f64::INFINITY;
     let cases: [(&[f64], _); 9] = [
         (&[], (0, nan, nan, nan)),
         (&[2.5], (1, 2.5, 0.0, nan)),

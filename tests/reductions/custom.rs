@@ -38,7 +38,8 @@ impl Operator for Hypotenuse {
 
 #[test]
 fn each_form_of_identity_with_holes() {
-    let (queues, given) = (queues(), Affine::of(0x1234_5678));
+    let queues = queues();
+    let given = Affine::of(0x1234_5678);
     for (n, limit) in [(0, 0), (1, 0), (77, u32::MAX), (77, 1 << 31), (5000, u32::MAX - (1 << 22)), (33_000, 1 << 30)] {
         let data = random_u32(1, n);
         let leaves = || data.iter().map(|&key| (key > limit).then_some(key));
@@ -136,10 +137,12 @@ fn values_of_512_bytes_in_every_place() {
     let add_each = |a: Wide, b: Wide| {
         std::array::from_fn(|k| Affine { scale: a[k].scale ^ b[k].scale, shift: a[k].shift.wrapping_add(b[k].shift) })
     };
-    let (queue, old) = (queue(), wide(987_654_321));
+    let queue = queue();
+    let old = wide(987_654_321);
     for (shape, axis) in [([1, 3], 1), ([7, 301], 1), ([130, 9], 0)] {
         let data = random_u32(2, shape[0] * shape[1]);
-        let (keys, lines) = (Buffer::from_vec(data.clone()).reshape(shape).unwrap(), lines(&shape, axis));
+        let keys = Buffer::from_vec(data.clone()).reshape(shape).unwrap();
+        let lines = lines(&shape, axis);
         let [along, tree_bins, free_bins] = [lines.len(), 2, 100].map(|len| Buffer::from_vec(vec![old; len]));
         let results = run(&queue, |mut h| {
             let keys = h.read(&keys);
@@ -189,7 +192,8 @@ impl Operator for Adjoin {
 
 #[test]
 fn an_operator_that_faults_fails_the_event() {
-    let (queue, n) = (queue(), 70_001);
+    let queue = queue();
+    let n = 70_001;
     // Each break is first seen at another level of the tree; the last two only where the start value joins.
     let cases = [(n, 1, 1), (1, 1, 1), (512, 1, 1), (4096, 1, 1), (65_536, 1, 1), (n, 0, 1), (n, 1, 0)];
     for case @ (broken, identity_end, old_end) in cases {

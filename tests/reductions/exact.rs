@@ -51,7 +51,8 @@ fn reference<T: Real>(values: &[T], repeats: usize) -> T {
         return T::of(special);
     }
     let units = |value: f64| {
-        let (exponent, fraction) = (value.to_bits() >> 52 & 0x7ff, (value.to_bits() & ((1 << 52) - 1)) as i64);
+        let exponent = value.to_bits() >> 52 & 0x7ff;
+        let fraction = (value.to_bits() & ((1 << 52) - 1)) as i64;
         let mantissa = if exponent == 0 { fraction } else { fraction + (1 << 52) };
         BigInt::from(if value < 0.0 { -mantissa } else { mantissa }) << exponent.saturating_sub(1)
     };
@@ -61,10 +62,13 @@ fn reference<T: Real>(values: &[T], repeats: usize) -> T {
 
 /// Sums `repeats` copies of the values by value, as a shard, into a bin, and into a buffer that holds the first value.
 fn check<T: Real>(queue: &Queue, values: &[T], repeats: usize) {
-    let (x, len) = (Buffer::from_vec(values.to_vec()), values.len());
-    let (stored, bins) = (Buffer::from_vec(vec![values[0]]), Buffer::<T>::zeros(3));
+    let x = Buffer::from_vec(values.to_vec());
+    let len = values.len();
+    let stored = Buffer::from_vec(vec![values[0]]);
+    let bins = Buffer::<T>::zeros(3);
     let results = run(queue, |mut h| {
-        let (x, exact) = (h.read(&x), sum::<T>().exact());
+        let x = h.read(&x);
+        let exact = sum::<T>().exact();
         h.parallel_for(
             len * repeats,
             (exact.clone(), exact.clone().shard(0), exact.clone().into_buffer(&stored), exact.into_bins(&bins)),
@@ -87,9 +91,12 @@ fn check<T: Real>(queue: &Queue, values: &[T], repeats: usize) {
 fn check_edges<T: Real>() {
     let queue = queue();
     let of = |exponent, fraction| -> f64 { T::of_parts(false, exponent, fraction).into() };
-    let (max, normal) = (of(T::TOP_EXPONENT, u64::MAX), of(1, 0));
+    let max = of(T::TOP_EXPONENT, u64::MAX);
+    let normal = of(1, 0);
     let ulp = 0.5_f64.powi(T::FRACTION_BITS as i32);
-    let (least, top_ulp, infinity) = (normal * ulp, of(T::TOP_EXPONENT, 0) * ulp, f64::INFINITY);
+    let least = normal * ulp;
+    let top_ulp = of(T::TOP_EXPONENT, 0) * ulp;
+    let infinity = f64::INFINITY;
     let cases: [&[f64]; 22] = [
         &[0.0],
         &[-0.0, -0.0],
@@ -120,14 +127,16 @@ fn check_edges<T: Real>() {
 }
 
 fn check_random<T: Real>() {
-    let (queue, mut random) = (queue(), fastrand::Rng::with_seed(1));
+    let queue = queue();
+    let mut random = fastrand::Rng::with_seed(1);
     for round in 0..120 {
         // Narrow windows make carries and ties; wide ones, and values that cancel, leave distant bits to decide.
         let width = [1, 30, 70, T::TOP_EXPONENT][round % 4];
         let lowest = [0, T::TOP_EXPONENT - width, random.u64(..=T::TOP_EXPONENT - width)][(round % 5).min(2)];
         let mut values = Vec::new();
         for _ in 0..random.usize(1..60) {
-            let (negative, exponent) = (random.bool(), lowest + random.u64(..=width));
+            let negative = random.bool();
+            let exponent = lowest + random.u64(..=width);
             let fraction = random.u64(..) << random.u32(..64);
             values.push(T::of_parts(negative, exponent, fraction));
             if round % 3 == 0 && random.u8(..8) > 0 {
@@ -175,7 +184,8 @@ fn huge_sums_wrap_their_limbs() {
     check_wrapping::<f32>(&queues(), 1 << 22);
     check_wrapping::<f64>(&queues(), 1 << 22);
     // One limb of an `f64` sum takes 2^31 additions to wrap.
-    let (n, value) = (5_usize << 30, f64::of_parts(false, 1025, u64::MAX));
+    let n = 5_usize << 30;
+    let value = f64::of_parts(false, 1025, u64::MAX);
     let total = run(&queue(), |h| h.parallel_for(n, sum::<f64>().exact(), kernel!(|_i, total| total.combine(value))));
     assert_same(total.unwrap(), reference(&[value], n), n);
 }

@@ -46,7 +46,8 @@ impl<const D: usize> Input<D> {
         let ranges = std::array::from_fn(|axis| start[axis]..start[axis] + shape[axis]);
         let extents = ranges.clone().map(|range| range.end);
         let len = extents.iter().product::<usize>() + skip;
-        let (x, keys) = (random_f32(len as u64, len), random_u32(len as u64 + 1, len));
+        let x = random_f32(len as u64, len);
+        let keys = random_u32(len as u64 + 1, len);
         let most_rounds = match style {
             Style::Light | Style::Gathering => 1,
             Style::Grouped => 2,
@@ -92,14 +93,17 @@ macro_rules! run_in_style {
         run($queue, |mut h| {
             let (x, keys) = (h.read(&$input.x), h.read(&$input.keys));
             let (sources, reversed) = (h.read(&$input.sources), h.read(&$input.reversed));
-            let (range, reductions) = ($range, $reductions);
+            let range = $range;
+            let reductions = $reductions;
             match $style {
                 Style::Light => h.parallel_for(range, reductions, kernel!(|i, $($reducer),*| {
-                    let ($value, $key) = (x[i], keys[i]);
+                    let $value = x[i];
+                    let $key = keys[i];
                     if $key & 3 != 0 { $($body)* }
                 })),
                 Style::Gathering => h.parallel_for(range, reductions, kernel!(|i, $($reducer),*| {
-                    let ($value, $key) = (reversed[sources[i]], keys[i]);
+                    let $value = reversed[sources[i]];
+                    let $key = keys[i];
                     if $key & 3 == 0 {
                         return;
                     }
@@ -107,18 +111,21 @@ macro_rules! run_in_style {
                 })),
                 Style::Looping => h.parallel_for(range, reductions, kernel!(|i, $($reducer),*| {
                     for round in 0..keys[i] & 3 {
-                        let ($value, $key) = (x[i] * (round + 1) as f32, keys[i].rotate_left(round));
+                        let $value = x[i] * (round + 1) as f32;
+                        let $key = keys[i].rotate_left(round);
                         $($body)*
                     }
                 })),
                 Style::Grouped => h.parallel_for(NdRange::new(range, $local), reductions, group_kernel!(|g, $($reducer),*| {
                     let doubled = g.each(|i| {
-                        let ($value, $key) = (x[i], keys[i]);
+                        let $value = x[i];
+                        let $key = keys[i];
                         if $key & 3 > 0 { $($body)* }
                         2.0 * x[i]
                     });
                     g.each(|i| {
-                        let ($value, $key) = (doubled[i], keys[i].rotate_left(1));
+                        let $value = doubled[i];
+                        let $key = keys[i].rotate_left(1);
                         if keys[i] & 3 > 1 { $($body)* }
                     });
                 })),
@@ -130,9 +137,11 @@ macro_rules! run_in_style {
 
 fn check_flat(queues: &[Queue], case: Case<1>, style: Style, offsets: [usize; 2]) {
     let input = Input::new(case, style);
-    let (sums, maps) = (input.sums(), input.maps(|_| true));
+    let sums = input.sums();
+    let maps = input.maps(|_| true);
     for queue in queues {
-        let (stored, counts) = (Buffer::from_vec(vec![1.5, 2.5]), Buffer::from_vec(vec![9; 37]));
+        let stored = Buffer::from_vec(vec![1.5, 2.5]);
+        let counts = Buffer::from_vec(vec![9; 37]);
         let reductions = (
             sum::<f32>().shard(offsets[0]),
             reduce(Compose).shard(offsets[1]),
@@ -178,14 +187,17 @@ fn check_flat(queues: &[Queue], case: Case<1>, style: Style, offsets: [usize; 2]
 
 fn check_cube(queues: &[Queue], case: Case<3>, style: Style, axes: [usize; 2]) {
     let input = Input::new(case, style);
-    let (sums, maps, offset) = (input.sums(), input.maps(|_| true), 4093 * axes[0]);
+    let sums = input.sums();
+    let maps = input.maps(|_| true);
+    let offset = 4093 * axes[0];
     let [first, second] = axes.map(|axis| lines(&case.shape, axis));
     let old = Affine::of(0xdead_beef);
     for queue in queues {
-        let (line_sums, line_maps) =
-            (Buffer::from_vec(vec![0.75; first.len()]), Buffer::from_vec(vec![old; second.len()]));
+        let line_sums = Buffer::from_vec(vec![0.75; first.len()]);
+        let line_maps = Buffer::from_vec(vec![old; second.len()]);
         let exact_lines = Buffer::from_vec(vec![f32::NAN; second.len()]);
-        let (bin_maps, bin_sums) = (Buffer::from_vec(vec![old; 3]), Buffer::from_vec(vec![0.75; 5]));
+        let bin_maps = Buffer::from_vec(vec![old; 3]);
+        let bin_sums = Buffer::from_vec(vec![0.75; 5]);
         let reductions = (
             sum::<f32>().deterministic().along(axes[0], &line_sums),
             reduce(Compose).along(axes[1], &line_maps),

@@ -23,8 +23,10 @@ fn check_sums(queues: &[Queue], lengths: &[usize]) {
 /// An item is a hole if its key is below `limit`, or if it lies in every third run of `run_len` items.
 fn check_holes(queues: &[Queue], lengths: &[usize], patterns: &[(u32, usize)]) {
     let longest = *lengths.iter().max().unwrap();
-    let (data, key_data) = (random_f32(2, longest), random_u32(3, longest));
-    let (x, keys) = (Buffer::from_vec(data.clone()), Buffer::from_vec(key_data.clone()));
+    let data = random_f32(2, longest);
+    let key_data = random_u32(3, longest);
+    let x = Buffer::from_vec(data.clone());
+    let keys = Buffer::from_vec(key_data.clone());
     for &(limit, run_len) in patterns {
         let kept = |i: usize| key_data[i] >= limit && i / run_len % 3 != 1;
         let narrow = Vec::from_iter((0..longest).map(|i| kept(i).then_some(data[i])));
@@ -124,7 +126,8 @@ fn huge_tree_over_more_than_32_bits() {
 #[test]
 fn the_local_size_and_the_rank_play_no_part() {
     let data = random_f32(4, 24 * 35 * 6);
-    let (flat, queue) = (Buffer::from_vec(data.clone()), queue());
+    let flat = Buffer::from_vec(data.clone());
+    let queue = queue();
     let cube = flat.reshape([6, 35, 24]).unwrap();
     for local in [[1, 1, 1], [2, 5, 3], [6, 7, 24], [3, 35, 8]] {
         let total = run(&queue, |mut h| {

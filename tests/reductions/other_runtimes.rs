@@ -48,7 +48,8 @@ fn sums_after_an_old_value_with_and_without_an_identity() {
         (0, 1, 7, 7),
     ];
     for (n, local, start, expected) in cases {
-        let (plain, [bare, given]) = (holding(start as i32), [(); 2].map(|()| holding((start, start))));
+        let plain = holding(start as i32);
+        let [bare, given] = [(); 2].map(|()| holding((start, start)));
         let outcome = run(&queue(), |h| {
             h.parallel_for(
                 NdRange::new(n, local),
@@ -76,7 +77,9 @@ fn sums_after_an_old_value_with_and_without_an_identity() {
 fn two_dimensions_see_the_users_range_and_no_padding() {
     let cases = [([1, 1], 101), ([2, 2], 111), ([2, 3], 120), ([1024, 1], 3173), ([3072, 7], 64_611), ([4, 0], 99)];
     for (shape, expected) in cases.into_iter().chain([([1, 7], 119), ([1030, 7], 21_729)]) {
-        let (total, fresh, [rows, columns]) = (holding(99), holding(7), shape);
+        let total = holding(99);
+        let fresh = holding(7);
+        let [rows, columns] = shape;
         let outcome = run(&queue(), |h| {
             h.parallel_for(
                 shape,
@@ -95,8 +98,12 @@ fn two_dimensions_see_the_users_range_and_no_padding() {
 
 #[test]
 fn several_operators_at_once() {
-    let (total, ints, or, xor) = (holding(1000.0), holding(2000), holding(4000), holding(8000));
-    let (whole_product, real_product) = (holding(2), holding(3.0));
+    let total = holding(1000.0);
+    let ints = holding(2000);
+    let or = holding(4000);
+    let xor = holding(8000);
+    let whole_product = holding(2);
+    let real_product = holding(3.0);
     let outcome = run(&queue(), |h| {
         h.parallel_for(
             NdRange::new(16, 16),
@@ -152,7 +159,8 @@ fn the_identity_replaces_the_old_value() {
 #[test]
 fn spans_of_a_length_given_at_run_time() {
     let attempt = |n: usize, local| {
-        let (sums, products) = (Buffer::<u32>::zeros(16), Buffer::from_vec(vec![1_u64; 16]));
+        let sums = Buffer::<u32>::zeros(16);
+        let products = Buffer::from_vec(vec![1_u64; 16]);
         let results = run(&queue(), |h| {
             h.parallel_for(
                 NdRange::new(n, local),
@@ -228,7 +236,8 @@ fn submit_sum(queue: &Queue, x: &Buffer<f32>) -> Event<f32> {
 fn every_device_gives_one_sum() {
     let mut random = fastrand::Rng::with_seed(1);
     let data = Vec::from_iter((0..1_204_224).map(|_| random.f32()));
-    let (expected, x) = (tree_sum(0.0, &data), Buffer::from_vec(data));
+    let expected = tree_sum(0.0, &data);
+    let x = Buffer::from_vec(data);
     for queue in queues() {
         assert_same(submit_sum(&queue, &x).wait().unwrap(), expected, queue.device_name());
     }
@@ -237,8 +246,10 @@ fn every_device_gives_one_sum() {
 #[test]
 #[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
 fn huge_series_of_sums_busy_or_idle_gives_one_pattern() {
-    let (queue, data) = (queue(), random_f32(2, 1_000_000));
-    let (expected, x) = (tree_sum(0.0, &data), Buffer::from_vec(data));
+    let queue = queue();
+    let data = random_f32(2, 1_000_000);
+    let expected = tree_sum(0.0, &data);
+    let x = Buffer::from_vec(data);
     let idle = Vec::from_iter((0..50).map(|_| submit_sum(&queue, &x).wait().unwrap()));
     let busy = Vec::from_iter((0..50).map(|_| submit_sum(&queue, &x))).into_iter().map(|event| event.wait().unwrap());
     assert_same(Vec::from_iter(busy.chain(idle)), vec![expected; 100], "100 runs");
@@ -248,17 +259,20 @@ fn huge_series_of_sums_busy_or_idle_gives_one_pattern() {
 #[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
 fn huge_series_of_keyed_sums_gives_one_pattern() {
     // Whole numbers of 53 bits: their sum rounds, and an `i128` holds it exactly.
-    let (queue, mut random, mut exact) = (queue(), fastrand::Rng::with_seed(3), [0_i128; 4]);
+    let queue = queue();
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut exact = [0_i128; 4];
     let items = Buffer::from_iter((0..1_000_000).map(|_| {
-        let (value, bin) = (random.i64(-(1 << 53)..1 << 53), random.usize(..30).saturating_sub(26));
+        let value = random.i64(-(1 << 53)..1 << 53);
+        let bin = random.usize(..30).saturating_sub(26);
         exact[bin] += i128::from(value);
         (value as f64, bin)
     }));
     let sums = Buffer::<f64>::zeros(4);
     for round in 0..200 {
         let outcome = run(&queue, |mut h| {
-            let (items, sums) =
-                (h.read(&items), sum::<f64>().deterministic().into_bins(&sums).initialize_to_identity());
+            let items = h.read(&items);
+            let sums = sum::<f64>().deterministic().into_bins(&sums).initialize_to_identity();
             h.parallel_for(items.len(), sums, kernel!(|i, sums| sums[items[i].1].combine(items[i].0)))
         });
         outcome.unwrap();

@@ -100,7 +100,8 @@ pub fn assert_holds<T: Element + PartialEq + Debug>(
     expected: impl IntoIterator<Item = T>,
     case: impl Debug,
 ) {
-    let (actual, expected) = (contents(buffer), Vec::from_iter(expected));
+    let actual = contents(buffer);
+    let expected = Vec::from_iter(expected);
     assert_eq!(actual.len(), expected.len(), "{case:?}");
     for (index, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
         assert_eq!(actual, expected, "element {index} of {} in {case:?}", buffer.len());
@@ -125,7 +126,8 @@ fn assert_roots<T: Copy>(
         let len = (0..48).map(|level| 1 << level).rfind(|&len| len <= leaves.len() && offset.is_multiple_of(len));
         let (block, rest) = leaves.split_at(len.unwrap());
         expected.extend(encode(tree(block, &combine)));
-        (offset, leaves) = (offset + block.len(), rest);
+        offset = offset + block.len();
+        leaves = rest;
     }
     let content = &bytes[..bytes.len() - 4];
     assert_eq!(content[content.len().saturating_sub(expected.len())..], expected, "{case:?}");

@@ -68,7 +68,8 @@ fn merge(into: &mut Partials, other: &Partials) -> Result<(), PartialError> {
 
 #[test]
 fn random_cuts_on_any_devices_give_the_whole() -> Result<(), PartialError> {
-    let (queues, mut random) = (queues(), fastrand::Rng::with_seed(1));
+    let queues = queues();
+    let mut random = fastrand::Rng::with_seed(1);
     for n in [0, 1, 2, 3, 17, 64, 300, 513, 1000, 4096, 4099, 20_001, 70_000] {
         let data = random_f32(n as u64, n);
         let (values, maps) = leaves(&data);
@@ -108,7 +109,8 @@ fn random_cuts_on_any_devices_give_the_whole() -> Result<(), PartialError> {
 }
 
 fn check_roots(offsets: &[usize], lengths: &[usize]) {
-    let (queue, data) = (queue(), random_f32(2, *lengths.iter().max().unwrap()));
+    let queue = queue();
+    let data = random_f32(2, *lengths.iter().max().unwrap());
     let (values, maps) = leaves(&data);
     for (&offset, &n) in offsets.iter().flat_map(|offset| lengths.iter().map(move |n| (offset, n))) {
         let (total, _, composed, ..) = shard(&queue, &data[..n], offset);
@@ -133,9 +135,12 @@ fn huge_shards_at_any_offset() {
 
 #[test]
 fn gaps_overlaps_and_other_reductions_are_errors() {
-    let (queue, data) = (queue(), random_f32(3, 40));
+    let queue = queue();
+    let data = random_f32(3, 40);
     let of = |items: Range<usize>| shard(&queue, &data[items.clone()], items.start);
-    let (mut first, far, across) = (of(0..10), of(15..20), of(7..12));
+    let mut first = of(0..10);
+    let far = of(15..20);
+    let across = of(7..12);
     let before = (first.0.to_bytes(), first.1.to_bytes());
     assert_eq!(first.0.merge(&far.0), Err(PartialError::Gap(10..15)));
     assert_eq!(far.4.clone().merge(&first.4), Err(PartialError::Gap(10..15)));
@@ -151,7 +156,8 @@ fn gaps_overlaps_and_other_reductions_are_errors() {
     let empty = |identity, offset, n: usize| {
         run(&queue, |h| h.parallel_for(n, reduce(Compose).identity(identity).shard(offset), kernel!(|_i, _r| {})))
     };
-    let (mut one, other) = (empty(Affine::of(1), 0, 5).unwrap(), empty(Affine::of(2), 5, 5).unwrap());
+    let mut one = empty(Affine::of(1), 0, 5).unwrap();
+    let other = empty(Affine::of(2), 5, 5).unwrap();
     assert!(matches!(one.merge(&other), Err(PartialError::DifferentReduction { .. })));
     assert_eq!(one.finish(), Ok(Affine::of(1)));
     assert_eq!(empty(Affine::of(1), usize::MAX - 2, 5).unwrap_err().kind(), ErrorKind::LimitExceeded);

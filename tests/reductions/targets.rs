@@ -14,13 +14,15 @@ macro_rules! starting {
 
 #[test]
 fn the_old_value_takes_part_unless_it_is_dropped() {
-    let (queue, given) = (queue(), Affine::of(1 << 20));
+    let queue = queue();
+    let given = Affine::of(1 << 20);
     for (columns, fresh) in [0, 1, 100, 3000].into_iter().flat_map(|columns| [(columns, false), (columns, true)]) {
         let data = random_f32(1, 2 * columns);
         let x = Buffer::from_vec(data.clone()).reshape([2, columns]).unwrap();
         // The targets are neighbouring parts of one buffer, between elements that must stay as they are.
         let old = random_f32(2, 11);
-        let (floats, maps) = (Buffer::from_vec(old.clone()), Buffer::from_vec(vec![Affine::of(999); 2]));
+        let floats = Buffer::from_vec(old.clone());
+        let maps = Buffer::from_vec(vec![Affine::of(999); 2]);
         let bytes = Buffer::from_vec(vec![7_u8; 4]);
         let part = |range: std::ops::Range<usize>| floats.slice(range).unwrap();
         let outcome = run(&queue, |mut h| {
@@ -78,11 +80,14 @@ fn the_old_value_takes_part_unless_it_is_dropped() {
 
 #[test]
 fn results_chain_on_the_device_and_a_fresh_start_clears_a_failure() {
-    let (queue, data, total) = (queue(), random_f32(3, 5000), Buffer::from_vec(vec![-0.0_f32]));
+    let queue = queue();
+    let data = random_f32(3, 5000);
+    let total = Buffer::from_vec(vec![-0.0_f32]);
     let x = Buffer::from_vec(data.clone());
     let add_up = |n: usize, fresh: bool| {
         let event = queue.submit_blocking(|mut h| {
-            let (x, total) = (h.read(&x), starting!(fresh, sum::<f32>().deterministic().into_buffer(&total)));
+            let x = h.read(&x);
+            let total = starting!(fresh, sum::<f32>().deterministic().into_buffer(&total));
             h.parallel_for(n, total, kernel!(|i, total| total.combine(x[i])))
         });
         event.unwrap()
@@ -93,7 +98,8 @@ fn results_chain_on_the_device_and_a_fresh_start_clears_a_failure() {
     let events = lengths.map(|n| add_up(n, false));
     assert_same(contents(&total)[0], lengths.iter().fold(0.0, |old, &n| tree_sum(old, &data[..n])), events.len());
 
-    let (failed, dependent) = (add_up(5001, false), add_up(10, false));
+    let failed = add_up(5001, false);
+    let dependent = add_up(10, false);
     assert_eq!([failed.wait(), dependent.wait()].map(|outcome| outcome.unwrap_err().kind()), [ErrorKind::Fault; 2]);
     add_up(5000, true).wait().unwrap();
     assert_same(contents(&total)[0], tree_sum(0.0, &data), "after a failure");
@@ -101,7 +107,8 @@ fn results_chain_on_the_device_and_a_fresh_start_clears_a_failure() {
 
 #[test]
 fn targets_that_do_not_fit_are_refused() {
-    let (queue, three) = (queue(), Buffer::<f32>::zeros(3));
+    let queue = queue();
+    let three = Buffer::<f32>::zeros(3);
     let whole = |reduction| run(&queue, |h| h.parallel_for(4, reduction, kernel!(|_i, _r| {})));
     let along = |axis| run(&queue, |h| h.parallel_for([3, 4], sum::<f32>().along(axis, &three), kernel!(|_i, _r| {})));
     let misfits = [whole(sum::<f32>().into_buffer(&three)), whole(sum().into_element(&three, 3)), along(0), along(2)];

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use windrow_kernel::ir::{AtomicOperation, Expr, ExprKind, Operation, ParameterKind, Query, Scalar, Type};
 
-use super::Generator;
+use super::generator::Generator;
 use super::names::literal;
-use crate::layout::{is_empty, is_held};
+use crate::plan::layout::{is_empty, is_held};
 
 pub fn atomic_function(operation: AtomicOperation) -> &'static str {
     match operation {
@@ -118,7 +118,8 @@ impl Generator<'_> {
             (ExprKind::Element(base, position), _) => format!("{}[{}]", self.indexed(base), self.whole(position)),
             (ExprKind::Own(base), _) => match *base.kind {
                 ExprKind::Parameter(k) => {
-                    let (parameter, name) = (&self.program.parameters[k], &self.parameter_names[k]);
+                    let parameter = &self.program.parameters[k];
+                    let name = &self.parameter_names[k];
                     match parameter.kind {
                         ParameterKind::Chunks => format!("{name}.chunk(it.id)"),
                         _ if is_held(self.program, parameter) => format!("{name}own"),
@@ -156,7 +157,8 @@ impl Generator<'_> {
             Type::Local(_) => format!("{text}shared"),
             // A table is kept once in device memory, not built by each thread.
             Type::Array(_, 5..) if base.is_constant() && !text.contains("bitcast") => {
-                let (ty, Self { tables, types, .. }) = (self.types.name(&base.ty), self);
+                let ty = self.types.name(&base.ty);
+                let Self { tables, types, .. } = self;
                 let define = |text: &String| {
                     let name = types.names.fresh("table");
                     let _ = writeln!(types.definitions, "__device__ const {ty} {name} = {text};");
@@ -171,7 +173,8 @@ impl Generator<'_> {
     fn operation(&mut self, operation: Operation, operands: &[Expr], result: &Type) -> (String, bool) {
         use Operation::*;
         let scalar = |ty: &Type| if let Type::Scalar(scalar) = ty { *scalar } else { Scalar::Bool };
-        let (from, result_name) = (scalar(&operands[0].ty), self.types.name(result));
+        let from = scalar(&operands[0].ty);
+        let result_name = self.types.name(result);
         let is_float = matches!(from, Scalar::Float(_));
         let is_fast = self.is_fast && from == Scalar::Float(32);
         // For these types C++'s operators already mean the same.

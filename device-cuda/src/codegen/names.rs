@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use windrow_kernel::ir::{Record, Scalar, Type};
 
-use crate::layout::{align_of, is_empty};
+use crate::plan::layout::is_empty;
 
 /// Gives users' names a trailing underscore or number, which no keyword and nothing in the headers has.
 #[derive(Clone, Default)]
@@ -70,10 +70,12 @@ impl Types {
         let mut taken = self.names.clone();
         let field_names: Vec<_> = record.fields.iter().map(|field| taken.fresh(field.name)).collect();
 
-        let (mut members, mut body, mut end) = (Vec::new(), String::new(), 0_usize);
+        let mut members = Vec::new();
+        let mut body = String::new();
+        let mut end = 0_usize;
         for (k, ty) in order.into_iter().zip(types) {
             let field = &record.fields[k];
-            if field.offset > end.next_multiple_of(align_of(&field.ty)) {
+            if field.offset > end.next_multiple_of(field.ty.align()) {
                 let _ = write!(body, " u8 padding{end}[{}];", field.offset - end);
                 members.push(None);
             }

@@ -2,23 +2,34 @@
 
 use windrow_kernel::ir::{Expr, ExprKind, Operation, Spread, Statement, Type};
 
-use super::Generator;
-use crate::layout::{Role, is_empty};
-
-/// A loop or a block that is being printed.
-pub struct Scope {
-    label: usize,
-    repeats: bool,
-    has_break_label: bool,
-    has_continue_label: bool,
-}
+use super::generator::{Generator, Scope};
+use crate::plan::layout::{Role, is_empty};
 
 impl Generator<'_> {
+    /// Prints a device function, if anything calls it.
+    pub(super) fn function(&mut self, position: usize) {
+        let Some(name) = self.function_names[position].clone() else { return };
+        let function = &self.program.functions[position];
+        let result = function.result.as_ref().unwrap_or(&Type::Unit);
+        let mut parameters = Vec::from_iter(function.fallible.then(|| "Status &it".to_owned()));
+        for &variable in &function.parameters {
+            parameters.push(format!(
+                "{} {}",
+                self.types.name(&self.program.variables[variable].ty),
+                self.variable(variable)
+            ));
+        }
+        let head = format!("inline {} {name}({}) {{", self.result_name(result), parameters.join(", "));
+        self.line(head);
+        self.body(&function.body, result);
+        self.line("}\n");
+    }
+
     /// The body of a function or a phase.
     pub(super) fn body(&mut self, statements: &[Statement], result: &Type) {
         let outer = (std::mem::take(&mut self.scopes), std::mem::replace(&mut self.returns_value, !is_empty(result)));
-        let (last, ends_in_return) =
-            (statements.len().saturating_sub(1), matches!(statements.last(), Some(Statement::Return(_))));
+        let last = statements.len().saturating_sub(1);
+        let ends_in_return = matches!(statements.last(), Some(Statement::Return(_)));
         self.block(if ends_in_return && !self.returns_value { &statements[..last] } else { statements });
         if self.returns_value && !ends_in_return {
             self.line("  return {};");
@@ -97,7 +108,8 @@ impl Generator<'_> {
             Statement::Combine { reduction, bin, value } => self.combine(*reduction, bin.as_ref(), value),
             Statement::Phase { result, body } => {
                 let ty = &self.program.variables[*result].ty;
-                let (name, result_name) = (self.variable(*result), self.result_name(ty));
+                let name = self.variable(*result);
+                let result_name = self.result_name(ty);
                 let target = if is_empty(ty) { String::new() } else { format!("{name} = ") };
                 if !is_empty(ty) {
                     self.line(format!("{result_name} {name}{{}};"));
@@ -119,7 +131,8 @@ impl Generator<'_> {
             if let ExprKind::Call(function, arguments) = &*value.kind { Some((*function, arguments)) } else { None }
         });
         if !is_empty(ty) {
-            let (ty, name) = (self.types.name(ty), self.variable(variable));
+            let ty = self.types.name(ty);
+            let name = self.variable(variable);
             let value = value.map_or("{}".to_owned(), |value| format!(" = {}", self.whole(value)));
             self.line(format!("{ty} {name}{value};"));
             self.share_variable(variable);
@@ -168,7 +181,8 @@ impl Generator<'_> {
     }
 
     fn combine(&mut self, k: usize, bin: Option<&Expr>, value: &Expr) {
-        let (name, operator) = (format!("reduction{k}"), format!("Operator{k}"));
+        let name = format!("reduction{k}");
+        let operator = format!("Operator{k}");
         let value = format!("{operator}::lift(it.launch, {})", self.whole(value));
         let bin = match bin {
             Some(bin) => self.whole(bin),
@@ -179,7 +193,7 @@ impl Generator<'_> {
         };
         let join = |holder: &str| format!("{holder}.{name} = {operator}::join(it.launch, {holder}.{name}, {value});");
         let spill = format!("args.{name}.spill(it, {bin}, {value});");
-        let may_spill = self.layout.passes(self.program, k).contains(&crate::layout::Pass::Clear);
+        let may_spill = self.layout.passes(self.program, k).contains(&crate::plan::layout::Pass::Clear);
         match self.layout.roles[k] {
             Role::Ordered if may_spill => {
                 self.line(format!("if (args.{name}.spills) {spill}"));

@@ -6,9 +6,9 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
-pub use cust::sys::{CUcontext, CUdeviceptr, CUevent, CUfunction, CUmemoryPool, CUmodule, CUstream};
-use windrow_handler::__private::error;
-use windrow_handler::{Error, ErrorKind};
+use cust::error::CudaError;
+pub use cust::sys::{CUcontext, CUdeviceptr, CUevent, CUfunction, CUmemoryPool, CUstream};
+use windrow_dag::error::{Error, ErrorKind, error};
 
 /// A `CUresult`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,15 +31,22 @@ impl Status {
     }
 
     pub fn check(self, doing: &str) -> Result<(), Error> {
-        match self {
-            Self::SUCCESS => Ok(()),
-            Self::OUT_OF_MEMORY => {
-                let advice = "drop buffers that are no longer needed, or work in chunks";
-                Err(error(ErrorKind::OutOfMemory, format_args!("CUDA ran out of memory while {doing}: {advice}")))
-            }
-            _ => Err(error(ErrorKind::Device, format_args!("CUDA failed while {doing}: {}", self.describe()))),
-        }
+        if self == Self::SUCCESS { Ok(()) } else { Err(self.failure(doing)) }
     }
+
+    pub fn failure(self, doing: &str) -> Error {
+        if self == Self::OUT_OF_MEMORY {
+            let advice = "drop buffers that are no longer needed, or work in chunks";
+            return error(ErrorKind::OutOfMemory, format_args!("CUDA ran out of memory while {doing}: {advice}"));
+        }
+        error(ErrorKind::Device, format_args!("CUDA failed while {doing}: {}", self.describe()))
+    }
+}
+
+/// Checks a call of `cust`'s safe layer.
+pub fn checked<T>(doing: &str, outcome: Result<T, CudaError>) -> Result<T, Error> {
+    // Its variants have the driver's numbers, and its own `Display` can panic.
+    outcome.map_err(|cause| Status(cause as u32).failure(doing))
 }
 
 /// Calls a function whose first parameter receives the result.
@@ -98,6 +105,7 @@ pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const EVENT_DISABLE_TIMING: u32 = 2;
 pub const HOST_PORTABLE_AND_MAPPED: u32 = 3;
 pub const POOL_RELEASE_THRESHOLD: u32 = 4;
+pub const POINTER_CONTEXT: u32 = 1;
 pub const POINTER_DEVICE_ORDINAL: u32 = 9;
 
 unsafe extern "C" {
@@ -132,16 +140,8 @@ unsafe extern "C" {
     pub fn cuMemsetD8Async(address: CUdeviceptr, value: u8, bytes: usize, stream: CUstream) -> Status;
     pub fn cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const u8, bytes: usize, stream: CUstream) -> Status;
     pub fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: CUdeviceptr, bytes: usize, stream: CUstream) -> Status;
-    pub fn cuPointerGetAttribute(value: *mut c_int, attribute: u32, address: CUdeviceptr) -> Status;
+    pub fn cuPointerGetAttribute(value: *mut c_void, attribute: u32, address: CUdeviceptr) -> Status;
 
-    pub fn cuModuleLoadData(module: *mut CUmodule, image: *const u8) -> Status;
-    pub fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char) -> Status;
-    pub fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
-        blocks: *mut c_int,
-        function: CUfunction,
-        threads: c_int,
-        shared: usize,
-    ) -> Status;
     pub fn cuLaunchKernel(
         function: CUfunction,
         grid_x: u32,

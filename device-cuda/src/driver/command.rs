@@ -1,136 +1,119 @@
 //! A command on its way through a stream: enqueued behind its predecessors, then retired.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use smallvec::SmallVec;
-use windrow_handler::__private::{self as handler, Action, Task, Work, catch};
-use windrow_handler::Error;
-use windrow_kernel::__private::in_kernel;
-use windrow_kernel::ir::Spread;
+use windrow_dag::error::Error;
+use windrow_dag::graph::task::Task;
+use windrow_dag::panic::discard;
+use windrow_dag::work::{Action, RunResults, Stage, Work};
+use windrow_kernel::ir::Cost;
 
-use super::Gpu;
-use super::api::cuMemcpyDtoHAsync_v2;
+use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, cuStreamSynchronize};
 use super::context::{Clock, Event};
+use super::gpu::{Gpu, Stream};
 use super::guard::Guards;
-use super::memory::{Lease, Memory, clear};
+use super::memory::{Memory, clear};
 use super::native;
-use super::scratch::Scratch;
-use super::stage::{Receipt, Stage};
-use super::stream::{End, Stream};
+use super::pinned::Lease;
+use super::receipt::Receipt;
+use super::stage::enqueue_kernel;
+use crate::plan::arguments::Binding;
+use crate::streams::{Driver, Mark, Passed, Pending};
 
-/// What successors know of a launched command.
-pub struct Mark {
-    pub stream: usize,
-    /// Its position on that stream.
-    pub sequence: u64,
-    pub end: End,
-    /// What a command that needs this one's output must check.
-    pub guards: Guards,
-    pub is_retired: AtomicBool,
-}
-
-pub struct Command {
+/// The state of one run of a command.
+pub(crate) struct Command {
     // The work is dropped before the task, whose node must not finish while its buffers are held.
     pub work: Work,
     pub task: Task,
-    /// The launched predecessors.
-    pub behind: SmallVec<[Arc<Mark>; 1]>,
+    /// What it must check before it uses its predecessors' output.
     pub guards: Guards,
     receipts: SmallVec<[Receipt; 1]>,
     /// A download's staging memory, and the guards that say whether it got garbage.
     staged: Option<(Lease, Guards)>,
     start: Option<(Arc<Clock>, Event)>,
-    /// What went wrong after part of it was enqueued.
-    pub failure: Option<Error>,
 }
 
 impl Command {
     /// `None` if it was cancelled.
-    pub fn begin(mut task: Task) -> Option<Self> {
+    pub fn begin(mut task: Task) -> Option<Pending<&'static Gpu>> {
         let (work, predecessors) = task.begin()?;
-        let (mut behind, mut guards) = (SmallVec::new(), Guards::new());
+        let mut behind = SmallVec::new();
+        let mut guards = Guards::new();
         for (mark, carries_failure) in predecessors {
-            let mark: Arc<Mark> = mark.downcast().expect("only this back end launches ahead of its commands");
-            guards.extend(
-                mark.guards.iter().filter(|guard| carries_failure && guard.has_failed() != Some(false)).cloned(),
-            );
-            behind.extend(Some(mark).filter(|mark| !mark.is_retired.load(Ordering::Acquire)));
+            let mark: Arc<Mark<&'static Gpu>> =
+                mark.downcast().expect("only this back end launches ahead of its commands");
+            if carries_failure {
+                guards.extend(mark.note.iter().filter(|guard| guard.has_failed() != Some(false)).cloned());
+            }
+            behind.push(mark);
         }
         guards.sort_unstable_by_key(|guard| guard.on_device.sequence);
         guards.dedup_by_key(|guard| guard.on_device.sequence);
-        Some(Self { work, task, behind, guards, receipts: SmallVec::new(), staged: None, start: None, failure: None })
+        Some(Pending {
+            behind,
+            weight: work.stages.len().max(1),
+            is_tiny: work.only_kernel().is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
+            is_timed: task.is_profiled(),
+            command: Self { work, task, guards, receipts: SmallVec::new(), staged: None, start: None },
+        })
     }
 
     pub fn is_native(&self) -> bool {
-        matches!(self.work.action, Action::Native(..))
+        matches!(self.work.action, Action::Native(_))
     }
 
-    /// Whether it takes the device only microseconds, so that commands before it can share its event.
-    pub fn is_tiny(&self) -> bool {
-        let [handler::Stage::Kernel(job)] = self.work.stages() else { return false };
-        let (program, count) = (job.program(), job.space().count());
-        let is_light = !program.has_loops && program.cost.saturating_mul(count) <= 1 << 20 && count <= 1 << 16;
-        is_light
-            && program.reductions.iter().all(|reduction| reduction.spread == Spread::Whole)
-            && !self.task.is_profiled()
+    /// Whether a predecessor whose output it needs is known to have failed.
+    pub fn is_doomed(&self) -> bool {
+        self.guards.iter().any(|guard| guard.has_failed() == Some(true))
     }
 
-    /// Its share of the driver's launch queue.
-    pub fn weight(&self) -> usize {
-        self.work.stages().len().max(1)
+    /// Finishes a command that never reached a stream, or that was skipped.
+    pub fn abandon(self, outcome: Result<(), Error>) {
+        discard(self.work);
+        self.task.finish(outcome, None);
     }
 
-    /// Enqueues every stage. The stream must be locked, and the kernels loaded.
-    pub fn enqueue(&mut self, gpu: &'static Gpu, stream: &Stream) -> Result<(), Error> {
-        let (context, accesses) = (gpu.context, &self.work.accesses);
-        let mut addresses = SmallVec::<[u64; 8]>::new();
+    fn addresses(&self, gpu: &'static Gpu, stream: &Stream) -> Result<SmallVec<[CUdeviceptr; 8]>, Error> {
+        let accesses = &self.work.accesses;
+        let mut addresses = SmallVec::new();
         for access in accesses {
-            addresses.push(
-                Memory::of(context, &access.storage, access.replaces_all(accesses))?.address_for(stream.raw)?
-                    + access.bytes().start as u64,
-            );
+            let memory = Memory::of(gpu.context, &access.storage, access.replaces_all(accesses))?;
+            addresses.push(memory.address_for(stream.raw)? + access.bytes().start as u64);
         }
-        // The last on each other stream stands for all before it.
-        self.behind.sort_unstable_by_key(|mark| (mark.stream, std::cmp::Reverse(mark.sequence)));
-        self.behind.dedup_by_key(|mark| mark.stream);
-        self.behind
-            .iter()
-            .filter(|mark| mark.stream != stream.position)
-            .try_for_each(|mark| mark.end.wait().as_ref().map_err(Error::clone)?.precede(stream.raw))?;
-        self.behind.clear();
-        if self.task.is_profiled() {
-            self.start = Some((context.clock(gpu.idle_stream)?, context.record(stream.raw, true)?));
-        }
+        Ok(addresses)
+    }
 
-        for (position, stage) in self.work.stages().iter().enumerate() {
+    /// # Safety
+    /// The command must be kept until the stream is past it, even after an error, and nothing else enqueued meanwhile.
+    unsafe fn enqueue(&mut self, gpu: &'static Gpu, stream: &'static Stream) -> Result<(), Error> {
+        let addresses = self.addresses(gpu, stream)?;
+        let accesses = &self.work.accesses;
+        if self.task.is_profiled() {
+            self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw, true)?));
+        }
+        for (position, stage) in self.work.stages.iter().enumerate() {
             match stage {
                 // SAFETY: the command may write the access, which lies in its buffer.
-                handler::Stage::Zero(slot) => unsafe {
-                    clear(addresses[*slot], accesses[*slot].bytes().len(), stream.raw)?
-                },
-                handler::Stage::Kernel(job) => {
-                    let (module, scratch) = (
-                        gpu.modules.load(context, job.program())?,
-                        Scratch::new(context, stream.raw, stream.workspace),
-                    );
-                    self.receipts.push(Receipt { checked: self.guards.clone(), ..Receipt::default() });
+                Stage::Zero(slot) => unsafe { clear(addresses[*slot], accesses[*slot].bytes().len(), stream.raw)? },
+                Stage::Kernel(job) => {
+                    let binding =
+                        |slot: usize| Binding { address: addresses[slot], fresh: accesses[slot].is_fresh_in(position) };
+                    let checked = self.guards.clone();
+                    self.receipts.push(Receipt { stage: position, guard: None, checked, results: SmallVec::new() });
                     let receipt = self.receipts.last_mut().expect("it was just pushed");
-                    Stage { gpu, stream: stream.raw, scratch, module, job: &**job, receipt }.launch(
-                        position,
-                        accesses,
-                        &addresses,
-                        &mut self.guards,
-                    )?;
+                    // SAFETY: the command keeps its accesses and the receipt, and the caller keeps the command.
+                    unsafe { enqueue_kernel(gpu, stream, &**job, &binding, &mut self.guards, receipt)? };
                 }
             }
         }
         match &mut self.work.action {
-            Action::Native(_, command) => native::run(command, stream.raw, &addresses),
+            Action::Native(command) => native::run(&mut **command, gpu.context, stream, &addresses),
             Action::Download => {
                 let len = accesses[0].bytes().len();
                 let (staging, _) = self.staged.insert((gpu.pinned.lease(len)?, self.guards.clone()));
-                // SAFETY: both have `len` bytes, and the command keeps them until the stream is past it.
+                // SAFETY: both have `len` bytes, and the command keeps them.
                 unsafe { cuMemcpyDtoHAsync_v2(staging.start(), addresses[0], len, stream.raw.0) }
                     .check("copying a buffer")
             }
@@ -138,43 +121,77 @@ impl Command {
         }
     }
 
-    /// Finishes a command that never reached a stream.
-    pub fn abandon(self, outcome: Result<(), Error>) {
-        let Self { work, task, .. } = self;
-        drop(catch(|| drop(work)));
-        task.finish(outcome, None);
+    /// Takes what the device left, or gives `None` if the command was skipped.
+    fn collect(&self, _: &Passed<'_, Event>) -> Result<Option<RunResults>, Error> {
+        let mut results = RunResults::default();
+        for (job, receipt) in self.work.kernels().zip(&self.receipts) {
+            // SAFETY: the whole command has run, and so each kernel has its receipt, in order.
+            let Some(redeemed) = (unsafe { receipt.redeem(job)? }) else { return Ok(None) };
+            results.put(receipt.stage, redeemed);
+        }
+        if let Some((staging, guards)) = &self.staged {
+            // SAFETY: the guards are those of predecessors, which have run too.
+            if guards.iter().any(|guard| unsafe { guard.was_raised() }) {
+                return Ok(None);
+            }
+            // SAFETY: the bytes have arrived, from a writer that succeeded.
+            unsafe { self.work.accesses[0].store_on_host(staging.start())? };
+        }
+        Ok(Some(results))
     }
 
-    /// Finishes a command that the device is done with, or can never be done with after `fault`.
-    pub fn retire(mut self, mark: &Mark, fault: Option<&Error>) {
-        let mut outcome = fault.cloned().or(self.failure.take()).map_or(Ok(true), Err);
-        for (job, receipt) in self.work.kernels().zip(&self.receipts) {
-            outcome = match outcome {
-                Ok(true) => receipt.has_run(job.program()),
-                other => other,
-            };
-            match outcome {
-                Ok(true) => outcome = catch(|| in_kernel(|| receipt.deliver(job))).map(|()| true),
-                _ => receipt.guard.iter().for_each(|guard| guard.give_up()),
-            }
+    /// Its start and its end by the device's clock, if it is profiled.
+    fn times(&self, passed: &Passed<'_, Event>) -> Option<(Instant, Instant)> {
+        let (clock, start) = self.start.as_ref()?;
+        let started = clock.host + start.since(&clock.device)?;
+        Some((started, started + passed.event().since(start)?))
+    }
+
+    fn retire(self, end: Result<Passed<'_, Event>, Error>) {
+        let times = end.as_ref().ok().and_then(|passed| self.times(passed));
+        let outcome = end.and_then(|passed| self.collect(&passed)).transpose();
+        // Those that were not resolved above must not hold up the commands that wait for them.
+        self.receipts.iter().for_each(Receipt::give_up);
+        match outcome {
+            Some(outcome) => self.task.finish(self.work.end(outcome), times),
+            // It gets its predecessor's error from the DAG.
+            None => self.abandon(Ok(())),
         }
-        if let (Ok(true), Some((staging, guards))) = (&outcome, &self.staged) {
-            outcome = if guards.iter().any(|guard| guard.was_raised()) {
-                Ok(false)
-            } else {
-                // SAFETY: the bytes have arrived, from a writer that succeeded.
-                unsafe { self.work.accesses[0].store_on_host(staging.start()) }.map(|()| true)
-            };
-        }
-        let times = self.start.as_ref().and_then(|(clock, start)| {
-            let started = clock.host + start.since(&clock.device)?;
-            Some((started, started + mark.end.get()?.as_ref().ok()?.since(start)?))
-        });
-        mark.is_retired.store(true, Ordering::Release);
-        if let Ok(false) = outcome {
-            // It was skipped, and gets its predecessor's error from the DAG.
-            return self.abandon(Ok(()));
-        }
-        self.task.finish(self.work.end(outcome.map(drop)), times);
+    }
+}
+
+impl Driver for &'static Gpu {
+    type Event = Event;
+    type Command = Command;
+    /// What a command that needs this one's output must check.
+    type Note = Guards;
+
+    fn name(&self) -> &str {
+        &self.context.name
+    }
+
+    unsafe fn enqueue(&self, stream: usize, command: &mut Command) -> Result<Guards, Error> {
+        let span = command.task.span().clone();
+        // SAFETY: the caller's promise is the same.
+        span.in_scope(|| unsafe { command.enqueue(self, &self.streams[stream]) })?;
+        Ok(std::mem::take(&mut command.guards))
+    }
+
+    fn record(&self, stream: usize, timed: bool) -> Result<Event, Error> {
+        let stream = self.streams[stream].raw;
+        // SAFETY: the stream is never destroyed.
+        self.context.record(stream, timed).inspect_err(|_| _ = unsafe { cuStreamSynchronize(stream.0) })
+    }
+
+    fn hold_back(&self, stream: usize, until: &Event) -> Result<(), Error> {
+        until.precede(self.streams[stream].raw)
+    }
+
+    fn has_passed(&self, event: &Event) -> Result<bool, Error> {
+        event.has_passed()
+    }
+
+    fn retire(&self, command: Command, end: Result<Passed<'_, Event>, Error>) {
+        command.retire(end);
     }
 }

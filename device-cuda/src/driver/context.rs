@@ -5,18 +5,19 @@ use std::time::{Duration, Instant};
 
 use cust::device::{Device, DeviceAttribute};
 use parking_lot::Mutex;
-use windrow_handler::__private::error;
-use windrow_handler::{Error, ErrorKind};
+use windrow_dag::device::DeviceId;
+use windrow_dag::error::{Error, ErrorKind, error};
 
 use super::api::*;
 
 pub struct Context {
+    pub id: DeviceId,
     pub ordinal: usize,
     pub name: String,
     pub architecture: u32,
     pub multiprocessors: usize,
     pub total_memory: usize,
-    raw: Raw<CUcontext>,
+    pub raw: Raw<CUcontext>,
     pool: Raw<CUmemoryPool>,
     /// Allocates, clears and frees buffers, and runs nothing long.
     pub service: Raw<CUstream>,
@@ -52,47 +53,36 @@ impl Context {
                 "there is no device cuda:{ordinal}: the driver shows {count}, numbered from 0"
             )));
         }
-        let describe = |device: Device| {
-            let [major, minor, multiprocessors] = [
-                DeviceAttribute::ComputeCapabilityMajor,
-                DeviceAttribute::ComputeCapabilityMinor,
-                DeviceAttribute::MultiprocessorCount,
-            ]
-            .map(|attribute| device.get_attribute(attribute));
-            Ok((
-                device,
-                device.name()?,
-                (10 * major? + minor?) as u32,
-                multiprocessors? as usize,
-                device.total_memory()?,
-            ))
-        };
-        let (device, name, architecture, multiprocessors, total_memory) = Device::get_device(ordinal as u32)
-            .and_then(describe)
-            .map_err(|cause| error(ErrorKind::Device, format_args!("cannot query cuda:{ordinal}: {cause:?}")))?;
-        // SAFETY: each call gets a valid place for its result, and handles that the calls before it made.
-        unsafe {
-            if architecture < 70
-                || create("asking the driver's version", |version| cuDriverGetVersion(version))? < 12010
-            {
-                return Err(unavailable(format_args!(
-                    "{name} needs compute capability 7.0 and a driver for CUDA 12.1, or later"
-                )));
-            }
-            let raw =
-                Raw(create("creating the context", |context| cuDevicePrimaryCtxRetain(context, device.as_raw()))?);
-            let _bound = Bound::new(raw);
-            let pool = create("creating the memory pool", |pool| {
-                cuMemPoolCreate(pool, &PoolProperties::on_device(ordinal as u32))
-            })?;
-            // Freed memory stays ready for reuse, but most of the device goes back for other libraries.
-            let mut kept = total_memory as u64 / 4;
-            cuMemPoolSetAttribute(pool, POOL_RELEASE_THRESHOLD, (&raw mut kept).cast())
-                .check("setting up the memory pool")?;
-            let (name, pool, service) = (format!("cuda:{ordinal} ({name})"), Raw(pool), new_stream()?);
-            let (events, clock) = Default::default();
-            Ok(Self { ordinal, name, architecture, multiprocessors, total_memory, raw, pool, service, events, clock })
+        let device = checked("finding the device", Device::get_device(ordinal as u32))?;
+        let attribute = |attribute| checked("querying the device", device.get_attribute(attribute));
+        let model = checked("querying the device", device.name())?;
+        let total_memory = checked("querying the device", device.total_memory())?;
+        let major = attribute(DeviceAttribute::ComputeCapabilityMajor)?;
+        let minor = attribute(DeviceAttribute::ComputeCapabilityMinor)?;
+        // SAFETY: the place for the result is valid.
+        let driver_version = create("asking the driver's version", |version| unsafe { cuDriverGetVersion(version) })?;
+        if major < 7 || driver_version < 12010 {
+            return Err(unavailable(format_args!(
+                "{model} needs compute capability 7.0 and a driver for CUDA 12.1, or later"
+            )));
         }
+        // SAFETY: the place for the result is valid, and the driver gave the device.
+        let raw = Raw(create("creating the context", |raw| unsafe { cuDevicePrimaryCtxRetain(raw, device.as_raw()) })?);
+        let _bound = Bound::new(raw);
+        Ok(Self {
+            id: DeviceId::unique(),
+            ordinal,
+            name: format!("cuda:{ordinal} ({model})"),
+            architecture: (10 * major + minor) as u32,
+            multiprocessors: attribute(DeviceAttribute::MultiprocessorCount)? as usize,
+            total_memory,
+            raw,
+            // Freed memory stays ready for reuse, but most of the device goes back for other libraries.
+            pool: new_pool(ordinal, total_memory / 4)?,
+            service: new_stream()?,
+            events: Default::default(),
+            clock: Mutex::new(None),
+        })
     }
 
     /// Every driver call below and in this module's siblings needs this first.
@@ -107,7 +97,7 @@ impl Context {
         let allocate = |address| unsafe { cuMemAllocFromPoolAsync(address, bytes, self.pool.0, stream.0) };
         match if bytes > self.total_memory { Status::OUT_OF_MEMORY } else { allocate(&mut address) } {
             Status::SUCCESS => Ok(address),
-            status => status.check(&format!("allocating {bytes} bytes on {}", self.name)).map(|()| address),
+            status => Err(status.failure(&format!("allocating {bytes} bytes on {}", self.name))),
         }
     }
 
@@ -136,13 +126,25 @@ impl Context {
     }
 }
 
+fn new_pool(ordinal: usize, kept_bytes: usize) -> Result<Raw<CUmemoryPool>, Error> {
+    let properties = PoolProperties::on_device(ordinal as u32);
+    let mut threshold = kept_bytes as u64;
+    // SAFETY: the places are valid, and the threshold is a `u64`, as the driver takes it.
+    unsafe {
+        let pool = create("creating the memory pool", |pool| cuMemPoolCreate(pool, &properties))?;
+        cuMemPoolSetAttribute(pool, POOL_RELEASE_THRESHOLD, (&raw mut threshold).cast())
+            .check("setting up the memory pool")?;
+        Ok(Raw(pool))
+    }
+}
+
 pub fn new_stream() -> Result<Raw<CUstream>, Error> {
     // SAFETY: the place for the result is valid.
     create("creating a stream", |stream| unsafe { cuStreamCreate(stream, STREAM_NON_BLOCKING) }).map(Raw)
 }
 
 /// A point on a stream. Unlike `cust`'s, any number of streams can wait for it.
-pub struct Event {
+pub(crate) struct Event {
     context: &'static Context,
     raw: Raw<CUevent>,
     timed: bool,

@@ -8,77 +8,107 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use windrow_handler::__private::failure;
-use windrow_handler::Error;
+use windrow_dag::error::{Error, failure};
 use windrow_kernel::ir::Program;
+use windrow_kernel::lang::fault::fault_of;
 
-use super::Gpu;
 use super::api::CUdeviceptr;
-use super::memory::{Lease, allocate_for_good};
-use super::parameters::{self, Report};
+use super::context::Context;
+use super::memory::allocate_for_good;
+use super::pinned::{Lease, PinnedPool};
+use crate::plan::record::{self, Report};
 
 pub type Guards = SmallVec<[Arc<Guard>; 1]>;
 
-#[derive(Default)]
+/// Where guards come from.
 pub struct Flags {
+    context: &'static Context,
+    pinned: &'static PinnedPool,
     free: Mutex<Vec<CUdeviceptr>>,
     last_sequence: AtomicU64,
 }
 
-pub struct Guard {
+pub(crate) struct Guard {
     flags: &'static Flags,
-    pub on_device: parameters::Guard,
-    pub report: Lease,
+    pub on_device: record::Guard,
+    report: Lease,
     has_failed: OnceLock<bool>,
 }
 
 impl Flags {
-    pub fn grow(&self, gpu: &Gpu) -> Result<(), Error> {
+    /// The first allocation of each kind is slow, and must not fall to an executor's thread, so this makes them.
+    pub fn new(context: &'static Context, pinned: &'static PinnedPool) -> Result<Self, Error> {
+        let flags = Self { context, pinned, free: Mutex::default(), last_sequence: AtomicU64::new(0) };
+        flags.grow()?;
+        pinned.lease(size_of::<Report>())?;
+        Ok(flags)
+    }
+
+    fn grow(&self) -> Result<(), Error> {
         const BYTES: usize = 8 * 1024;
-        let first = allocate_for_good(gpu.context, BYTES)?;
+        let first = allocate_for_good(self.context, BYTES)?;
         self.free.lock().extend((first..first + BYTES as u64).step_by(8));
         Ok(())
     }
-}
 
-impl Guard {
-    pub fn new(gpu: &'static Gpu) -> Result<Arc<Self>, Error> {
-        let (flags, report) = (&gpu.flags, gpu.pinned.lease(size_of::<Report>())?);
+    pub fn guard(&'static self) -> Result<Arc<Guard>, Error> {
+        let report = self.pinned.lease(size_of::<Report>())?;
         let flag = loop {
-            let popped = flags.free.lock().pop();
+            let popped = self.free.lock().pop();
             match popped {
                 Some(flag) => break flag,
-                None => flags.grow(gpu)?,
+                None => self.grow()?,
             }
         };
         // SAFETY: the lease is large and aligned enough, and the device does not have it yet.
         unsafe { report.start().cast::<Report>().write(Report::default()) };
-        let on_device = parameters::Guard { flag, sequence: flags.last_sequence.fetch_add(1, Ordering::Relaxed) + 1 };
-        Ok(Arc::new(Self { flags, on_device, report, has_failed: OnceLock::new() }))
+        let on_device = record::Guard { flag, sequence: self.last_sequence.fetch_add(1, Ordering::Relaxed) + 1 };
+        Ok(Arc::new(Guard { flags: self, on_device, report, has_failed: OnceLock::new() }))
+    }
+}
+
+impl Guard {
+    /// Where the launch writes its report.
+    pub fn report_address(&self) -> u64 {
+        self.report.start() as u64
     }
 
-    /// `None` until the launch has finished.
+    /// `None` until the launch has been retired.
     pub fn has_failed(&self) -> Option<bool> {
         self.has_failed.get().copied()
     }
 
-    fn read(&self) -> Report {
-        // SAFETY: it was initialised, and it is read only once the device has finished with it.
-        unsafe { self.report.start().cast::<Report>().read_volatile() }
+    /// The report, if the launch failed or was skipped.
+    ///
+    /// # Safety
+    /// The device must have finished the launch.
+    unsafe fn raised(&self) -> Option<Report> {
+        // SAFETY: it was initialised, and the device no longer writes it.
+        let report = unsafe { self.report.start().cast::<Report>().read_volatile() };
+        (report.sequence == self.on_device.sequence).then_some(report)
     }
 
-    /// Whether the finished launch failed or was skipped, even if it has not been retired yet.
-    pub fn was_raised(&self) -> bool {
-        self.read().sequence == self.on_device.sequence
+    /// Whether the launch failed or was skipped, even if it has not been retired yet.
+    ///
+    /// # Safety
+    /// The device must have finished the launch.
+    pub unsafe fn was_raised(&self) -> bool {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.raised() }.is_some()
     }
 
-    /// Reads the finished launch's report. `Ok(false)` means that it was skipped.
-    pub fn resolve(&self, program: &Program) -> Result<bool, Error> {
-        let (Report { check, index, len, .. }, has_failed) =
-            (self.read(), *self.has_failed.get_or_init(|| self.was_raised()));
+    /// Reads the launch's report. `Ok(false)` means that it was skipped.
+    ///
+    /// # Safety
+    /// The device must have finished the launch.
+    pub unsafe fn resolve(&self, program: &Program) -> Result<bool, Error> {
+        // SAFETY: the caller's promise is the same.
+        let raised = unsafe { self.raised() };
+        self.has_failed.get_or_init(|| raised.is_some());
+        let Some(Report { check, index, len, .. }) = raised else { return Ok(true) };
         match program.checks.get(check as usize) {
-            Some(check) if has_failed => Err(failure(check.fault(index as usize, len as usize))),
-            _ => Ok(!has_failed),
+            Some(&check) => Err(failure(fault_of(check, index as usize, len as usize))),
+            None => Ok(false),
         }
     }
 

@@ -1,41 +1,58 @@
 //! Compiled kernels, kept in memory for the life of the process.
 
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::sync::OnceLock;
 
-use parking_lot::RwLock;
-use windrow_handler::Error;
-use windrow_kernel::ir::Program;
+use cust::function::{BlockSize, Function};
+use parking_lot::{Mutex, RwLock};
+use windrow_dag::error::Error;
+use windrow_kernel::ir::{Form, Program, ProgramId};
 
-use super::api::*;
+use super::api::checked;
 use super::context::Context;
-use crate::Nvrtc;
 use crate::cache::{self, DiskCache};
-use crate::layout::{Layout, Pass};
+use crate::codegen::source;
+use crate::nvrtc::Nvrtc;
+use crate::plan::layout::{Entry, Layout, THREADS};
+use crate::plan::planner::Capacity;
 
-type EntryPoint = (Option<usize>, Pass);
-
+/// One form of one program, on one GPU.
 pub struct Module {
     pub layout: Layout,
-    functions: Vec<(EntryPoint, Raw<CUfunction>)>,
+    functions: Vec<(Entry, Function<'static>)>,
+    multiprocessors: usize,
 }
 
 impl Module {
-    /// The entry point of a pass of the kernel itself, or of one of its reductions.
-    pub fn function(&self, reduction: Option<usize>, pass: Pass) -> CUfunction {
-        self.functions.iter().find(|(entry, _)| *entry == (reduction, pass)).expect("the layout lists every pass").1.0
+    pub fn function(&self, wanted: Entry) -> &Function<'static> {
+        let found = self.functions.iter().find(|(entry, _)| *entry == wanted);
+        &found.expect("the layout lists every pass").1
     }
 }
 
-/// Its own lock makes threads that need one kernel wait for one compilation.
-type Entry = (OnceLock<Module>, parking_lot::Mutex<()>);
+impl Capacity for Module {
+    fn multiprocessors(&self) -> usize {
+        self.multiprocessors
+    }
+
+    fn resident_blocks(&self, entry: Entry, shared_bytes: usize) -> Result<usize, Error> {
+        let blocks =
+            self.function(entry).max_active_blocks_per_multiprocessor(BlockSize::x(THREADS as u32), shared_bytes);
+        checked("sizing a launch", blocks).map(|blocks| blocks as usize)
+    }
+}
+
+#[derive(Default)]
+struct Slot {
+    module: OnceLock<Module>,
+    /// Makes threads that need one kernel wait for one compilation.
+    compiling: Mutex<()>,
+}
 
 pub struct Modules {
     nvrtc: Nvrtc,
     disk: OnceLock<Option<DiskCache>>,
-    /// By the address of the program, which is static.
-    loaded: RwLock<HashMap<usize, &'static Entry>>,
+    loaded: RwLock<HashMap<(ProgramId, Form), &'static Slot>>,
 }
 
 impl Modules {
@@ -43,39 +60,34 @@ impl Modules {
         Ok(Self { nvrtc: Nvrtc::load()?, disk: OnceLock::new(), loaded: RwLock::default() })
     }
 
-    pub fn ready(&self, program: &'static Program) -> Option<&'static Module> {
-        self.loaded.read().get(&std::ptr::from_ref(program).addr()).and_then(|(module, _)| module.get())
+    pub fn ready(&self, program: &'static Program, form: Form) -> Option<&'static Module> {
+        self.loaded.read().get(&(program.id(), form)).and_then(|slot| slot.module.get())
     }
 
     /// Compiles the kernel unless it is in memory or on disk, which can take a second.
-    pub fn load(&self, context: &Context, program: &'static Program) -> Result<&'static Module, Error> {
-        if let Some(module) = self.ready(program) {
+    pub fn load(&self, context: &Context, program: &'static Program, form: Form) -> Result<&'static Module, Error> {
+        if let Some(module) = self.ready(program, form) {
             return Ok(module);
         }
-        let (module, compiling) =
-            *self.loaded.write().entry(std::ptr::from_ref(program).addr()).or_insert_with(|| Box::leak(Box::default()));
-        let _compiling = compiling.lock();
-        if let Some(module) = module.get() {
+        let slot = *self.loaded.write().entry((program.id(), form)).or_insert_with(|| Box::leak(Box::default()));
+        let _compiling = slot.compiling.lock();
+        if let Some(module) = slot.module.get() {
             return Ok(module);
         }
-        let (code, layout) = (self.machine_code(&crate::source(program), context.architecture)?, Layout::new(program));
+        let code = self.machine_code(&source(program, form), context.architecture)?;
         let _bound = context.bind();
-        // SAFETY: the code is whole, as NVRTC made it or as its checksum shows, and the module is never unloaded.
-        let raw = create("loading a kernel", |raw| unsafe { cuModuleLoadData(raw, code.as_ptr()) })?;
-        let find = |(reduction, pass): EntryPoint| {
-            let name = CString::new(pass.entry_name(reduction)).expect("the name has no zero byte");
-            // SAFETY: the module is loaded, and the name is terminated.
-            let function =
-                create("loading a kernel", |function| unsafe { cuModuleGetFunction(function, raw, name.as_ptr()) })?;
-            Ok(((reduction, pass), Raw(function)))
-        };
+        // No options: `cust` passes some of them wrongly. The module is never unloaded.
+        let loaded = checked("loading a kernel", cust::module::Module::from_cubin(code, &[]))?;
+        let loaded: &'static cust::module::Module = Box::leak(Box::new(loaded));
+        let layout = Layout::new(program, form);
+        let find = |entry: Entry| Ok((entry, checked("loading a kernel", loaded.get_function(entry.name()))?));
         let functions = layout.entries(program).into_iter().map(find).collect::<Result<_, Error>>()?;
-        Ok(module.get_or_init(|| Module { layout, functions }))
+        Ok(slot.module.get_or_init(|| Module { layout, functions, multiprocessors: context.multiprocessors }))
     }
 
     fn machine_code(&self, source: &str, architecture: u32) -> Result<Vec<u8>, Error> {
-        let (disk, key) =
-            (self.disk.get_or_init(DiskCache::open_default), cache::key(source, architecture, self.nvrtc.version()));
+        let disk = self.disk.get_or_init(DiskCache::open_default);
+        let key = cache::key(source, architecture, self.nvrtc.version());
         if let Some(code) = disk.as_ref().and_then(|disk| disk.load(&key)) {
             return Ok(code);
         }

@@ -1,108 +1,154 @@
-//! Other CUDA code inside the DAG, and other libraries' memory as buffers.
+//! Other CUDA code inside the DAG.
 
 use std::any::Any;
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use windrow_handler::__private::{catch, error, import_buffer, record_native, user_error};
-use windrow_handler::{BoxError, Buffer, CommandGroup, Error, ErrorKind, Handler, RecordError};
-use windrow_kernel::__private::Token;
-use windrow_kernel::{Element, Shape};
+use cust::memory::{DeviceCopy, DevicePointer};
+use cust::stream::StreamFlags;
+use windrow_dag::error::{BoxError, Error, ErrorKind, RecordError, error, user_error};
+use windrow_dag::panic::catch;
+use windrow_handler::internal::record_native;
+use windrow_handler::{CommandGroup, Handler};
+use windrow_kernel::lang::accessor::Token;
 
-use super::api::*;
-use super::memory::Memory;
-use super::{CudaBackend, Gpu};
+use super::api::{CUdeviceptr, CUstream, Raw, checked, cuStreamSynchronize};
+use super::context::Context;
+use super::gpu::Stream;
 
-type Enqueue = Box<dyn FnOnce(&NativeContext<'_>) -> Result<(), BoxError> + Send>;
+type Closure = Box<dyn FnMut(&NativeContext<'_>) -> Result<(), BoxError> + Send>;
 
-struct NativeCommand {
+/// It is part of its command's work, and so is dropped when that is retired.
+pub(super) struct NativeCommand {
     group: u64,
-    enqueue: Option<Enqueue>,
+    closure: Closure,
 }
 
 /// What a native command enqueues its work with. The device's primary context is current meanwhile.
-#[derive(Debug)]
 pub struct NativeContext<'a> {
     group: u64,
-    stream: CUstream,
+    raw_stream: CUstream,
     addresses: &'a [CUdeviceptr],
+    // Both only lend what is behind locks, so a closure's panic leaves them whole.
+    context: AssertUnwindSafe<&'static Context>,
+    stream: AssertUnwindSafe<&'static Stream>,
+    uses_companion: AtomicBool,
 }
 
 impl NativeContext<'_> {
     /// The `CUstream`, or `cudaStream_t`. The command has finished when all that was enqueued on it has.
     pub fn stream(&self) -> *mut c_void {
-        self.stream.cast()
+        self.raw_stream.cast()
     }
 
-    /// The device address of an accessor's first element. It is valid for the work on this stream only.
+    /// A stream for `cust::launch!` and `cust`'s async copies. The command also waits for all that is enqueued on this.
+    ///
+    /// It is another stream than [`stream`](Self::stream), and starts behind what was on that when you asked for it.
+    ///
+    /// # Errors
+    /// If the driver cannot make it.
+    pub fn cust_stream(&self) -> Result<&cust::stream::Stream, Error> {
+        let companion = match self.stream.companion.get() {
+            Some(companion) => companion,
+            None => {
+                let made = checked("creating a stream", cust::stream::Stream::new(StreamFlags::DEFAULT, None))?;
+                self.stream.companion.get_or_init(|| made)
+            }
+        };
+        self.uses_companion.store(true, Relaxed);
+        self.context.record(self.stream.raw, false)?.precede(Raw(companion.as_inner()))?;
+        Ok(companion)
+    }
+
+    /// The device address of an accessor's first element. It is valid for this command's work only.
     ///
     /// # Errors
     /// If the accessor belongs to another command group.
     pub fn address(&self, accessor: impl Token) -> Result<u64, Error> {
         if accessor.slot().group != self.group {
-            return Err(error(
-                ErrorKind::AccessConflict,
-                "an accessor belongs to another command group: make it from this group's handler",
-            ));
+            let message = "an accessor belongs to another command group: make it from this group's handler";
+            return Err(error(ErrorKind::AccessConflict, message));
         }
         Ok(self.addresses[accessor.slot().index])
+    }
+
+    /// The same address as [`address`](Self::address), with the type of the accessor's elements.
+    ///
+    /// # Errors
+    /// If the accessor belongs to another command group.
+    pub fn pointer<T: DeviceCopy>(&self, accessor: impl Token<Element = T>) -> Result<DevicePointer<T>, Error> {
+        self.address(accessor).map(DevicePointer::from_raw)
+    }
+
+    /// Makes the command's own stream wait for the companion.
+    fn join_companion(&self) -> Result<(), Error> {
+        let Some(companion) = self.stream.companion.get().filter(|_| self.uses_companion.load(Relaxed)) else {
+            return Ok(());
+        };
+        let companion = Raw(companion.as_inner());
+        let joined = self.context.record(companion, false).and_then(|end| end.precede(self.stream.raw));
+        // SAFETY: the stream is never destroyed. Its work must be over before the command lets go of its buffers.
+        joined.inspect_err(|_| _ = unsafe { cuStreamSynchronize(companion.0) })
+    }
+}
+
+impl fmt::Debug for NativeContext<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("NativeContext").field("stream", &self.raw_stream).finish_non_exhaustive()
     }
 }
 
 /// Records a command that enqueues CUDA work of your own, such as a cuBLAS call, on a stream within the DAG.
 ///
-/// The closure runs on a thread of the device once the buffers are there, and should enqueue without waiting. Its
+/// The closure runs once, on a thread of the device, when the buffers are there. It should enqueue without waiting. Its
 /// error or panic fails the event. The work must keep to its accessors' rights, and leave valid elements.
 ///
+/// What the closure captured, such as a module or a workspace, lives until that work has finished.
+///
 /// # Errors
-/// None here; a host queue refuses the group.
+/// None here; a queue of another kind of device refuses the group.
+#[track_caller]
+pub fn enqueue(
+    handler: Handler,
+    closure: impl FnMut(&NativeContext<'_>) -> Result<(), BoxError> + Send + 'static,
+) -> Result<CommandGroup, RecordError> {
+    Ok(record_native(handler, |group| Box::new(NativeCommand { group, closure: Box::new(closure) })))
+}
+
+/// Like [`enqueue`], for a closure that gives away what it captured.
+///
+/// Calling such a closure uses it up, so what it still holds is dropped when it returns, while its work may be
+/// running. If the work needs any of that, use `enqueue`.
+///
+/// # Errors
+/// None here; a queue of another kind of device refuses the group.
 #[track_caller]
 pub fn native_command(
     handler: Handler,
-    enqueue: impl FnOnce(&NativeContext<'_>) -> Result<(), BoxError> + Send + 'static,
+    closure: impl FnOnce(&NativeContext<'_>) -> Result<(), BoxError> + Send + 'static,
 ) -> Result<CommandGroup, RecordError> {
-    record_native(handler, |group| Box::new(NativeCommand { group, enqueue: Some(Box::new(enqueue)) }))
+    let mut closure = Some(closure);
+    enqueue(handler, move |cuda| closure.take().map_or(Ok(()), |closure| closure(cuda)))
 }
 
 pub(super) fn run(
-    command: &mut Box<dyn Any + Send>,
-    stream: Raw<CUstream>,
+    command: &mut (dyn Any + Send),
+    context: &'static Context,
+    stream: &'static Stream,
     addresses: &[CUdeviceptr],
 ) -> Result<(), Error> {
-    let NativeCommand { group, enqueue } = command.downcast_mut().expect("only this back end has native commands");
-    let (context, enqueue) = (NativeContext { group: *group, stream: stream.0, addresses }, enqueue.take());
-    catch(|| enqueue.map_or(Ok(()), |enqueue| enqueue(&context)))?.map_err(user_error)
-}
-
-/// Makes a buffer of device memory that another library owns, without a copy. `owner` is dropped once the buffer and
-/// every command that uses it are gone.
-///
-/// Commands on that GPU work in place. What the host or another GPU writes gets there when a command next needs it.
-///
-/// # Errors
-/// If the address is not aligned for `T`, or is not memory of a GPU that can be used.
-///
-/// # Safety
-/// The memory must be of its device's primary context, hold valid elements for the whole shape, and live as long as
-/// `owner`. Other code must have finished with it, and may use it only while no command does.
-pub unsafe fn import<T: Element, const D: usize>(
-    address: u64,
-    shape: impl Shape<D>,
-    owner: impl Send + 'static,
-) -> Result<Buffer<T, D>, Error> {
-    super::device_count()?;
-    // SAFETY: the driver only looks the address up.
-    let ordinal = create("importing memory", |ordinal| unsafe {
-        cuPointerGetAttribute(ordinal, POINTER_DEVICE_ORDINAL, address)
-    });
-    let (Ok(ordinal), true) = (ordinal, address.is_multiple_of(align_of::<T>() as u64)) else {
-        return Err(error(
-            ErrorKind::InvalidArgument,
-            format_args!("{address:#x} is not device memory aligned to {} bytes", align_of::<T>()),
-        ));
+    let NativeCommand { group, closure } = command.downcast_mut().expect("no other native command is admitted");
+    let cuda = NativeContext {
+        group: *group,
+        raw_stream: stream.raw.0,
+        addresses,
+        context: AssertUnwindSafe(context),
+        stream: AssertUnwindSafe(stream),
+        uses_companion: false.into(),
     };
-    let gpu = Gpu::open(ordinal as usize)?;
-    let memory = Arc::new(Memory::foreign(gpu.context, address, Box::new(owner)));
-    // SAFETY: it is what this back end keeps for a buffer, and the caller vouches for the contents.
-    unsafe { import_buffer(Arc::new(CudaBackend(gpu)), memory, shape) }
+    let enqueued = catch(|| closure(&cuda).map_err(user_error)).flatten();
+    enqueued.and(cuda.join_companion())
 }

@@ -3,18 +3,21 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use windrow_handler::__private::{self as handler, Task};
-use windrow_handler::Error;
+use rayon::ThreadPool;
+use windrow_dag::device::DeviceId;
+use windrow_dag::error::Error;
+use windrow_dag::graph::node::Mark;
+use windrow_dag::graph::task::Task;
+use windrow_dag::memory::access::Access;
+use windrow_kernel::ir::Form;
 
-use super::Gpu;
-use super::command::{Command, Mark};
+use super::command::Command;
+use super::gpu::Gpu;
 use super::memory::Memory;
-use super::parameters::MAX_GUARDS;
-use super::stream::Stream;
+use crate::plan::record::MAX_GUARDS;
+use crate::streams::{self, Refused, Streams};
 
 /// The driver blocks a launch once about a thousand are queued.
 const MAX_LOAD: usize = 256;
@@ -26,7 +29,7 @@ const PAUSE: Duration = Duration::from_micros(50);
 
 thread_local! {
     /// While this thread announces a launch: the successors that have become ready, so that chains do not recurse.
-    static READIED: RefCell<Option<(usize, VecDeque<Task>)>> = const { RefCell::new(None) };
+    static READIED: RefCell<Option<(DeviceId, VecDeque<Task>)>> = const { RefCell::new(None) };
 }
 
 /// Whether the thread may block.
@@ -36,127 +39,105 @@ enum Thread {
     Worker,
 }
 
-impl Gpu {
-    pub(super) fn enqueue(&'static self, task: Task) {
+type Pending = streams::Pending<&'static Gpu>;
+
+pub struct Scheduler {
+    pub gpu: &'static Gpu,
+    pub streams: Streams<&'static Gpu>,
+    /// They compile, allocate and launch.
+    pub workers: ThreadPool,
+}
+
+impl Scheduler {
+    pub fn enqueue(&'static self, task: Task) {
         let task = READIED.with_borrow_mut(|readied| match readied {
-            Some((ordinal, readied)) if *ordinal == self.context.ordinal => {
+            Some((device, readied)) if *device == self.gpu.context.id => {
                 readied.push_back(task);
                 None
             }
             _ => Some(task),
         });
-        if let Some(command) = task.and_then(Command::begin) {
-            self.launch_chain(command, Thread::Borrowed);
+        if let Some(pending) = task.and_then(Command::begin) {
+            self.launch_chain(pending, Thread::Borrowed);
         }
     }
 
-    fn launch_chain(&'static self, first: Command, thread: Thread) {
-        let _bound = self.context.bind();
-        let (mut next, mut readied) = (Some(first), VecDeque::new());
+    fn launch_chain(&'static self, first: Pending, thread: Thread) {
+        let _bound = self.gpu.context.bind();
+        let mut first = Some(first);
+        let mut readied = VecDeque::new();
         for launched in 0.. {
-            let Some(command) =
-                next.take().or_else(|| std::iter::from_fn(|| readied.pop_front()).find_map(Command::begin))
-            else {
-                return;
-            };
+            let next = first.take().or_else(|| std::iter::from_fn(|| readied.pop_front()).find_map(Command::begin));
+            let Some(pending) = next else { return };
             let is_first_on_worker = thread == Thread::Worker && launched == 0;
-            let is_quick = (thread == Thread::Worker || launched < MAX_QUICK_LAUNCHES) && self.is_quick(&command);
+            let is_quick = (thread == Thread::Worker || launched < MAX_QUICK_LAUNCHES) && self.is_quick(&pending);
             if is_first_on_worker || is_quick {
-                self.launch(command, is_first_on_worker, &mut readied);
+                self.launch(pending, is_first_on_worker, &mut readied);
             } else {
-                self.hand_to_worker(command);
+                self.hand_to_worker(pending);
             }
         }
     }
 
-    fn hand_to_worker(&'static self, command: Command) {
-        self.workers.spawn_fifo(|| self.launch_chain(command, Thread::Worker));
+    fn hand_to_worker(&'static self, pending: Pending) {
+        self.workers.spawn_fifo(|| self.launch_chain(pending, Thread::Worker));
     }
 
-    fn is_quick(&self, command: &Command) -> bool {
-        let has_memory = |access: &handler::Access| {
-            access.storage.size() <= MAX_QUICK_BYTES
-                || access.storage.existing_on_device(self.context.ordinal).is_some()
+    fn is_quick(&self, Pending { command, weight, .. }: &Pending) -> bool {
+        let has_memory = |access: &Access| {
+            access.storage.size() <= MAX_QUICK_BYTES || access.storage.existing_on_device(self.gpu.context.id).is_some()
         };
         !command.is_native()
             && command.guards.len() <= MAX_GUARDS
-            && self.load.load(Relaxed) + command.weight() <= MAX_LOAD
-            && command.work.kernels().all(|job| self.modules.ready(job.program()).is_some())
+            && self.streams.load() + weight <= MAX_LOAD
+            && command.work.kernels().all(|job| self.gpu.modules.ready(job.program(), Form::Checked).is_some())
             && command.work.accesses.iter().all(has_memory)
     }
 
     /// Does what can take long, before the stream is locked. It waits only for the device, which needs no host work.
-    fn make_ready(&'static self, command: &mut Command) -> Result<(), Error> {
-        let accesses = &command.work.accesses;
-        command.work.kernels().try_for_each(|job| self.modules.load(self.context, job.program()).map(drop))?;
-        accesses.iter().try_for_each(|access| {
-            Memory::of(self.context, &access.storage, access.replaces_all(accesses)).map(drop)
-        })?;
+    fn make_ready(&self, Pending { command, weight, .. }: &mut Pending) -> Result<(), Error> {
+        let Gpu { context, modules, .. } = self.gpu;
+        for job in command.work.kernels() {
+            modules.load(context, job.program(), Form::Checked)?;
+        }
+        for access in &command.work.accesses {
+            Memory::of(context, &access.storage, access.replaces_all(&command.work.accesses))?;
+        }
         // Foreign code checks no guards, so it must not start before they are resolved.
-        let (most_guards, is_full) =
-            (if command.is_native() { 0 } else { MAX_GUARDS }, self.load.load(Relaxed) + command.weight() > MAX_LOAD);
+        let most_guards = if command.is_native() { 0 } else { MAX_GUARDS };
+        let was_full = self.streams.load() + *weight > MAX_LOAD;
         loop {
             command.guards.retain(|guard| guard.has_failed() != Some(false));
-            let is_doomed = command.guards.iter().any(|guard| guard.has_failed() == Some(true));
-            if is_doomed
-                || (command.guards.len() <= most_guards && (!is_full || self.load.load(Relaxed) <= MAX_LOAD / 2))
-            {
+            let has_room = !was_full || self.streams.load() <= MAX_LOAD / 2;
+            if command.is_doomed() || (command.guards.len() <= most_guards && has_room) {
                 return Ok(());
             }
             std::thread::sleep(PAUSE);
         }
     }
 
-    /// Behind a predecessor that is last on its stream, which needs no event; else where the least is queued.
-    fn choose_stream(&'static self, command: &Command) -> &'static Stream {
-        let continued =
-            command.behind.iter().find(|mark| self.streams[mark.stream].last_sequence.load(Relaxed) == mark.sequence);
-        let free =
-            self.streams.iter().min_by_key(|stream| stream.len.load(Relaxed) + usize::from(stream.batch.is_locked()));
-        continued.map(|mark| &self.streams[mark.stream]).or(free).expect("there are streams")
-    }
-
-    fn launch(&'static self, mut command: Command, may_block: bool, readied: &mut VecDeque<Task>) {
-        let ready = match self.fault.get() {
+    fn launch(&'static self, mut pending: Pending, may_block: bool, readied: &mut VecDeque<Task>) {
+        let ready = match self.streams.fault() {
             Some(fault) => Err(fault.clone()),
-            None if may_block => self.make_ready(&mut command),
+            None if may_block => self.make_ready(&mut pending),
             None => Ok(()),
         };
-        if ready.is_err() || command.guards.iter().any(|guard| guard.has_failed() == Some(true)) {
+        if ready.is_err() || pending.command.is_doomed() {
             // Finishing readies successors, so it is done where it cannot recurse.
-            return self.workers.spawn_fifo(|| command.abandon(ready));
+            return self.workers.spawn_fifo(|| {
+                let _bound = self.gpu.context.bind();
+                pending.command.abandon(ready);
+            });
         }
-        let stream = self.choose_stream(&command);
-        let lock = |stream: &'static Stream| {
-            if may_block { Some(stream.batch.lock()) } else { stream.batch.try_lock_for(PAUSE) }
-        };
-        // Predecessors on other streams need an event to wait for. No two streams are ever locked at once.
-        let mut elsewhere = command.behind.iter().filter(|mark| mark.stream != stream.position).peekable();
-        let shares_event = elsewhere.peek().is_none() && command.is_tiny();
-        let has_events = elsewhere.filter(|mark| mark.end.get().is_none()).all(|mark| {
-            let other = &self.streams[mark.stream];
-            lock(other).map(|mut batch| self.seal(other, &mut batch, false)).is_some()
-        });
-        let Some(mut batch) = has_events.then(|| lock(stream)).flatten() else { return self.hand_to_worker(command) };
-        if !shares_event {
-            self.seal(stream, &mut batch, false);
-        }
-        let span = command.task.span().clone();
-        command.failure = span.in_scope(|| command.enqueue(self, stream)).err();
-        let end = batch.join();
-        if !shares_event || batch.is_full() {
-            self.seal(stream, &mut batch, command.task.is_profiled());
-        }
-        let (sequence, guards) = (stream.last_sequence.fetch_add(1, Relaxed) + 1, std::mem::take(&mut command.guards));
-        let mark = Arc::new(Mark { stream: stream.position, sequence, end, guards, is_retired: false.into() });
-        let announced = command.failure.is_none().then(|| command.task.node().clone());
-        self.track(stream, mark.clone(), command);
-        drop(batch);
-
-        if let Some(node) = announced {
-            let outer = READIED.replace(Some((self.context.ordinal, std::mem::take(readied))));
-            Task::announce_launch(&node, &(mark as handler::Mark));
-            *readied = READIED.replace(outer).unwrap_or_default().1;
+        let node = pending.command.task.node().clone();
+        match self.streams.launch(pending, may_block) {
+            Ok(mark) => {
+                let outer = READIED.replace(Some((self.gpu.context.id, std::mem::take(readied))));
+                node.announce_launch(&(mark as Mark));
+                *readied = READIED.replace(outer).map(|(_, readied)| readied).unwrap_or_default();
+            }
+            Err(Refused::Busy(pending)) => self.hand_to_worker(pending),
+            Err(Refused::Failed) => {}
         }
     }
 }

@@ -1,60 +1,54 @@
 //! Device memory that one stage uses and the next may reuse, since a stream runs them in order.
 
-use windrow_handler::Error;
+use windrow_dag::error::Error;
 
-use super::api::*;
+use super::api::{CUdeviceptr, cuMemFreeAsync};
 use super::context::Context;
+use super::gpu::{Stream, WORKSPACE_BYTES};
 use super::memory::clear;
-use super::parameters::Meeting;
 
-/// Enough for the trees of most launches, which then allocate nothing.
-pub const WORKSPACE_BYTES: usize = 4 << 20;
 /// The start of a workspace holds tickets, which are zero between launches.
-pub const TICKET_BYTES: usize = 64 << 10;
+const TICKET_BYTES: usize = 64 << 10;
 
+/// Takes from a stream's workspace, and from the pool what does not fit there.
 pub struct Scratch {
     context: &'static Context,
-    stream: Raw<CUstream>,
-    workspace: CUdeviceptr,
+    stream: &'static Stream,
     used: usize,
     used_tickets: usize,
     pooled: Vec<CUdeviceptr>,
 }
 
 impl Scratch {
-    pub fn new(context: &'static Context, stream: Raw<CUstream>, workspace: CUdeviceptr) -> Self {
-        Self { context, stream, workspace, used: TICKET_BYTES, used_tickets: 0, pooled: Vec::new() }
+    /// Nothing else may be enqueued on the stream until it is dropped.
+    pub fn new(context: &'static Context, stream: &'static Stream) -> Self {
+        Self { context, stream, used: TICKET_BYTES, used_tickets: 0, pooled: Vec::new() }
     }
 
-    pub fn take(&mut self, count: usize, size: usize) -> Result<CUdeviceptr, Error> {
-        let bytes = count.saturating_mul(size).checked_next_multiple_of(256).unwrap_or(usize::MAX);
-        if bytes <= WORKSPACE_BYTES - self.used {
-            self.used += bytes;
-            return Ok(self.workspace + (self.used - bytes) as u64);
+    pub fn take(&mut self, bytes: usize) -> Result<CUdeviceptr, Error> {
+        let bytes = bytes.checked_next_multiple_of(256).unwrap_or(usize::MAX);
+        if bytes > WORKSPACE_BYTES - self.used {
+            return self.context.allocate(bytes, self.stream.raw).inspect(|&address| self.pooled.push(address));
         }
-        self.context.allocate(bytes, self.stream).inspect(|&address| self.pooled.push(address))
+        let address = self.stream.workspace + self.used as u64;
+        self.used += bytes;
+        Ok(address)
     }
 
-    pub fn take_zeroed(&mut self, count: usize, size: usize) -> Result<CUdeviceptr, Error> {
-        let address = self.take(count, size)?;
+    pub fn take_zeroed(&mut self, bytes: usize) -> Result<CUdeviceptr, Error> {
+        let address = self.take(bytes)?;
         // SAFETY: these bytes were just set aside for work on this stream.
-        unsafe { clear(address, count * size, self.stream) }.map(|()| address)
+        unsafe { clear(address, bytes, self.stream.raw) }.map(|()| address)
     }
 
-    /// Room for `grid_tree` over this many roots.
-    pub fn meeting(&mut self, roots: usize, size: usize) -> Result<Meeting, Error> {
-        if roots <= 1 || size == 0 {
-            return Ok(Meeting::default());
+    /// Zeros that the stage must leave as zeros.
+    pub fn take_tickets(&mut self, bytes: usize) -> Result<CUdeviceptr, Error> {
+        if bytes > TICKET_BYTES - self.used_tickets {
+            return self.take_zeroed(bytes);
         }
-        // Each level has at most a 32nd of the one below, rounded up.
-        let upper = roots / 31 + 16;
-        let tickets = if 4 * upper <= TICKET_BYTES - self.used_tickets {
-            self.used_tickets += 4 * upper;
-            self.workspace + (self.used_tickets - 4 * upper) as u64
-        } else {
-            self.take_zeroed(upper, 4)?
-        };
-        Ok(Meeting { tickets, roots: self.take(roots + upper, size)? })
+        let address = self.stream.workspace + self.used_tickets as u64;
+        self.used_tickets += bytes;
+        Ok(address)
     }
 }
 
@@ -62,7 +56,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         for &address in &self.pooled {
             // SAFETY: the stream frees it after the work that uses it.
-            let _ = unsafe { cuMemFreeAsync(address, self.stream.0) };
+            let _ = unsafe { cuMemFreeAsync(address, self.stream.raw.0) };
         }
     }
 }

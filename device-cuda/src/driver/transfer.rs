@@ -6,13 +6,14 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use windrow_handler::__private::Storage;
-use windrow_handler::Error;
+use windrow_dag::error::Error;
+use windrow_dag::memory::storage::Storage;
 
-use super::Gpu;
 use super::api::*;
 use super::context::{Event, new_stream};
-use super::memory::{Lease, Memory};
+use super::gpu::Gpu;
+use super::memory::Memory;
+use super::pinned::Lease;
 
 /// Small enough to stay in cache between the host's copy and the device's.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -24,54 +25,67 @@ pub enum Direction {
     Download,
 }
 
-/// The streams that no transfer is using.
-#[derive(Default)]
-pub struct Lanes(Mutex<Vec<Raw<CUstream>>>);
+/// Copies buffers to and from one GPU.
+pub struct Copier {
+    gpu: &'static Gpu,
+    /// The streams that no transfer is using.
+    idle_streams: Mutex<Vec<Raw<CUstream>>>,
+}
 
-impl Gpu {
+/// One thread's part of a transfer.
+struct Piece {
+    direction: Direction,
+    stream: Raw<CUstream>,
+    /// Room for two chunks, or for twice the whole piece.
+    staging: Lease,
+    device: CUdeviceptr,
+    host: *mut u8,
+    len: usize,
+}
+
+impl Copier {
+    pub fn new(gpu: &'static Gpu) -> Self {
+        Self { gpu, idle_streams: Mutex::default() }
+    }
+
     /// # Safety
     /// `host` must point to as many bytes, which like those on the device are this transfer's to read or to write.
-    pub(super) unsafe fn transfer(
-        &'static self,
+    pub unsafe fn transfer(
+        &self,
         direction: Direction,
         storage: &Storage,
         bytes: Range<usize>,
         host: *mut u8,
     ) -> Result<(), Error> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))?;
-        let _bound = self.context.bind();
-        let (memory, host) = (
-            Memory::of(self.context, storage, direction == Direction::Upload && bytes.len() == storage.size())?,
-            Raw(host),
-        );
-        (0..bytes.len().div_ceil(PIECE_BYTES)).into_par_iter().try_for_each(|piece| {
-            let (_bound, host, idle) = (self.context.bind(), &host, self.lanes.0.lock().pop());
-            let (stream, first) = (idle.map_or_else(new_stream, Ok)?, piece * PIECE_BYTES);
+        let context = self.gpu.context;
+        let _bound = context.bind();
+        let replaces_all = direction == Direction::Upload && bytes.len() == storage.size();
+        let memory = Memory::of(context, storage, replaces_all)?;
+        let host = &Raw(host);
+        (0..bytes.len().div_ceil(PIECE_BYTES)).into_par_iter().try_for_each(move |piece| {
+            let _bound = context.bind();
+            let first = piece * PIECE_BYTES;
             let len = PIECE_BYTES.min(bytes.len() - first);
-            let staging = self.pinned.lease(2 * len.min(CHUNK_BYTES))?;
+            let staging = self.gpu.pinned.lease(2 * len.min(CHUNK_BYTES))?;
+            let idle = self.idle_streams.lock().pop();
+            let stream = idle.map_or_else(new_stream, Ok)?;
             let device = memory.address_for(stream)? + (bytes.start + first) as u64;
+            let piece = Piece { direction, stream, staging, device, host: host.0.wrapping_add(first), len };
             // SAFETY: the pieces are apart, and lie within what the caller promised.
-            let copied = unsafe { self.copy(direction, stream, &staging, device, host.0.add(first), len) };
+            let copied = unsafe { self.copy(&piece) };
             // SAFETY: the stream is never destroyed. Even after an error, it must be done with the staging memory.
             let drained = unsafe { cuStreamSynchronize(stream.0) }.check("copying a buffer");
-            self.lanes.0.lock().push(stream);
+            self.idle_streams.lock().push(stream);
             copied.and(drained)
         })
     }
 
-    /// Copies chunks through the two halves of `staging` in turn: the host works on one while the bus has the other.
+    /// Copies chunks through the two halves of the staging in turn: the host works on one while the bus has the other.
     ///
     /// # Safety
-    /// Both addresses must have `len` bytes for this copy alone, and `staging` room for two chunks, or for `len`.
-    unsafe fn copy(
-        &'static self,
-        direction: Direction,
-        stream: Raw<CUstream>,
-        staging: &Lease,
-        device: u64,
-        host: *mut u8,
-        len: usize,
-    ) -> Result<(), Error> {
+    /// Both of the piece's addresses must have its length, for this copy alone.
+    unsafe fn copy(&self, piece: &Piece) -> Result<(), Error> {
+        let Piece { direction, stream, ref staging, device, host, len } = *piece;
         let chunks = len.div_ceil(CHUNK_BYTES);
         let place = |chunk: usize| {
             (
@@ -102,7 +116,7 @@ impl Gpu {
                     }
                 };
                 status.check("copying a buffer")?;
-                on_the_bus[chunk % 2] = Some(self.context.record(stream, false)?);
+                on_the_bus[chunk % 2] = Some(self.gpu.context.record(stream, false)?);
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use syn::{ExprPath, Ident};
 
 use crate::tree::is_capitalised;
 
-/// Native code calls these under another name, since the standard library's versions differ between platforms or
+/// These exist only under their hidden names, since the standard library's versions differ between platforms or
 /// panic. `#[device(builtin)]` refuses a method that is missing here.
 const METHODS: &str = "abs ceil clamp combine compare_exchange copysign cos count_ones count_zeros div_ceil div_euclid \
     erf exp exp2 exp_m1 fetch_add fetch_and fetch_max fetch_min fetch_or fetch_sub fetch_xor floor fract from_bits \
@@ -16,7 +16,7 @@ const METHODS: &str = "abs ceil clamp combine compare_exchange copysign cos coun
     trailing_zeros trunc unsigned_abs abs_diff wrapping_add wrapping_mul wrapping_neg wrapping_shl wrapping_shr \
     wrapping_sub";
 
-/// Rust's own methods on numbers and arrays that kernels lack. On the host they would win over a trait's.
+/// Rust's own methods on numbers and arrays that kernels lack. Outside kernels they would win over a trait's.
 const SHADOWING: &str = "abs_sub acos acosh asin asinh atan atan2 atanh cast_signed cast_unsigned cbrt classify cosh \
     div_floor erfc exp10 gamma hypot ilog ilog10 ilog2 is_multiple_of is_negative is_normal is_positive \
     is_power_of_two is_subnormal isqrt leading_ones ln_gamma log log10 map midpoint next_down next_multiple_of \
@@ -47,8 +47,10 @@ pub fn is_associated(function: &ExprPath) -> bool {
     function.qself.is_some() || owner.is_some_and(|o| is_capitalised(o) || is_primitive(o) || o == "f16" || o == "bf16")
 }
 
+/// The name under which a kernel calls a method on the host. Only `#[device]` defines it, and always with the twins,
+/// so no plain method can come between the two forms.
 pub fn native_name(name: &Ident) -> Ident {
-    if is_builtin(name) { format_ident!("in_kernel_{name}", span = name.span()) } else { name.clone() }
+    format_ident!("in_kernel_{name}", span = name.span())
 }
 
 pub fn twin_method(name: &Ident) -> Ident {
@@ -80,16 +82,23 @@ fn advice(name: &str) -> &'static str {
 
 /// Items that a call resolves to only if the name has no twin, and whose bound then fails with a useful message.
 pub fn fallback(name: &Ident) -> TokenStream {
-    let (method, function) = (twin_method(name), twin_function(name));
-    let (missing, fallback) = (format_ident!("DeviceMethod_{name}"), format_ident!("Fallback_{name}"));
-    let (message, note) = (format!("a kernel cannot call `{name}` on `{{Self}}`"), advice(&name.to_string()));
+    let method = twin_method(name);
+    let function = twin_function(name);
+    let missing = format_ident!("DeviceMethod_{name}");
+    let of_method = format_ident!("MethodFallback_{name}");
+    let of_function = format_ident!("FunctionFallback_{name}");
+    let message = format!("a kernel cannot call `{name}` on `{{Self}}`");
+    let note = advice(&name.to_string());
     quote! {
         #[diagnostic::on_unimplemented(message = #message, label = "not a device function", note = #note)]
         trait #missing {}
-        trait #fallback {
-            fn #method<S, A, R>(&self, _: S, _: A) -> ::windrow::__private::Val<R> where Self: #missing { loop {} }
+        trait #of_method: Sized {
+            fn #method<S, A, R>(self, _: S, _: A) -> ::windrow::__private::Val<R> where Self: #missing { loop {} }
+        }
+        impl<T: ::windrow::__private::StandIn> #of_method for T {}
+        trait #of_function {
             fn #function<A, R>(_: A) -> ::windrow::__private::Val<R> where Self: #missing { loop {} }
         }
-        impl<T: ?Sized> #fallback for T {}
+        impl<T: ?Sized> #of_function for T {}
     }
 }

@@ -27,17 +27,19 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
         parameters.iter().map(|parameter| -> syn::WherePredicate { syn::parse_quote!(#parameter: ::windrow::Element) }),
     );
     let (introduced, arguments, bounds) = generics.split_for_impl();
-    let (name, text) = (&input.ident, display_name(&input.ident));
+    let name = &input.ident;
+    let text = display_name(&input.ident);
     let fields = data.fields.members().zip(&data.fields).map(|(member, field)| {
-        let (text, ty) = (member.to_token_stream().to_string(), &field.ty);
-        quote!(::windrow::__private::Field::of::<#ty>(#text, ::core::mem::offset_of!(Self, #member)))
+        let text = member.to_token_stream().to_string();
+        let ty = &field.ty;
+        quote!(::windrow::__private::field_of::<#ty>(#text, ::core::mem::offset_of!(Self, #member)))
     });
     Ok(quote! {
         // SAFETY: every field is an element, and rustc itself gives the layout.
         #[automatically_derived]
         unsafe impl #introduced ::windrow::__private::Layout for #name #arguments #bounds {
-            fn layout() -> ::windrow::__private::Type {
-                ::windrow::__private::Type::record::<Self>(#text, ::std::vec![#(#fields),*])
+            fn layout(_: ::windrow::__private::Seal) -> ::windrow::__private::Type {
+                ::windrow::__private::record_of::<Self>(#text, ::std::vec![#(#fields),*])
             }
         }
         #[automatically_derived]

@@ -168,7 +168,9 @@ pub fn match_expression(ExprMatch { expr, arms, match_token, .. }: &ExprMatch) -
             return Err(Error::new_spanned(attribute, NO_ATTRIBUTES));
         }
         let matcher = Matcher::new(&arm.pat, &value)?;
-        let (condition, bindings, body) = (matcher.condition(), &matcher.bindings, &arm.body);
+        let condition = matcher.condition();
+        let bindings = &matcher.bindings;
+        let body = &arm.body;
         let allowed: Vec<_> = bindings.iter().map(|binding| quote!(#[allow(unused)] #binding)).collect();
         chain = match &arm.guard {
             Some((_, guard)) => {

@@ -34,11 +34,11 @@ fn expand(call: &ExprMethodCall, name: &str) -> Option<Result<Expr>> {
     let [left, right] = Vec::from_iter(&operator.inputs)[..] else { return None };
     let body = &operator.body;
     let combine = |a, b| quote_spanned!(at=> { let #left = #a; let #right = #b; #body });
-    let [scan, step, item, k, start] = ["scan", "step", "member", "k", "start"].map(|name| hidden(name, at));
+    let [scan, distance, item, k, start] = ["scan", "distance", "member", "k", "start"].map(|name| hidden(name, at));
     let flat = |k| quote_spanned!(at=> #scan[__windrow_linear(#k)]);
 
     // Sklansky's scan gives each prefix in the deterministic tree order.
-    let joined = combine(flat(quote_spanned!(at=> (#k & !(#step - 1)) - 1)), quote_spanned!(at=> #scan[#item]));
+    let joined = combine(flat(quote_spanned!(at=> (#k & !(#distance - 1)) - 1)), quote_spanned!(at=> #scan[#item]));
     let result = match first {
         Some(_) => {
             let shifted = combine(quote_spanned!(at=> #start), flat(quote_spanned!(at=> #k - 1)));
@@ -51,13 +51,13 @@ fn expand(call: &ExprMethodCall, name: &str) -> Option<Result<Expr>> {
     Some(syn::parse2(quote_spanned!(at=> {
         #first
         let mut #scan = #group.each(|#item| #local[#item]);
-        let mut #step = 1_usize;
-        while #step < #group.local_len() {
+        let mut #distance = 1_usize;
+        while #distance < #group.local_len() {
             #scan = #group.each(|#item| {
                 let #k = #item.local_linear();
-                if #k & #step == 0 { #scan[#item] } else #joined
+                if #k & #distance == 0 { #scan[#item] } else #joined
             });
-            #step *= 2;
+            #distance *= 2;
         }
         #result
     })))

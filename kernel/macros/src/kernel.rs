@@ -50,7 +50,9 @@ fn lists(captures: &[&Capture], single: bool) -> (TokenStream, TokenStream, Vec<
 pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
     let (fast_math, closure) = parse.parse2(input)?;
     let mut lowering = Lowering::default();
-    (lowering.captures, lowering.fast_math, lowering.group_scope) = (Some(Vec::new()), fast_math, grouped);
+    lowering.captures = Some(Vec::new());
+    lowering.fast_math = fast_math;
+    lowering.group_scope = grouped;
     let [item, group, exit] = ["item", "group", "exit"].map(|name| hidden(name, Span::call_site()));
 
     let mut parameters = closure.inputs.iter();
@@ -83,8 +85,10 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
 
     let phase_parameters = quote!(#[allow(unused)] #item_views, #[allow(unused)] #reducers);
     let native_body = Native { phase_parameters }.print(&body);
-    let (twin_body, preamble) = (twin::returning(&body), twin::preamble(&lowering.methods));
-    let (native_lints, twin_lints) = (native::allowed_lints(), twin::allowed_lints());
+    let twin_body = twin::returning(&body);
+    let preamble = twin::preamble(&lowering.methods);
+    let native_lints = native::allowed_lints();
+    let twin_lints = twin::allowed_lints();
     let (build, values, native_parameters, twin_views) = if grouped {
         let values = quote!((#group_values, #item_values));
         (
@@ -104,6 +108,7 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
             ::windrow::__private::Site::new(#fast_math, &[#(#group_names,)* #(#item_names),*]);
         ::windrow::__private::#build(
             ::windrow::__private::Signature::<_, _, #reducer_count>::#signature,
+            unsafe { ::windrow::__private::OneSource::vouch() },
             &__SITE,
             #values,
             #native_lints #[inline(always)] |#[allow(unused)] #item, #native_parameters| #native_body,

@@ -50,7 +50,7 @@ impl Native {
         };
         match &node.kind {
             Kind::Constant(value) => quote_spanned!(at=> (#value)),
-            Kind::Variable(name) => name.to_token_stream(),
+            Kind::Variable(name, _) => name.to_token_stream(),
             Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
             Kind::Operator(operator, operands) => call(operator, self.all(operands)),
             Kind::Cast(value, ty) => {
@@ -62,7 +62,8 @@ impl Native {
                 quote_spanned!(at=> #base.#member)
             }
             Kind::Index(base, index) => {
-                let (base, index) = (self.print(base), self.print(index));
+                let base = self.print(base);
+                let index = self.print(index);
                 quote_spanned!(at=> #base[#private::At(#index)])
             }
             Kind::Deref(pointer) => {
@@ -70,16 +71,20 @@ impl Native {
                 quote_spanned!(at=> (*#pointer))
             }
             Kind::Borrow { mutable, place } => {
-                let (mutable, place) = (mutable.then(|| quote!(mut)), self.print(place));
+                let mutable = mutable.then(|| quote!(mut));
+                let place = self.print(place);
                 quote_spanned!(at=> (&#mutable #place))
             }
             Kind::Assign(place, value) => {
-                let (place, value) = (self.print(place), self.print(value));
+                let place = self.print(place);
+                let value = self.print(value);
                 quote_spanned!(at=> (#place = #value))
             }
             Kind::Update { operator, place, operands } => {
                 let names: Vec<_> = (0..operands.len()).map(|k| hidden(&format!("operand{k}"), at)).collect();
-                let (target, place, operands) = (hidden("target", at), self.print(place), self.all(operands));
+                let target = hidden("target", at);
+                let place = self.print(place);
+                let operands = self.all(operands);
                 let old = quote_spanned!(at=> *#target);
                 let new = call(operator, [old].into_iter().chain(names.iter().map(Ident::to_token_stream)).collect());
                 quote_spanned!(at=> ({ #(let #names = #operands;)* let #target = &mut #place; *#target = #new; }))
@@ -103,7 +108,8 @@ impl Native {
                 quote_spanned!(at=> (#path { #(#members: #values,)* #base }))
             }
             Kind::Call(function, arguments) => {
-                let (mut function, arguments) = (function.clone(), self.all(arguments));
+                let mut function = function.clone();
+                let arguments = self.all(arguments);
                 if builtin::is_associated(&function)
                     && let Some(last) = function.path.segments.last_mut()
                 {
@@ -112,21 +118,25 @@ impl Native {
                 quote_spanned!(at=> #function(#(#arguments),*))
             }
             Kind::Method { receiver, name, generics, arguments } => {
-                let (receiver, name, arguments) =
-                    (self.print(receiver), builtin::native_name(name), self.all(arguments));
+                let receiver = self.print(receiver);
+                let name = builtin::native_name(name);
+                let arguments = self.all(arguments);
                 quote_spanned!(at=> #receiver.#name #generics(#(#arguments),*))
             }
             Kind::Block(statements, tail) => {
-                let (statements, tail) = (statements.iter().map(|s| self.statement(s)), self.optional(tail));
+                let statements = statements.iter().map(|s| self.statement(s));
+                let tail = self.optional(tail);
                 quote_spanned!(at=> ({ #(#statements)* #tail }))
             }
             Kind::If(condition, then, otherwise) => {
-                let (condition, then) = (self.print(condition), self.print(then));
+                let condition = self.print(condition);
+                let then = self.print(then);
                 let otherwise = self.optional(otherwise).map(|otherwise| quote!(else { #otherwise }));
                 quote_spanned!(at=> (if #condition { #then } #otherwise))
             }
             Kind::Labelled { label, repeats, body, .. } => {
-                let (keyword, body) = (repeats.then(|| quote!(loop)), self.print(body));
+                let keyword = repeats.then(|| quote!(loop));
+                let body = self.print(body);
                 quote_spanned!(at=> (#label: #keyword { #body }))
             }
             Kind::Break(label, value) => {
@@ -140,7 +150,9 @@ impl Native {
             }
             Kind::Fail(message) => quote_spanned!(at=> #private::native::fail(#message)),
             Kind::Phase { item, body } => {
-                let (group, parameters, body) = (hidden("group", at), &self.phase_parameters, self.print(body));
+                let group = hidden("group", at);
+                let parameters = &self.phase_parameters;
+                let body = self.print(body);
                 quote_spanned!(at=> #group.each(#[inline(always)] |#[allow(unused)] #item, #parameters| #body))
             }
         }

@@ -13,7 +13,7 @@ pub struct Node {
 
 pub enum Kind {
     Constant(TokenStream),
-    Variable(Ident),
+    Variable(Ident, Option<Reference>),
     /// A question to the work-item, such as its id or its token.
     Query {
         item: Ident,
@@ -58,6 +58,8 @@ pub enum Kind {
         label: Lifetime,
         repeats: bool,
         has_break: bool,
+        /// What its `break`s give, if that is a reference.
+        reference: Option<Reference>,
         body: Box<Node>,
     },
     Break(Lifetime, Option<Box<Node>>),
@@ -68,6 +70,34 @@ pub enum Kind {
         item: Ident,
         body: Box<Node>,
     },
+}
+
+/// Which method a name means depends on this, and the twin's handles do not show it.
+///
+/// Syntax alone tells it, since no element, capture or result of a call is a reference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reference {
+    Shared,
+    Mutable,
+}
+
+impl Reference {
+    fn new(mutable: bool) -> Self {
+        if mutable { Self::Mutable } else { Self::Shared }
+    }
+
+    pub fn of_type(ty: &Type) -> Option<Self> {
+        match ty {
+            Type::Reference(reference) => Some(Self::new(reference.mutability.is_some())),
+            Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => Self::of_type(elem),
+            _ => None,
+        }
+    }
+
+    /// The kind that two branches are coerced to. One that gives no reference never ends.
+    pub fn common(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        one.into_iter().chain(other).min()
+    }
 }
 
 pub enum Statement {
@@ -100,8 +130,20 @@ impl Node {
         }
     }
 
+    /// The kind of reference that the node gives, if it gives one.
+    pub fn reference(&self) -> Option<Reference> {
+        match &self.kind {
+            Kind::Variable(_, reference) => *reference,
+            Kind::Borrow { mutable, .. } => Some(Reference::new(*mutable)),
+            Kind::Block(_, Some(tail)) => tail.reference(),
+            Kind::If(_, then, Some(otherwise)) => Reference::common(then.reference(), otherwise.reference()),
+            Kind::Labelled { reference, body, .. } => Reference::common(*reference, body.reference()),
+            _ => None,
+        }
+    }
+
     pub fn is_place(&self) -> bool {
-        matches!(self.kind, Kind::Variable(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_))
+        matches!(self.kind, Kind::Variable(..) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Prints the tree as straight-line code over IR handles. Running it once records every branch.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Lifetime, Type};
 
 use crate::builtin;
-use crate::tree::{Kind, Node, Statement, generated, hidden, private};
+use crate::tree::{Kind, Node, Reference, Statement, generated, hidden, private};
 
 /// The handle type that stands for `ty`. Native code checks mutability, so both kinds of reference are one here.
 pub fn handle(ty: &Type) -> TokenStream {
@@ -22,6 +22,18 @@ pub fn handle(ty: &Type) -> TokenStream {
     let mut ty = ty.clone();
     References.visit_type_mut(&mut ty);
     quote!(::windrow::__private::Val<#ty>)
+}
+
+/// What stands before a stand-in, and before `Self` in a twin's receiver, for a receiver of this kind on the host.
+///
+/// It is the host's kind around `&Self`. So rustc tries the methods in the same order as on the host, and a fallback
+/// that takes `Self` comes after them all.
+pub fn stand_in_borrows(reference: Option<Reference>, at: Span) -> TokenStream {
+    match reference {
+        None => quote_spanned!(at=> &),
+        Some(Reference::Shared) => quote_spanned!(at=> & &),
+        Some(Reference::Mutable) => quote_spanned!(at=> &mut &),
+    }
 }
 
 pub fn variable(name: &Ident) -> Ident {
@@ -59,7 +71,8 @@ fn run(node: &Node) -> TokenStream {
 }
 
 fn value(node: &Node) -> TokenStream {
-    let (at, printed) = (generated(node.span), print(node));
+    let at = generated(node.span);
+    let printed = print(node);
     if node.is_place() { quote_spanned!(at=> ::windrow::__private::twin::read(#printed)) } else { printed }
 }
 
@@ -74,7 +87,8 @@ fn value_or_unit(node: &Option<Box<Node>>) -> TokenStream {
 fn statement(statement: &Statement) -> TokenStream {
     match statement {
         Statement::Let { name, mutable, ty, value: initial, .. } => {
-            let (at, text) = (generated(name.span()), display_name(name));
+            let at = generated(name.span());
+            let text = display_name(name);
             let ty = ty.as_deref().map(handle).map(|ty| quote!(: #ty));
             match initial.as_ref().map(value) {
                 Some(initial) => {
@@ -98,10 +112,11 @@ fn print(node: &Node) -> TokenStream {
     let result = hidden("result", at);
     match &node.kind {
         Kind::Constant(constant) => quote_spanned!(at=> #twin::constant(#constant)),
-        Kind::Variable(name) => variable(name).to_token_stream(),
+        Kind::Variable(name, _) => variable(name).to_token_stream(),
         Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
         Kind::Operator(operator, operands) => {
-            let (operator, operands) = (Ident::new(operator, at), values(operands));
+            let operator = Ident::new(operator, at);
+            let operands = values(operands);
             quote_spanned!(at=> #twin::#operator(#(#operands),*))
         }
         Kind::Cast(operand, ty) => {
@@ -109,11 +124,13 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::cast::<_, #ty>(#operand))
         }
         Kind::Field(base, member) => {
-            let (base, text) = (print(base), member.to_token_stream().to_string());
+            let base = print(base);
+            let text = member.to_token_stream().to_string();
             quote_spanned!(at=> #twin::field(#twin::peel(#base), #text, |#result| &#result.#member))
         }
         Kind::Index(base, index) => {
-            let (base, index) = (print(base), value(index));
+            let base = print(base);
+            let index = value(index);
             quote_spanned!(at=> #twin::index(#twin::peel(#base), #index))
         }
         Kind::Deref(pointer) => {
@@ -125,12 +142,15 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::borrow(#place))
         }
         Kind::Assign(place, new) => {
-            let (place, new) = (print(place), value(new));
+            let place = print(place);
+            let new = value(new);
             quote_spanned!(at=> #twin::assign(#new, #place))
         }
         Kind::Update { operator, place, operands } => {
-            let (operator, names) = (Ident::new(operator, at), numbered(operands.len()));
-            let (place, operands) = (print(place), values(operands));
+            let operator = Ident::new(operator, at);
+            let names = numbered(operands.len());
+            let place = print(place);
+            let operands = values(operands);
             quote_spanned!(at=> ({
                 #(let #names = #operands;)*
                 let #result = #place;
@@ -138,7 +158,9 @@ fn print(node: &Node) -> TokenStream {
             }))
         }
         Kind::Tuple(parts) => {
-            let (names, parts, texts) = (numbered(parts.len()), values(parts), (0..parts.len()).map(|k| k.to_string()));
+            let names = numbered(parts.len());
+            let parts = values(parts);
+            let texts = (0..parts.len()).map(|k| k.to_string());
             quote_spanned!(at=> (match (#(#parts,)*) {
                 (#(#names,)*) => #twin::record(|| (#(#names.witness(),)*), &[#((#texts, #names.erase())),*], None),
             }))
@@ -168,7 +190,8 @@ fn print(node: &Node) -> TokenStream {
             }))
         }
         Kind::Call(function, arguments) => {
-            let (mut function, arguments) = (function.clone(), values(arguments));
+            let mut function = function.clone();
+            let arguments = values(arguments);
             let is_associated = builtin::is_associated(&function);
             let Some(last) = function.path.segments.last_mut() else { unreachable!() };
             if is_associated {
@@ -176,17 +199,24 @@ fn print(node: &Node) -> TokenStream {
                 return quote_spanned!(at=> #function((#(#arguments,)*)));
             }
             // `#[device]` adds a type named like the function. The inner `use` shadows the outer only if it exists.
+            // The twin also gets the function that the host calls, to confirm that it is its own.
             let generics = std::mem::take(&mut last.arguments);
             let callee = Ident::new("__Callee", at);
             quote_spanned!(at=> ({
                 use #private::PlainFunction as #callee;
                 { use #function as #callee; #callee::trace #generics }
-            })((#(#arguments,)*)))
+            })(#function #generics, (#(#arguments,)*)))
         }
         Kind::Method { receiver, name, generics, arguments } => {
-            let (receiver, name, arguments) = (print(receiver), builtin::twin_method(name), values(arguments));
-            quote_spanned!(at=> (match #twin::hold(#twin::peel(#receiver)) {
-                #result => #twin::receiver(#result).#name #generics(#result, (#(#arguments,)*)),
+            let name = builtin::twin_method(name);
+            let arguments = values(arguments);
+            let mut place = print(receiver);
+            if receiver.reference().is_some() {
+                place = quote_spanned!(at=> #twin::peel(#place));
+            }
+            let borrows = stand_in_borrows(receiver.reference(), at);
+            quote_spanned!(at=> (match #twin::hold(#place) {
+                #result => (#borrows #twin::receiver(#result)).#name #generics(#result, (#(#arguments,)*)),
             }))
         }
         Kind::Block(statements, tail) => {
@@ -196,7 +226,8 @@ fn print(node: &Node) -> TokenStream {
         }
         Kind::If(condition, then, otherwise) => {
             let store = |branch| quote_spanned!(at=> #result.set(#branch););
-            let (condition, then) = (value(condition), deliver(then, store));
+            let condition = value(condition);
+            let then = deliver(then, store);
             let otherwise =
                 otherwise.as_deref().map_or_else(|| store(value_or_unit(&None)), |other| deliver(other, store));
             let ty = node.diverges().then(|| quote!(::<()>));
@@ -216,7 +247,8 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #label.end() }))
         }
         Kind::Break(label, last) => {
-            let (label, last) = (label_handle(label), value_or_unit(last));
+            let label = label_handle(label);
+            let last = value_or_unit(last);
             quote_spanned!(at=> #label.leave(#last))
         }
         Kind::Continue(label) => {
@@ -224,12 +256,15 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #label.again())
         }
         Kind::Return(last) => {
-            let (exit, last) = (hidden("exit", at), value_or_unit(last));
+            let exit = hidden("exit", at);
+            let last = value_or_unit(last);
             quote_spanned!(at=> #exit.give(#last))
         }
         Kind::Fail(message) => quote_spanned!(at=> #twin::fail(#message)),
         Kind::Phase { item, body } => {
-            let (group, exit, body) = (hidden("item", at), hidden("exit", at), returning(body));
+            let group = hidden("item", at);
+            let exit = hidden("exit", at);
+            let body = returning(body);
             quote_spanned!(at=> ({ let (#item, #exit) = #group.begin_phase(); #body #group.end_phase(#exit) }))
         }
     }
@@ -243,5 +278,5 @@ pub fn preamble(methods: &[Ident]) -> TokenStream {
 
 /// The native code reports each lint already.
 pub fn allowed_lints() -> TokenStream {
-    quote!(#[allow(unused, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery)])
+    quote!(#[allow(unused, deprecated, non_camel_case_types, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery)])
 }

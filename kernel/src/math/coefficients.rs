@@ -3,7 +3,7 @@
 // A fitted coefficient can be close to a well-known constant without being it.
 #![allow(clippy::approx_constant)]
 
-use crate::device;
+use windrow_macros::device;
 
 // ln(2). The high part times any exponent is exact.
 pub const LN_2_HI_F32: f32 = 6.931_457_5e-1;

@@ -4,7 +4,7 @@ use super::coefficients::{
     ERF_LIMIT_F32, ERF_LIMIT_F64, erf_poly_f32, erf_poly_f64, ln_erfc_poly_f32, ln_erfc_poly_f64,
 };
 use super::exp::{bounded_exp_f32, bounded_exp_f64};
-use crate::device;
+use windrow_macros::device;
 
 /// The error function.
 #[device]

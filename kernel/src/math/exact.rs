@@ -1,6 +1,6 @@
 //! Steps that lose nothing: a rounded result with its error, and conversions through the bits.
 
-use crate::device;
+use windrow_macros::device;
 
 /// Adding 1.5 * 2^23 rounds a small value to an integer, and leaves that in the sum's low bits.
 pub const ROUNDER_F32: f32 = 12_582_912.0;

@@ -5,7 +5,7 @@ use super::coefficients::{
     exp_poly_f32, exp_poly_f64, exp2_poly_f32, exp2_poly_f64,
 };
 use super::exact::{ROUNDER_F32, ROUNDER_F64, sum_f32, sum_f64};
-use crate::device;
+use windrow_macros::device;
 
 // `k` travels as `k + SHIFT`, whose low bits are `k` plus twice the exponent bias.
 const SHIFT_F32: f32 = ROUNDER_F32 + 2.0 * 127.0;

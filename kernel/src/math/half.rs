@@ -3,7 +3,7 @@
 //! Narrowing rounds to nearest, ties to even. It gives one NaN for all, so that the bits are the
 //! same on every device.
 
-use crate::device;
+use windrow_macros::device;
 
 /// The difference between the exponent biases of f32 and f16, in f32's exponent field.
 const REBIAS: u32 = (127 - 15) << 23;

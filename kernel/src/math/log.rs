@@ -5,7 +5,7 @@ use super::coefficients::{
     TWO_THIRDS_HI_F64, TWO_THIRDS_LO_F64, ln_poly_f32, ln_poly_f64, long_ln_poly_f64,
 };
 use super::exact::{TWO_TO_52, product_f64, sum_f64};
-use crate::device;
+use windrow_macros::device;
 
 // The bits of the least `1 + f`.
 const LEAST_F32: u32 = std::f32::consts::FRAC_1_SQRT_2.to_bits();
@@ -98,7 +98,8 @@ pub fn ln_f64(x: f64) -> f64 {
 #[device]
 pub fn long_ln_f64(x: f64) -> (f64, f64) {
     let (e, m) = split_f64(x);
-    let (f, inverse) = (m - 1.0, 1.0 / (m + 1.0));
+    let f = m - 1.0;
+    let inverse = 1.0 / (m + 1.0);
     let s = f * inverse;
     let s_lo = s.mul_add(-f, s.mul_add(-2.0, f)) * inverse;
 

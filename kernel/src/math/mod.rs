@@ -9,6 +9,7 @@ mod exact;
 mod exp;
 mod half;
 mod log;
+mod methods;
 mod payne_hanek;
 mod pow;
 mod random;

@@ -9,7 +9,7 @@ use super::coefficients::{
     TWO_OVER_PI_BITS_F32 as BITS_F32, TWO_OVER_PI_BITS_F64 as BITS_F64,
 };
 use super::exact::{product_f32, product_f64, small_to_f64, sum_f32, sum_f64};
-use crate::device;
+use windrow_macros::device;
 
 // What the last bit of each piece of the fraction is worth, in quadrants.
 const UNIT_F32: [f32; 3] = [1.0 / (1_u64 << 22) as f32, 1.0 / (1_u64 << 46) as f32, 1.0 / (1_u64 << 62) as f32];
@@ -73,7 +73,8 @@ pub fn reduce_huge_f32(a: f32) -> (u32, f32, f32) {
     // Two bits of quadrant and 62 of fraction. The added half rounds to the nearest quadrant.
     let lower = m * second as u64 + ((m * third as u64) >> 32);
     let upper = (m as u32).wrapping_mul(first).wrapping_add((lower >> 32) as u32);
-    let (upper, lower) = (upper.wrapping_add(1 << 29), lower as u32);
+    let upper = upper.wrapping_add(1 << 29);
+    let lower = lower as u32;
 
     let head = (((upper >> 8) & 0x003f_ffff) as i32 as f32).mul_add(UNIT_F32[0], -0.5);
     let middle = (((upper & 0xff) << 16) | (lower >> 16)) as i32 as f32;
@@ -88,8 +89,10 @@ pub fn reduce_huge_f32(a: f32) -> (u32, f32, f32) {
 /// The high and low words of `m * word`, for `m < 2^53`. Unlike `mul_high`, this vectorises.
 #[device]
 fn wide_product(m: u64, word: u64) -> (u64, u64) {
-    let (m_high, m_low) = (m >> 32, m & 0xffff_ffff);
-    let (word_high, word_low) = (word >> 32, word & 0xffff_ffff);
+    let m_high = m >> 32;
+    let m_low = m & 0xffff_ffff;
+    let word_high = word >> 32;
+    let word_low = word & 0xffff_ffff;
     let low = m_low * word_low;
     let cross = m_low * word_high + (low >> 32);
     let middle = m_high * word_low + (cross & 0xffff_ffff);

@@ -5,7 +5,7 @@ use super::coefficients::{short_exp2_poly_f64, short_log2_poly_f64};
 use super::exact::{ROUNDER_F64, product_f64};
 use super::exp::long_exp_f64;
 use super::log::{long_ln_f64, or_special_f64, split_normal_f64};
-use crate::device;
+use windrow_macros::device;
 
 // The low bits of `k + SHIFT` are the exponent field of `2^k`.
 const SHIFT: f64 = ROUNDER_F64 + 1023.0;

@@ -4,7 +4,7 @@ use super::coefficients::{HALF_PI_HI_F32, HALF_PI_HI_F64};
 use super::exact::small_to_f64;
 use super::log::{ln_f32, ln_f64};
 use super::trig::{reduced_sin_f32, reduced_sin_f64};
-use crate::{Element, device};
+use windrow_macros::{Element, device};
 
 const TWO_TO_MINUS_24: f32 = 1.0 / (1_u64 << 24) as f32;
 const TWO_TO_MINUS_32: f32 = 1.0 / (1_u64 << 32) as f32;
@@ -65,7 +65,9 @@ impl Philox {
     /// 32 random bits.
     pub fn next_u32(&mut self) -> u32 {
         if self.position & 3 == 0 {
-            let (block, stream, seed) = (self.position >> 2, self.stream, self.seed);
+            let block = self.position >> 2;
+            let stream = self.stream;
+            let seed = self.seed;
             self.words = philox4x32(
                 [block as u32, (block >> 32) as u32, stream as u32, (stream >> 32) as u32],
                 [seed as u32, (seed >> 32) as u32],

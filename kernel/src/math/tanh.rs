@@ -2,7 +2,7 @@
 
 use super::coefficients::{TANH_SPLIT_F32, TANH_SPLIT_F64, tanh_poly_f32, tanh_poly_f64};
 use super::exp::{bounded_exp_f32, bounded_exp_f64};
-use crate::device;
+use windrow_macros::device;
 
 /// The hyperbolic tangent.
 #[device]

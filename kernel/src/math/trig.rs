@@ -6,7 +6,7 @@ use super::coefficients::{
 };
 use super::exact::{ROUNDER_F32, ROUNDER_F64, product_f32, product_f64, sum_f32, sum_f64};
 use super::payne_hanek::{reduce_huge_f32, reduce_huge_f64};
-use crate::device;
+use windrow_macros::device;
 
 const TWO_OVER_PI_F32: f32 = std::f32::consts::FRAC_2_PI;
 const TWO_OVER_PI_F64: f64 = std::f64::consts::FRAC_2_PI;

@@ -1,12 +1,10 @@
-//! The twins of branches, loops, returns and calls.
+//! The twins of branches, loops and returns.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 
 use super::handle::{Erased, Val};
-use super::tracer::{Frame, Tracer, with};
-use crate::Element;
-use crate::ir::{Check, Expr, ExprKind, Function, Statement, Type};
+use super::tracer::{Tracer, with};
+use crate::ir::{Check, Expr, Statement, Type};
 
 /// The variable that takes the value of an `if` or a loop. Its type is known once something is stored.
 #[derive(Clone, Copy)]
@@ -78,7 +76,8 @@ fn begin_otherwise() {
 
 fn end_branch(condition: Expr, outcome: Outcome) -> Erased {
     with(|tracer| {
-        let (otherwise, then) = (tracer.close_block(), tracer.close_block());
+        let otherwise = tracer.close_block();
+        let then = tracer.close_block();
         outcome.close(tracer, Statement::If(condition, then, otherwise))
     })
 }
@@ -135,91 +134,4 @@ impl<R> Exit<R> {
 
 pub fn fail(message: &'static str) {
     emit(with(|tracer| tracer.failure(Check::Assertion(message), None)));
-}
-
-/// A call of a device function, whose body is traced the first time that a kernel meets it.
-pub struct Call<R> {
-    site: CallSite,
-    result: PhantomData<R>,
-}
-
-struct CallSite {
-    function: TypeId,
-    name: &'static str,
-    arguments: Vec<Erased>,
-    /// The program's cost before the body was traced, if it is being traced now.
-    cost_before: Option<usize>,
-}
-
-impl<R: Element> Call<R> {
-    /// The closure's type identifies the function together with its generic arguments.
-    pub fn new<Key: 'static>(_: Key, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
-        Self { site: CallSite::new(TypeId::of::<Key>(), name, builtin, arguments), result: PhantomData }
-    }
-
-    pub fn first_time(&self) -> Option<Exit<R>> {
-        self.site.cost_before.map(|_| Exit::new())
-    }
-
-    pub fn parameter<T>(&self, name: &'static str, mutable: bool, argument: Val<T>) -> Val<T> {
-        parameter(name, mutable, argument.erase()).typed()
-    }
-
-    pub fn finish(self) -> Val<R> {
-        with(|tracer| self.site.finish(tracer, R::layout())).typed()
-    }
-}
-
-fn parameter(name: &'static str, mutable: bool, argument: Erased) -> Erased {
-    with(|tracer| {
-        let variable = tracer.variable(name, tracer.nodes[argument.0].expr.ty.clone(), mutable);
-        tracer.frame.function.parameters.push(variable);
-        tracer.place(tracer.variable_expr(variable), !mutable)
-    })
-}
-
-impl CallSite {
-    fn new(function: TypeId, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
-        let cost_before = with(|tracer| {
-            if tracer.functions.contains_key(&function) {
-                return None;
-            }
-            tracer.functions.insert(function, None);
-            let function = Function { name, builtin, ..Function::default() };
-            let caller =
-                std::mem::replace(&mut tracer.frame, Frame { function, blocks: vec![Vec::new()], pending: Vec::new() });
-            tracer.callers.push(caller);
-            Some(tracer.program.cost)
-        });
-        Self { function, name, arguments: arguments.to_vec(), cost_before }
-    }
-
-    fn finish(self, tracer: &mut Tracer, result: Type) -> Erased {
-        if let Some(cost_before) = self.cost_before {
-            let body = tracer.close_block();
-            let callee = std::mem::replace(&mut tracer.frame, tracer.callers.pop().expect("the caller was saved"));
-            let cost = std::mem::replace(&mut tracer.program.cost, cost_before) - cost_before;
-            tracer.functions.insert(self.function, Some((tracer.program.functions.len(), cost)));
-            tracer.program.functions.push(Function { body, result: Some(result.clone()), ..callee.function });
-        }
-        let Some((position, cost)) = tracer.functions[&self.function] else {
-            tracer.program.recursive = Some(self.name);
-            return tracer.value(Expr::new(result, ExprKind::Constant(0)), true);
-        };
-        tracer.last_called = position;
-        tracer.program.cost = tracer.program.cost.saturating_add(cost);
-        let fallible = tracer.program.functions[position].fallible;
-        let reaches_memory =
-            |argument: &Erased| matches!(tracer.nodes[argument.0].expr.ty, Type::Pointer(_) | Type::View(..));
-        let is_pure = !fallible && !self.arguments.iter().any(reaches_memory);
-        let call = tracer.combine(&self.arguments, |arguments| Expr::new(result, ExprKind::Call(position, arguments)));
-        if is_pure {
-            return call;
-        }
-        let call = tracer.take(call).expr;
-        tracer.frame.function.fallible |= fallible;
-        tracer.settle();
-        let result = tracer.define("", false, call);
-        tracer.value(result, true)
-    }
 }

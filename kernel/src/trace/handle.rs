@@ -2,10 +2,11 @@
 
 use std::marker::PhantomData;
 
-use crate::atomic::{AtomicCell, Word};
-use crate::group::Local;
-use crate::view::{AnywhereView, ChunkView, OwnedView};
-use crate::{Element, View};
+use crate::host::atomic::AtomicCell;
+use crate::host::local::Local;
+use crate::host::view::{AnywhereView, ChunkView, OwnedView, View};
+use crate::lang::atomic::Word;
+use crate::lang::element::{Element, zeroed};
 
 /// A value or a place of type `T` in the program being traced.
 pub struct Val<T: ?Sized>(pub(crate) usize, PhantomData<fn() -> PhantomData<T>>);
@@ -53,6 +54,20 @@ impl<T: ?Sized> Default for Handle<T> {
     }
 }
 
+impl<T: ?Sized> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Handle<T> {}
+
+/// What a twin's method is looked up on. No reference is one, so a method that takes it by value is found last.
+pub trait StandIn: Copy {}
+
+impl<T: Element> StandIn for T {}
+impl<T: ?Sized> StandIn for Handle<T> {}
+
 /// Something that has fields, indices or methods.
 #[diagnostic::on_unimplemented(message = "a kernel cannot use a `{Self}`", note = "derive `Element` for a struct")]
 pub trait Operand {
@@ -69,7 +84,7 @@ impl<T: Element> Operand for T {
     type Receiver = T;
 
     fn receiver() -> T {
-        crate::element::zeroed()
+        zeroed()
     }
 }
 
@@ -126,19 +141,3 @@ pub trait Borrowable {}
 #[diagnostic::do_not_recommend]
 impl<T: Element> Borrowable for T {}
 impl<T> Borrowable for [T] {}
-
-/// What a call resolves to if its function has no twin.
-pub enum PlainFunction {}
-
-#[diagnostic::on_unimplemented(
-    message = "a kernel can call only functions marked `#[device]`",
-    label = "not a device function",
-    note = "put `#[device]` on the function, or call it before the kernel and capture the result"
-)]
-pub trait DeviceFunction {}
-
-impl PlainFunction {
-    pub fn trace<Arguments: DeviceFunction, R>(_: Arguments) -> Val<R> {
-        unreachable!("nothing implements `DeviceFunction`")
-    }
-}

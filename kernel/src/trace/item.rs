@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::control::Exit;
 use super::handle::Val;
-use super::places::{product, row_major};
-use super::tracer::{Tracer, operation, with};
-use crate::group::Local;
+use super::tracer::{Tracer, operation, product, row_major, with};
+use crate::host::item::{Own, OwnGroup};
+use crate::host::local::Local;
 use crate::ir::{Expr, ExprKind, Operation, Query, Statement, Type};
-use crate::item::{Own, OwnGroup};
-use crate::{Element, Id};
+use crate::lang::element::{Element, layout_of};
+use crate::lang::range::Id;
 
 #[derive(Clone, Copy)]
 pub struct ItemTwin<I>(PhantomData<I>);
@@ -37,7 +37,7 @@ impl<I: Id> ItemTwin<I> {
     }
 
     fn per_axis<T>(axis: impl Fn(usize) -> Expr) -> Val<T> {
-        stable(if I::RANK == 1 { axis(2) } else { Expr::new(I::layout(), ExprKind::Aggregate(Self::axes(axis))) })
+        stable(if I::RANK == 1 { axis(2) } else { Expr::new(layout_of::<I>(), ExprKind::Aggregate(Self::axes(axis))) })
     }
 
     pub fn id(self) -> Val<I> {
@@ -100,7 +100,7 @@ impl<I: Id> ItemTwin<I> {
     pub fn end_phase<T: Element>(self, _: Exit<T>) -> Val<Local<T, I>> {
         with(|tracer| {
             let body = tracer.close_block();
-            let result = tracer.variable("", Type::Local(Arc::new(T::layout())), false);
+            let result = tracer.variable("", Type::Local(Arc::new(layout_of::<T>())), false);
             tracer.push(Statement::Phase { result, body });
             tracer.value(tracer.variable_expr(result), true).typed()
         })

@@ -1,10 +1,19 @@
 //! The twin side of the kernel language: functions over typed handles, which record IR as they run.
-#![allow(missing_docs, missing_debug_implementations)]
+//!
+//! A handle's type parameter is the type that the value has on the host, so that rustc checks both forms alike.
+#![allow(missing_debug_implementations, reason = "handles mean nothing outside the thread's tracer")]
 
-pub mod control;
+pub(crate) mod arguments;
+pub mod calls;
+pub(crate) mod control;
 pub mod handle;
-pub mod item;
-pub mod operators;
-pub mod places;
+pub mod indexing;
+pub(crate) mod item;
+pub(crate) mod methods;
+pub(crate) mod operators;
+pub(crate) mod places;
 pub mod reducers;
-pub mod tracer;
+pub(crate) mod site;
+pub(crate) mod tracer;
+
+pub use self::places::constant_expr;

@@ -1,18 +1,16 @@
-//! The twins of `native`'s operators, with the same bounds.
-
-use std::sync::Arc;
+//! The twins of the host's operators, with the same bounds.
 
 use super::handle::{Erased, Val};
+use super::places::constant;
 use super::tracer::{operation, with};
-use crate::atomic::{AtomicCell, Word};
-use crate::ir::{AtomicOperation, Check, Expr, ExprKind, Operation, Statement, Type};
-use crate::native::Nothing;
-use crate::number::{Arithmetic, Bits, Negatable, Primitive};
-use crate::view::{Linear, Zero};
-use crate::{Element, Integer, Number};
+use crate::host::operators::Nothing;
+use crate::host::position::{Linear, Zero};
+use crate::ir::{Check, Expr, ExprKind, Operation, Statement, Type};
+use crate::lang::element::{Element, layout_of};
+use crate::lang::number::{Arithmetic, Bits, Integer, Negatable, Number, Primitive};
 
-pub fn intrinsic<R: Element>(kind: Operation, operands: &[Erased]) -> Val<R> {
-    apply(R::layout(), kind, operands).typed()
+pub(crate) fn intrinsic<R: Element>(kind: Operation, operands: &[Erased]) -> Val<R> {
+    apply(layout_of::<R>(), kind, operands).typed()
 }
 
 fn apply(ty: Type, kind: Operation, operands: &[Erased]) -> Erased {
@@ -80,7 +78,11 @@ pub fn not<T: Bits>(value: Val<T>) -> Val<T> {
 }
 
 pub fn cast<From: Primitive, To: Number>(value: Val<From>) -> Val<To> {
-    if From::layout() == To::layout() { value.erase().typed() } else { intrinsic(Operation::Cast, &[value.erase()]) }
+    if layout_of::<From>() == layout_of::<To>() {
+        value.erase().typed()
+    } else {
+        intrinsic(Operation::Cast, &[value.erase()])
+    }
 }
 
 pub fn product_add<T: Number>(a: Val<T>, b: Val<T>, c: Val<T>) -> Val<T> {
@@ -108,23 +110,9 @@ pub fn linear(position: Val<usize>) -> Val<Linear> {
 }
 
 pub fn zero() -> Val<Zero> {
-    super::places::constant(0_usize).erase().typed()
+    constant(0_usize).erase().typed()
 }
 
 pub fn nothing<T: Nothing>(value: Val<T>) -> Val<()> {
     value.erase().typed()
-}
-
-pub(crate) fn atomic<T: Number + Word>(kind: AtomicOperation, cell: Val<AtomicCell<T>>, operands: &[Val<T>]) -> Val<T> {
-    with(|tracer| {
-        tracer.program.has_float_atomic_add |= T::IS_FLOAT && kind == AtomicOperation::Add;
-        let cell = tracer.take(cell.erase());
-        let address =
-            Expr::new(Type::Pointer(Arc::new(T::layout())), ExprKind::AddressOf(cell.place.unwrap_or(cell.expr)));
-        let mut all = vec![address];
-        all.extend(operands.iter().map(|operand| tracer.take(operand.erase()).expr));
-        tracer.settle();
-        let old = tracer.define("", false, operation(T::layout(), Operation::Atomic(kind), all));
-        tracer.value(old, true).typed()
-    })
 }

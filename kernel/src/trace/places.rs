@@ -1,14 +1,11 @@
-//! The twins of variables, fields, indices, references and aggregates.
+//! The twins of variables, fields, references and aggregates.
 
 use std::sync::Arc;
 
 use super::handle::{Borrowable, Erased, Movable, Operand, Ref, Val};
-use super::tracer::{Node, Tracer, index_constant, operation, with};
-use crate::element::scalars_of;
-use crate::group::{Local, LocalPosition};
-use crate::ir::{Check, Expr, ExprKind, Operation, ParameterKind, Query, Statement, Type};
-use crate::view::{AnywhereView, ChunkView, OwnPosition, OwnedView, Position};
-use crate::{Element, View};
+use super::tracer::{Tracer, with};
+use crate::ir::{Expr, ExprKind, Field, Refusal, Statement, Type};
+use crate::lang::element::{Element, layout_of, scalars_of};
 
 pub fn constant<T: Element>(value: T) -> Val<T> {
     with(|tracer| tracer.value(constant_expr(&value), true)).typed()
@@ -26,7 +23,7 @@ pub fn constant_expr<T: Element>(value: &T) -> Expr {
         };
         Expr::new(ty.clone(), kind)
     }
-    build(&T::layout(), &mut scalars_of(value).into_iter().map(|(_, bits)| bits))
+    build(&layout_of::<T>(), &mut scalars_of(value).into_iter().map(|(_, bits)| bits))
 }
 
 pub fn bind<T>(name: &'static str, mutable: bool, value: Val<T>) -> Val<T> {
@@ -52,7 +49,7 @@ fn bind_erased(name: &'static str, mutable: bool, value: Erased) -> Erased {
 
 pub fn declare<T: Element>(name: &'static str) -> Val<T> {
     with(|tracer| {
-        let variable = tracer.variable(name, T::layout(), true);
+        let variable = tracer.variable(name, layout_of::<T>(), true);
         tracer.push(Statement::Let(variable, None));
         tracer.place(tracer.variable_expr(variable), false).typed()
     })
@@ -75,7 +72,8 @@ pub fn assign<T>(value: Val<T>, place: Val<T>) -> Val<()> {
 
 fn assign_erased(value: Erased, place: Erased) -> Erased {
     with(|tracer| {
-        let (place, value) = (tracer.take(place), tracer.take(value));
+        let place = tracer.take(place);
+        let value = tracer.take(value);
         // Nothing can read a temporary afterwards.
         if place.is_place {
             tracer.effect(Statement::Assign(place.expr, value.expr));
@@ -159,8 +157,23 @@ pub fn receiver<T: Operand + ?Sized>(_: Val<T>) -> T::Receiver {
     T::receiver()
 }
 
-pub fn field<S, F>(base: Val<S>, name: &'static str, _witness: fn(&S) -> &F) -> Val<F> {
-    field_erased(base.erase(), name).typed()
+/// `witness` reaches the field as the host does, which may be through a `Deref` of the user's.
+pub fn field<S: Element, F: Element>(base: Val<S>, name: &'static str, witness: fn(&S) -> &F) -> Val<F> {
+    // SAFETY: `Layout` promises that zero bytes are a value.
+    let sample = unsafe { Box::<S>::new_zeroed().assume_init() };
+    let offset = std::ptr::from_ref(witness(&sample)).addr().wrapping_sub(std::ptr::from_ref(&*sample).addr());
+    reached_field(base.erase(), &layout_of::<S>(), Field { name, offset, ty: layout_of::<F>() }).typed()
+}
+
+/// A `Deref` can lead into a field, but never to one of the same place and type: that would have to contain itself.
+fn reached_field(base: Erased, base_type: &Type, reached: Field) -> Erased {
+    if matches!(base_type, Type::Record(record) if record.fields.contains(&reached)) {
+        return field_erased(base, reached.name);
+    }
+    with(|tracer| {
+        tracer.program.refusal = Some(Refusal::FieldBehindDeref(reached.name));
+        tracer.value(Expr::new(reached.ty, ExprKind::Constant(0)), true)
+    })
 }
 
 fn field_erased(base: Erased, name: &str) -> Erased {
@@ -177,7 +190,7 @@ fn field_erased(base: Erased, name: &str) -> Erased {
 }
 
 pub fn record<T: Element>(_witness: impl FnOnce() -> T, given: &[(&str, Erased)], base: Option<Val<T>>) -> Val<T> {
-    record_erased(T::layout(), given, base.map(Val::erase)).typed()
+    record_erased(layout_of::<T>(), given, base.map(Val::erase)).typed()
 }
 
 fn record_erased(ty: Type, given: &[(&str, Erased)], base: Option<Erased>) -> Erased {
@@ -192,157 +205,11 @@ fn record_erased(ty: Type, given: &[(&str, Erased)], base: Option<Erased>) -> Er
 }
 
 pub fn array<T: Element, const N: usize>(elements: [Val<T>; N]) -> Val<[T; N]> {
-    let ty = Type::Array(Arc::new(T::layout()), N);
+    let ty = Type::Array(Arc::new(layout_of::<T>()), N);
     with(|tracer| tracer.combine(&elements.map(Val::erase), |parts| Expr::new(ty, ExprKind::Aggregate(parts)))).typed()
 }
 
 pub fn repeat<T: Element, const N: usize>(element: Val<T>, _len: [(); N]) -> Val<[T; N]> {
-    let ty = Type::Array(Arc::new(T::layout()), N);
+    let ty = Type::Array(Arc::new(layout_of::<T>()), N);
     with(|tracer| tracer.combine(&[element.erase()], |parts| Expr::new(ty, ExprKind::Repeat(parts[0].clone())))).typed()
-}
-
-pub(crate) fn extent(base: Erased, axis: usize) -> Val<usize> {
-    with(|tracer| {
-        let base = tracer.take(base);
-        tracer.value(tracer.extents(&base.expr).swap_remove(axis), base.stable).typed()
-    })
-}
-
-pub(crate) fn len(base: Erased) -> Val<usize> {
-    with(|tracer| {
-        let base = tracer.take(base);
-        tracer.value(product(tracer.extents(&base.expr)), base.stable).typed()
-    })
-}
-
-pub(crate) fn product(factors: Vec<Expr>) -> Expr {
-    factors
-        .into_iter()
-        .reduce(|a, b| operation(Type::INDEX, Operation::Mul, [a, b]))
-        .unwrap_or_else(|| index_constant(1))
-}
-
-pub(crate) fn row_major(axes: impl IntoIterator<Item = (Expr, Expr)>) -> Expr {
-    let mut axes = axes.into_iter();
-    let first = axes.next().map_or_else(|| index_constant(0), |(at, _)| at);
-    axes.fold(first, |outer, (at, extent)| operation(Type::INDEX, Operation::Add, [product(vec![outer, extent]), at]))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum IndexKind {
-    Axes,
-    Own,
-    Linear,
-}
-
-#[diagnostic::on_unimplemented(message = "a kernel cannot index a `{Self}` with a `{I}`")]
-pub trait Indexable<I> {
-    type Output: ?Sized;
-
-    fn index(base: Erased, at: Erased) -> Erased;
-}
-
-pub fn index<B: Indexable<I> + ?Sized, I>(base: Val<B>, at: Val<I>) -> Val<B::Output> {
-    B::index(base.erase(), at.erase()).typed()
-}
-
-macro_rules! indexable {
-    ($([$($generics:tt)*] $ty:ty => $output:ty, $kind:expr;)*) => {$(
-        impl<$($generics)*> Indexable<I> for $ty {
-            type Output = $output;
-
-            fn index(base: Erased, at: Erased) -> Erased {
-                with(|tracer| tracer.index(base, at, $kind))
-            }
-        }
-    )*};
-}
-
-indexable! {
-    [T, I: Position<1>] [T] => T, IndexKind::Axes;
-    [T, I: Position<1>, const N: usize] [T; N] => T, IndexKind::Axes;
-    [T, I: OwnPosition<1>] ChunkView<T> => [T], IndexKind::Own;
-    [T, I: OwnPosition<D>, const D: usize] OwnedView<T, D> => T, IndexKind::Own;
-    [T, I: Position<D>, const D: usize] AnywhereView<T, D> => T, IndexKind::Axes;
-    [T, I: Position<D>, const D: usize] View<'_, T, D> => T, if I::IS_OWN { IndexKind::Own } else { IndexKind::Axes };
-    [T, I: LocalPosition<R>, R] Local<T, R> => T,
-        if I::IS_OWN { IndexKind::Own } else if I::IS_LINEAR { IndexKind::Linear } else { IndexKind::Axes };
-}
-
-impl Tracer {
-    /// The base of a field or an index. A place is not pending, so a pending value must be stored to become one.
-    fn base(&mut self, handle: Erased) -> Node {
-        let node = self.take(handle);
-        if node.is_place || node.stable { node } else { Node { expr: self.pin(node.clone()), stable: true, ..node } }
-    }
-
-    /// A part of a temporary is a value: its expression may name the variable that the temporary is a copy of.
-    fn part(&mut self, is_place: bool, expr: Expr, stable: bool) -> Erased {
-        if is_place { self.place(expr, stable) } else { self.value(expr, stable) }
-    }
-
-    fn extents(&self, base: &Expr) -> Vec<Expr> {
-        let index = |kind| Expr::new(Type::INDEX, kind);
-        match base.ty {
-            Type::Array(_, len) => vec![index_constant(len)],
-            Type::View(_, rank) => (0..rank).map(|axis| index(ExprKind::Extent(base.clone(), axis))).collect(),
-            _ => (3 - self.program.rank..3).map(|axis| index(ExprKind::Query(Query::LocalRange(axis)))).collect(),
-        }
-    }
-
-    fn index(&mut self, base: Erased, at: Erased, kind: IndexKind) -> Erased {
-        let (base, at) = (self.base(base), self.take(at));
-        let element = base.expr.ty.element().clone();
-        self.program.cost += 1;
-        let parameter = if let ExprKind::Parameter(position) = *base.expr.kind { Some(position) } else { None };
-        let parameter_kind = parameter.map(|position| self.program.parameters[position].kind);
-        let is_local = matches!(base.expr.ty, Type::Local(_));
-        let is_place = base.is_place || !matches!(base.expr.ty, Type::Array(..));
-        // Memory behind a view can change under a stable view, unless that is known to be a read accessor.
-        let stable =
-            base.stable && (!matches!(base.expr.ty, Type::View(..)) || parameter_kind == Some(ParameterKind::Read));
-
-        if kind == IndexKind::Own && (is_local || parameter.is_some()) {
-            if let Some(position) = parameter {
-                self.program.parameters[position].own_indexed = true;
-                self.push(Statement::CheckOwn(position));
-            }
-            let is_chunk = parameter_kind == Some(ParameterKind::Chunks);
-            let own = Expr::new(if is_chunk { base.expr.ty.clone() } else { element }, ExprKind::Own(base.expr));
-            return self.place(own, stable || is_chunk);
-        }
-
-        let base = match (&base.expr.ty, &*base.expr.kind) {
-            (Type::View(..), _) if !base.stable => self.pin(base),
-            (Type::Local(_), &ExprKind::Variable(variable)) => {
-                self.program.variables[variable].shared = true;
-                base.expr
-            }
-            _ => base.expr,
-        };
-        self.program.gathers |= matches!(base.ty, Type::View(..)) && !at.expr.is_constant();
-        let extents = if kind == IndexKind::Linear { vec![product(self.extents(&base))] } else { self.extents(&base) };
-        let axes = match (&at.expr.ty, &*at.expr.kind) {
-            (Type::Array(..), ExprKind::Aggregate(parts)) => parts.clone(),
-            (&Type::Array(_, rank), _) => {
-                let at = self.pin(at.clone());
-                (0..rank)
-                    .map(|axis| Expr::new(Type::INDEX, ExprKind::Element(at.clone(), index_constant(axis))))
-                    .collect()
-            }
-            _ => vec![at.expr.clone()],
-        };
-        let axes: Vec<_> = axes.into_iter().map(|expr| self.pin(Node { expr, ..at.clone() })).collect();
-        for (axis, extent) in axes.iter().zip(&extents) {
-            self.check_below(Check::Index, axis, extent.clone());
-        }
-        let position = row_major(axes.into_iter().zip(extents));
-        let expr = match (&*base.kind, &*position.kind) {
-            (ExprKind::Aggregate(parts), &ExprKind::Constant(k)) if (k as usize) < parts.len() => {
-                parts[k as usize].clone()
-            }
-            _ => Expr::new(element, ExprKind::Element(base, position)),
-        };
-        self.part(is_place, expr, stable)
-    }
 }

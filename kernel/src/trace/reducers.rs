@@ -2,7 +2,39 @@
 
 use super::handle::{Erased, Val};
 use super::tracer::{index_constant, with};
+use crate::host::reducers::OneReducer;
 use crate::ir::{Check, Expr, ExprKind, Reduction, Statement, Type};
+use crate::seal::{SEAL, Seal};
+
+/// The reductions of a kernel, as its twin sees them.
+pub trait TracedReducers {
+    /// A tuple with one handle for each reduction.
+    type Twin;
+
+    /// Adds the reductions to the program being traced.
+    fn twin(_: Seal) -> Self::Twin;
+}
+
+/// A single reduction, which can be a member of a tuple.
+pub trait TracedReducer: OneReducer {
+    /// Adds the reduction to the program being traced.
+    fn one_twin(_: Seal) -> Val<Self::Leaves>;
+}
+
+macro_rules! tuples {
+    ($($count:literal: ($($member:ident $k:tt),*))*) => {$(
+        #[allow(clippy::unused_unit)]
+        impl<$($member: TracedReducer),*> TracedReducers for ($($member,)*) {
+            type Twin = ($(Val<$member::Leaves>,)*);
+
+            fn twin(_: Seal) -> Self::Twin {
+                ($($member::one_twin(SEAL),)*)
+            }
+        }
+    )*};
+}
+
+crate::for_each_tuple!(tuples);
 
 pub fn reducer<R>(reduction: Reduction) -> Val<R> {
     with(|tracer| {
@@ -20,7 +52,8 @@ fn parts(reducer: &Expr) -> (usize, Option<Expr>) {
 
 pub fn select_bin(bins: Erased, bin: Erased) -> Erased {
     with(|tracer| {
-        let ((position, _), bin) = (parts(&tracer.take(bins).expr), tracer.take(bin));
+        let (position, _) = parts(&tracer.take(bins).expr);
+        let bin = tracer.take(bin);
         let bin = tracer.pin(bin);
         tracer.check_below(Check::Bin, &bin, Expr::new(Type::INDEX, ExprKind::BinCount(position)));
         tracer.place(Expr::new(Type::Unit, ExprKind::Aggregate(vec![index_constant(position), bin])), true)
@@ -29,7 +62,8 @@ pub fn select_bin(bins: Erased, bin: Erased) -> Erased {
 
 pub fn contribute(reducer: Erased, value: Erased) -> Val<()> {
     with(|tracer| {
-        let ((reduction, bin), value) = (parts(&tracer.take(reducer).expr), tracer.take(value).expr);
+        let (reduction, bin) = parts(&tracer.take(reducer).expr);
+        let value = tracer.take(value).expr;
         tracer.push(Statement::Combine { reduction, bin, value });
         tracer.unit().typed()
     })
@@ -37,8 +71,8 @@ pub fn contribute(reducer: Erased, value: Erased) -> Val<()> {
 
 /// Traces functions that run once per result, and so say nothing about the weight of a work-item.
 pub fn beside_kernel<T>(trace: impl FnOnce() -> T) -> T {
-    let before = with(|tracer| (tracer.program.has_loops, tracer.program.cost));
+    let before = with(|tracer| (tracer.program.has_loops, tracer.program.operations));
     let traced = trace();
-    with(|tracer| (tracer.program.has_loops, tracer.program.cost) = before);
+    with(|tracer| (tracer.program.has_loops, tracer.program.operations) = before);
     traced
 }

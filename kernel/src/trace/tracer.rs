@@ -8,7 +8,6 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::handle::{Erased, Val};
-use crate::Element;
 use crate::ir::{
     Check, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Statement, Type, Variable,
 };
@@ -81,31 +80,25 @@ pub(crate) fn parameter<T: ?Sized>(kind: ParameterKind, ty: Type) -> Val<T> {
     })
 }
 
-/// A value to call a device function on, inside [`outline`].
-pub fn placeholder<T: Element>() -> Val<T> {
-    super::places::constant(crate::element::zeroed())
-}
-
-/// Traces the one device function that `call` calls, drops the call itself, and gives the function's position.
-pub fn outline<R>(call: impl FnOnce() -> Val<R>) -> usize {
-    let fallible = with(|tracer| {
-        tracer.open_block();
-        tracer.frame.function.fallible
-    });
-    call();
-    with(|tracer| {
-        tracer.close_block();
-        tracer.frame.function.fallible = fallible;
-        tracer.last_called
-    })
-}
-
 pub(crate) fn index_constant(value: usize) -> Expr {
     Expr::new(Type::INDEX, ExprKind::Constant(value as u64))
 }
 
 pub(crate) fn operation(ty: Type, operation: Operation, operands: impl Into<Vec<Expr>>) -> Expr {
     Expr::new(ty, ExprKind::Operation(operation, operands.into()))
+}
+
+pub(crate) fn product(factors: Vec<Expr>) -> Expr {
+    factors
+        .into_iter()
+        .reduce(|a, b| operation(Type::INDEX, Operation::Mul, [a, b]))
+        .unwrap_or_else(|| index_constant(1))
+}
+
+pub(crate) fn row_major(axes: impl IntoIterator<Item = (Expr, Expr)>) -> Expr {
+    let mut axes = axes.into_iter();
+    let first = axes.next().map_or_else(|| index_constant(0), |(at, _)| at);
+    axes.fold(first, |outer, (at, extent)| operation(Type::INDEX, Operation::Add, [product(vec![outer, extent]), at]))
 }
 
 impl Tracer {
@@ -137,7 +130,7 @@ impl Tracer {
     pub fn combine(&mut self, operands: &[Erased], make: impl FnOnce(Vec<Expr>) -> Expr) -> Erased {
         let nodes: Vec<_> = operands.iter().map(|&operand| self.take(operand)).collect();
         let stable = nodes.iter().all(|node| node.stable);
-        self.program.cost += 1;
+        self.program.operations += 1;
         self.value(make(nodes.into_iter().map(|node| node.expr).collect()), stable)
     }
 
@@ -176,11 +169,23 @@ impl Tracer {
         }
     }
 
+    /// The base of a field or an index. A place is not pending, so a pending value must be stored to become one.
+    pub fn base(&mut self, handle: Erased) -> Node {
+        let node = self.take(handle);
+        if node.is_place || node.stable { node } else { Node { expr: self.pin(node.clone()), stable: true, ..node } }
+    }
+
+    /// A part of a temporary is a value: its expression may name the variable that the temporary is a copy of.
+    pub fn part(&mut self, is_place: bool, expr: Expr, stable: bool) -> Erased {
+        if is_place { self.place(expr, stable) } else { self.value(expr, stable) }
+    }
+
     /// Stores every pending value.
     pub fn settle(&mut self) {
         for pending in std::mem::take(&mut self.frame.pending) {
             let expr = self.pin(self.nodes[pending].clone());
-            (self.nodes[pending].expr, self.nodes[pending].stable) = (expr, true);
+            self.nodes[pending].expr = expr;
+            self.nodes[pending].stable = true;
         }
     }
 

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use windrow_handler::__private::{Task, new_handler, parts_of};
-use windrow_handler::{Buffer, Status};
-use windrow_queue::Queue;
+use windrow::{Buffer, Queue, Status};
+use windrow_handler::internal::{command_of, new_handler};
 
 use super::rig::{Device, Log, broken, finish, model, spawn, submit};
 
 #[test]
 fn an_edge_against_its_predecessor_finishing() {
     model(4, || {
-        let ((device, queue, log), x) = (Device::with_queue(), Buffer::<u32>::zeros(1));
+        let (device, queue, log) = Device::with_queue();
+        let x = Buffer::<u32>::zeros(1);
         let (_, task) = device.hold(&queue, |h| _ = h.read(&x));
         finish(task, &log, Ok(()));
         // Another queue, whose own lock cannot order the two.
@@ -26,7 +26,7 @@ fn two_buffers_by_address() -> [Buffer<u32>; 2] {
     buffers.sort_by_key(|buffer| {
         let mut h = new_handler();
         h.read(buffer);
-        Arc::as_ptr(&parts_of(&h.empty().unwrap(), None).unwrap().accesses[0].storage)
+        Arc::as_ptr(&command_of(&h.empty().unwrap()).work.accesses[0].storage)
     });
     buffers
 }
@@ -34,11 +34,13 @@ fn two_buffers_by_address() -> [Buffer<u32>; 2] {
 #[test]
 fn concurrent_submits_on_shared_buffers() {
     model(3, || {
-        let ((device, queue, log), [x, y]) = (Device::with_queue(), two_buffers_by_address());
+        let (device, queue, log) = Device::with_queue();
+        let [x, y] = two_buffers_by_address();
         let write_both = |queue: &Queue, first: &Buffer<u32>, second: &Buffer<u32>| {
             submit(queue, "both", |h| _ = (h.write(first), h.write(second))).wait().unwrap();
         };
-        let (other_x, other_y) = (x.clone(), y.clone());
+        let other_x = x.clone();
+        let other_y = y.clone();
         let other = spawn(move || write_both(&Queue::new(device), &other_y, &other_x));
         write_both(&queue, &x, &y);
         other.join().unwrap();
@@ -49,9 +51,11 @@ fn concurrent_submits_on_shared_buffers() {
 #[test]
 fn concurrent_submits_on_an_in_order_queue() {
     model(3, || {
-        let (log, x) = (Log::default(), Buffer::<u32>::zeros(1));
-        let queue = Queue::builder(Device::new(0, &log)).in_order().build().unwrap();
-        let (other_queue, other_x) = (queue.clone(), x.clone());
+        let log = Log::default();
+        let x = Buffer::<u32>::zeros(1);
+        let queue = Queue::builder(Device::new(&log)).in_order().build().unwrap();
+        let other_queue = queue.clone();
+        let other_x = x.clone();
         let other = spawn(move || submit(&other_queue, "writer", |h| _ = h.write(&other_x)));
         let events = [submit(&queue, "writer", |h| _ = h.write(&x)), other.join().unwrap()];
         assert_eq!(events.map(|event| event.status()), [Status::Complete; 2]);
@@ -76,11 +80,13 @@ fn a_fan_in_starts_once_after_all_its_predecessors() {
 #[test]
 fn an_edge_between_queues_waits_for_the_end_and_moves_the_data() {
     model(3, || {
-        let ((device, queue, log), x) = (Device::with_queue(), Buffer::<u32>::zeros(1));
+        let (device, queue, log) = Device::with_queue();
+        let x = Buffer::<u32>::zeros(1);
         let (writer, task) = device.hold(&queue, |h| _ = h.write(&x));
-        let (other, device_log) = (Queue::new(Device::new(1, &log)), log.clone());
+        let other = Queue::new(Device::new(&log));
+        let device_log = log.clone();
         spawn(move || {
-            Task::announce_launch(task.node(), &(Arc::new(()) as _));
+            task.node().announce_launch(&(Arc::new(()) as _));
             device_log.push("held");
             task.finish(Ok(()), None);
         });
@@ -96,7 +102,8 @@ fn an_edge_between_queues_waits_for_the_end_and_moves_the_data() {
 #[test]
 fn failure_against_a_late_dependent() {
     model(3, || {
-        let ((device, queue, log), x) = (Device::with_queue(), Buffer::<u32>::zeros(1));
+        let (device, queue, log) = Device::with_queue();
+        let x = Buffer::<u32>::zeros(1);
         let (_, task) = device.hold(&queue, |h| _ = h.write(&x));
         finish(task, &log, broken());
         let consumer = submit(&queue, "consumer", |h| _ = h.read(&x));

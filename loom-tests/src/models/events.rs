@@ -6,8 +6,7 @@ use std::task::{Context, Waker};
 
 use loom::future::block_on;
 use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use windrow_handler::{Buffer, ErrorKind};
-use windrow_queue::Queue;
+use windrow::{Buffer, ErrorKind, Queue};
 
 use super::rig::{Device, Log, broken, finish, model, spawn, submit};
 
@@ -16,7 +15,8 @@ fn completion_against_registering_a_waker() {
     model(3, || {
         let (device, queue, log) = Device::with_queue();
         let (event, task) = device.hold(&queue, |_| ());
-        let (clone, seen) = (event.clone(), log.clone());
+        let clone = event.clone();
+        let seen = log.clone();
         finish(task, &log, Ok(()));
         spawn(move || assert!(clone.wait().is_ok() && seen.entries() == ["held"]));
         block_on(event).unwrap();
@@ -35,7 +35,7 @@ fn counting_failures(device: &Device) -> (Queue, Arc<AtomicUsize>) {
 fn a_dropped_future_against_completion() {
     model(4, || {
         let log = Log::default();
-        let device = Device::new(0, &log);
+        let device = Device::new(&log);
         let (queue, reports) = counting_failures(&device);
         let (event, task) = device.hold(&queue, |_| ());
         let finisher = finish(task, &log, broken());
@@ -51,7 +51,7 @@ fn a_dropped_future_against_completion() {
 fn the_error_handler_against_the_queues_wait() {
     model(4, || {
         let log = Log::default();
-        let device = Device::new(0, &log);
+        let device = Device::new(&log);
         let (queue, reports) = counting_failures(&device);
         let (event, task) = device.hold(&queue, |_| ());
         finish(task, &log, broken());
@@ -64,7 +64,8 @@ fn the_error_handler_against_the_queues_wait() {
 #[test]
 fn cancel_against_start() {
     model(4, || {
-        let ((device, queue, log), x) = (Device::with_queue(), Buffer::<u32>::zeros(1));
+        let (device, queue, log) = Device::with_queue();
+        let x = Buffer::<u32>::zeros(1);
         let (_, task) = device.hold(&queue, |h| _ = h.read(&x));
         let victim = submit(&queue, "victim", |h| _ = h.write(&x));
         let next = submit(&queue, "next", |h| _ = h.overwrite(&x));

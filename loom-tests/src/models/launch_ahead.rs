@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use windrow_handler::__private::{Mark, Task};
-use windrow_handler::{Buffer, Status};
+use windrow::{Buffer, Status};
+use windrow_dag::graph::node::Mark;
 
 use super::rig::{Device, broken, model, spawn, submit};
 
@@ -17,7 +17,7 @@ fn a_launch_and_its_failure_against_a_late_dependent() {
         let (device, queue, log) = Device::with_queue();
         let (first, task) = device.hold(&queue, |_| ());
         spawn(move || {
-            Task::announce_launch(task.node(), &mark());
+            task.node().announce_launch(&mark());
             task.finish(broken(), None);
         });
         let dependent = submit(&queue, "dependent", |h| h.depends_on(&first));
@@ -31,10 +31,11 @@ fn a_launch_and_its_failure_against_a_late_dependent() {
 #[test]
 fn a_dependent_is_launched_without_waiting_for_the_end() {
     model(4, || {
-        let ((device, queue, log), x) = (Device::with_queue(), Buffer::<u32>::zeros(1));
+        let (device, queue, log) = Device::with_queue();
+        let x = Buffer::<u32>::zeros(1);
         let (_, task) = device.hold(&queue, |h| _ = h.read(&x));
         let node = task.node().clone();
-        let launcher = spawn(move || Task::announce_launch(&node, &mark()));
+        let launcher = spawn(move || node.announce_launch(&mark()));
         let writer = submit(&queue, "writer", |h| _ = h.write(&x));
         launcher.join().unwrap();
         assert!(log.entries() == ["writer after"] && writer.status() == Status::Running);
@@ -51,7 +52,7 @@ fn a_launch_against_its_own_finish() {
         let dependent = submit(&queue, "dependent", |h| [&first, &second].into_iter().for_each(|e| h.depends_on(e)));
         let node = task.node().clone();
         let poller = spawn(move || task.finish(Ok(()), None));
-        Task::announce_launch(&node, &mark());
+        node.announce_launch(&mark());
         poller.join().unwrap();
         // Both have let the dependent go, which must count as once. Nor may the finished node keep its mark.
         assert!(dependent.status() == Status::Submitted && node.mark().is_none());

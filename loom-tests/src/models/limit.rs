@@ -3,16 +3,15 @@
 use std::task::{Context, Waker};
 
 use loom::future::block_on;
-use windrow_handler::__private::Task;
-use windrow_handler::ErrorKind;
-use windrow_queue::Queue;
+use windrow::{ErrorKind, Queue};
+use windrow_dag::graph::task::Task;
 
 use super::rig::{Device, Log, finish, model, spawn, submit};
 
 /// With one place, only the limit orders the commands, and the log checks that it does.
 fn full_queue() -> (Device, Queue, Task, Log) {
     let log = Log::default();
-    let device = Device::new(0, &log);
+    let device = Device::new(&log);
     let queue = Queue::builder(&device).in_flight_limit(1).build().unwrap();
     let (_, task) = device.hold(&queue, |_| ());
     (device, queue, task, log)

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use loom::future::block_on;
 use windrow::host_kernel;
+use windrow::{Event, Handler, Queue};
+use windrow_dag::backend::{AsBackend, Backend};
 use windrow_device_host::HostBackend;
-use windrow_handler::__private::{AsBackend, Backend};
-use windrow_handler::{Event, Handler};
-use windrow_queue::Queue;
+use windrow_kernel::seal::Seal;
 
 use super::rig::{Log, model};
 
 struct Host(Arc<HostBackend>);
 
 impl AsBackend for Host {
-    fn backend(&self) -> Arc<dyn Backend> {
+    fn backend(&self, _: Seal) -> Arc<dyn Backend> {
         self.0.clone()
     }
 }
@@ -35,7 +35,8 @@ fn submit(queue: &Queue, log: &Log, entry: &'static str, declare: impl FnOnce(&m
 #[test]
 fn new_work_against_a_worker_that_goes_to_sleep() {
     model(2, || {
-        let (queue, log) = (pool(1), Log::default());
+        let queue = pool(1);
+        let log = Log::default();
         for entry in ["first", "second"] {
             block_on(submit(&queue, &log, entry, |_| ())).unwrap();
         }
@@ -46,7 +47,8 @@ fn new_work_against_a_worker_that_goes_to_sleep() {
 #[test]
 fn shutdown_against_pending_work_and_sleeping_workers() {
     model(2, || {
-        let (queue, log) = (pool(2), Log::default());
+        let queue = pool(2);
+        let log = Log::default();
         let first = submit(&queue, &log, "first", |_| ());
         // This event belongs to no queue, so a worker may be the one to drop the pool.
         let end = submit(&queue, &log, "second", move |h| h.depends_on(&first)).completion();
@@ -60,7 +62,8 @@ fn shutdown_against_pending_work_and_sleeping_workers() {
 fn a_waiter_that_lends_a_hand_against_the_worker() {
     model(3, || {
         // With one thread, only the pool orders the two, and the log checks that it does.
-        let (queue, log) = (pool(1), Log::default());
+        let queue = pool(1);
+        let log = Log::default();
         let [first, second] = [(); 2].map(|()| submit(&queue, &log, "either", |_| ()));
         second.wait().unwrap();
         block_on(first).unwrap();
@@ -71,8 +74,10 @@ fn a_waiter_that_lends_a_hand_against_the_worker() {
 #[test]
 fn threads_share_a_stage_and_the_last_one_goes_on() {
     model(2, || {
-        let (queue, logs) = (pool(2), [Log::default(), Log::default()]);
-        let (tiles, all) = (logs.clone(), logs.clone());
+        let queue = pool(2);
+        let logs = [Log::default(), Log::default()];
+        let tiles = logs.clone();
+        let all = logs.clone();
         let event = queue.submit_blocking(|h| {
             let mut group = h.multi_kernel();
             group.parallel_for(2, (), host_kernel!([], |i| tiles[i].push("tile")))?;

@@ -5,9 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use loom::cell::UnsafeCell;
 use loom::thread::{self, JoinHandle};
-use windrow_handler::__private::{Accelerator, AsBackend, Backend, Node, Patience, Storage, Task, error};
-use windrow_handler::{Error, ErrorKind, Event, Handler};
-use windrow_queue::Queue;
+use windrow::{DeviceKind, Error, ErrorKind, Event, Handler, Queue};
+use windrow_dag::backend::{Accelerator, AsBackend, Backend};
+use windrow_dag::device::DeviceId;
+use windrow_dag::error::error;
+use windrow_dag::graph::node::Node;
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::graph::task::Task;
+use windrow_dag::memory::storage::Storage;
+use windrow_dag::work::Work;
+use windrow_kernel::seal::Seal;
 
 /// Tries every schedule with up to this many preemptions, unless `LOOM_MAX_PREEMPTIONS` says otherwise.
 pub fn model(preemptions: usize, body: fn()) {
@@ -67,27 +74,35 @@ struct Parts {
 }
 
 struct Memory {
-    id: usize,
+    id: DeviceId,
     log: Log,
 }
 
 impl Device {
-    pub fn new(id: usize, log: &Log) -> Self {
-        Self(Arc::new(Parts { memory: Arc::new(Memory { id, log: log.clone() }), held: Mutex::new(None) }))
+    pub fn new(log: &Log) -> Self {
+        Self(Arc::new(Parts {
+            memory: Arc::new(Memory { id: DeviceId::unique(), log: log.clone() }),
+            held: Mutex::new(None),
+        }))
     }
 
     pub fn with_queue() -> (Self, Queue, Log) {
         let log = Log::default();
-        let device = Self::new(0, &log);
+        let device = Self::new(&log);
         (device.clone(), Queue::new(device), log)
     }
 
     /// Submits a command without predecessors, and gives its task, begun, for a thread of the model to finish.
     pub fn hold(&self, queue: &Queue, declare: impl FnOnce(&mut Handler)) -> (Event, Task) {
         let event = submit(queue, "held", declare);
-        let mut task = self.0.held.lock().unwrap().take().unwrap();
+        let mut task = self.take_held();
         task.begin().unwrap();
         (event, task)
+    }
+
+    /// The task of the command labelled `held`, which has not begun.
+    pub fn take_held(&self) -> Task {
+        self.0.held.lock().unwrap().take().unwrap()
     }
 }
 
@@ -101,12 +116,24 @@ pub fn finish(task: Task, log: &Log, outcome: Result<(), Error>) -> JoinHandle<(
 }
 
 impl AsBackend for Device {
-    fn backend(&self) -> Arc<dyn Backend> {
+    fn backend(&self, _: Seal) -> Arc<dyn Backend> {
         self.0.clone()
     }
 }
 
 impl Backend for Parts {
+    fn id(&self) -> DeviceId {
+        self.memory.id
+    }
+
+    fn kind(&self) -> DeviceKind {
+        DeviceKind::Cuda
+    }
+
+    fn admit(&self, _: &Work) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn name(&self) -> &str {
         "model"
     }
@@ -130,7 +157,7 @@ impl Backend for Parts {
 }
 
 impl Accelerator for Memory {
-    fn id(&self) -> usize {
+    fn id(&self) -> DeviceId {
         self.id
     }
 

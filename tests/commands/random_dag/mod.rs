@@ -59,7 +59,8 @@ impl Graph {
     }
 
     fn take(&self, step: &Step) {
-        let (mut shared, mut exclusive) = (None, None);
+        let mut shared = None;
+        let mut exclusive = None;
         for (position, (_, cells)) in self.buffers.iter().enumerate() {
             if step.writes() && step.to.buffer == position {
                 exclusive = Some(cells.write().unwrap());
@@ -67,7 +68,8 @@ impl Graph {
                 shared = Some(cells.read().unwrap());
             }
         }
-        let (slice, mut dependency) = (|part: &Part| self.buffers[part.buffer].0.slice(part.elements.clone()), 0);
+        let slice = |part: &Part| self.buffers[part.buffer].0.slice(part.elements.clone());
+        let mut dependency = 0;
         let parts = [slice(&step.from).unwrap(), slice(&step.to).unwrap()];
         let pending = submit::submit(&self.queues[step.queue], step, parts, |mut h| {
             h.label(step.id.to_string());
@@ -171,6 +173,7 @@ fn graphs_on_the_device_and_the_host_match_the_model() {
 
 #[test]
 fn graphs_on_two_fake_accelerators_and_the_host_match_the_model() {
-    let (fakes, host) = ([FakeAccelerator::new(), FakeAccelerator::new()], Device::host().unwrap());
+    let fakes = [FakeAccelerator::new(), FakeAccelerator::new()];
+    let host = Device::host().unwrap();
     check_graphs(|k| if k < 3 { Queue::builder(&fakes[k % 2]) } else { Queue::builder(&host) });
 }

@@ -30,14 +30,16 @@ pub fn apply(step: &Step, from: &[Cell], to: &mut [Cell], dependency: Causes, ca
     if step.overwrites {
         to.fill(Cell { value: 0, causes: 0 });
     }
-    let (input, old) = (read(from), read(to));
+    let input = read(from);
+    let old = read(to);
     let inherited = [&input, &old].iter().filter_map(|read| read.as_ref().err()).fold(dependency, |all, one| all | one);
     let causes = if inherited == 0 && (step.fails || cancelled) { 1 << step.id } else { inherited };
     if causes != 0 {
         to.fill(Cell { value: 0, causes });
         return Err(causes);
     }
-    let (input, old) = (input?, old?);
+    let input = input?;
+    let old = old?;
     let mixed = |extra: u32| {
         let new = Vec::from_iter((0..old.len()).map(|k| sum(&[old[k], old[k], old[k], input[k], extra])));
         (vec![sum(&new)], new)

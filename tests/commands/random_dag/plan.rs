@@ -74,7 +74,8 @@ impl Plan {
         let random = &mut Rng::with_seed(seed);
         // A few are long enough for several host threads to share a kernel.
         let len = if seed >= 16 && seed.is_power_of_two() { 40_000 } else { random.usize(2..40) };
-        let (has_gate, threads) = (random.bool(), random.usize(1..=3));
+        let has_gate = random.bool();
+        let threads = random.usize(1..=3);
         let mut plan = Self { len, has_gate, threads: (0..threads).map(|_| Vec::new()).collect() };
         for id in 0..random.u32(4..32) {
             let step = plan.step(id, random);
@@ -88,8 +89,8 @@ impl Plan {
         let actions =
             [Kernel, Kernel, Kernel, Stages, HostTask, AsyncHostTask, Copy, Fill, Reduce, Empty, Modify, Read];
         let action = random.choice(actions).unwrap();
-        let (is_mix, has_queue) =
-            (matches!(action, Kernel | Stages | HostTask | AsyncHostTask), !matches!(action, Modify | Read));
+        let is_mix = matches!(action, Kernel | Stages | HostTask | AsyncHostTask);
+        let has_queue = !matches!(action, Modify | Read);
         let fate = match random.u8(..40) {
             0..10 => Fate::Dropped,
             10 if has_queue => Fate::NeverSubmitted,

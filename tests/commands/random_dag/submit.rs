@@ -68,8 +68,11 @@ fn mix_slices((from, to): (&[u32], &mut [u32]), id: u32, fails: bool) -> Result<
 }
 
 fn record_mix(mut h: Handler, step: &Step, from: &Buffer<u32>, to: &Buffer<u32>) -> Recorded<u32> {
-    let (id, fails, skew) = (step.id, step.fails, if step.fails { from.len() } else { 0 });
-    let (from, to) = (h.read(from), if step.overwrites { h.overwrite(to) } else { h.write(to) });
+    let id = step.id;
+    let fails = step.fails;
+    let skew = if step.fails { from.len() } else { 0 };
+    let from = h.read(from);
+    let to = if step.overwrites { h.overwrite(to) } else { h.write(to) };
     match step.action {
         Action::Kernel => mix!(h, from, to, id, skew),
         Action::HostTask => h.host_task((from, to), move |slices| mix_slices(slices, id, fails)),

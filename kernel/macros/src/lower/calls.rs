@@ -43,7 +43,8 @@ impl Lowering {
     }
 
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Node> {
-        let (name, span) = (call.method.to_string(), call.span());
+        let name = call.method.to_string();
+        let span = call.span();
         match (self.binding(&call.receiver), name.as_str()) {
             (Some(Binding::Id { is_group: true, .. }), "each") => return self.phase(call),
             (Some(Binding::Id { .. }), "each") => {
@@ -78,7 +79,8 @@ impl Lowering {
             return refuse(call, "a device function cannot call itself: write a loop");
         }
         self.note_method(&call.method);
-        let (receiver, arguments) = (self.boxed(&call.receiver)?, self.operands(&call.args)?);
+        let receiver = self.boxed(&call.receiver)?;
+        let arguments = self.operands(&call.args)?;
         let kind = Kind::Method { receiver, name: call.method.clone(), generics: call.turbofish.clone(), arguments };
         Ok(Node { span, kind })
     }
@@ -91,13 +93,18 @@ impl Lowering {
             [Expr::Closure(closure)] if closure.inputs.len() == 1 => closure,
             _ => return refuse(call, "write `g.each(|i| ..)`"),
         };
-        let (item, span) = (hidden("phase_item", call.span()), call.span());
-        let (names, labels) = (self.names.len(), std::mem::take(&mut self.labels));
-        (self.group_scope, self.group_names) = (false, names);
+        let item = hidden("phase_item", call.span());
+        let span = call.span();
+        let names = self.names.len();
+        let labels = std::mem::take(&mut self.labels);
+        self.group_scope = false;
+        self.group_names = names;
         let prelude = self.declare_id(&closure.inputs[0], &item, false)?;
         let body = into_block(prelude, self.expression(&closure.body)?);
         self.names.truncate(names);
-        (self.labels, self.group_scope, self.group_names) = (labels, true, 0);
+        self.labels = labels;
+        self.group_scope = true;
+        self.group_names = 0;
         Ok(Node { span, kind: Kind::Phase { item, body: Box::new(body) } })
     }
 }

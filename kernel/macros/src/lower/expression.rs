@@ -8,7 +8,7 @@ use super::places::with_indices_first;
 use super::{Binding, Label, Lowering, query, refuse};
 use crate::builtin;
 use crate::desugar::{self, Expanded, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference};
 
 impl Lowering {
     pub(super) fn operand(&mut self, expr: &Expr) -> Result<Node> {
@@ -51,7 +51,8 @@ impl Lowering {
                 Some(Binding::Reducer) if self.group_scope => {
                     return refuse(expr, "only work-items contribute to a reduction: move this into `g.each(|i| ..)`");
                 }
-                _ => Kind::Variable(path.path.require_ident()?.clone()),
+                Some(Binding::Variable(reference)) => Kind::Variable(path.path.require_ident()?.clone(), reference),
+                _ => Kind::Variable(path.path.require_ident()?.clone(), None),
             },
             Expr::Unary(unary) => match unary.op {
                 UnOp::Deref(_) => Kind::Deref(self.boxed(&unary.expr)?),
@@ -87,7 +88,8 @@ impl Lowering {
             Expr::Block(block) => self.labelled(block.label.as_ref(), false, &block.block)?,
             Expr::Loop(body) => self.labelled(body.label.as_ref(), true, &body.body)?,
             Expr::If(branch) => {
-                let (condition, then) = (self.boxed(&branch.cond)?, Box::new(self.block(&branch.then_branch)?));
+                let condition = self.boxed(&branch.cond)?;
+                let then = Box::new(self.block(&branch.then_branch)?);
                 let otherwise = branch.else_branch.as_ref().map(|(_, other)| self.expression(other)).transpose()?;
                 Kind::If(condition, then, otherwise.map(Box::new))
             }
@@ -95,9 +97,11 @@ impl Lowering {
             Expr::ForLoop(body) => return self.expression(&desugar::for_loop(body)?),
             Expr::Match(arms) => return self.expression(&desugar::match_expression(arms)?),
             Expr::Break(jump) => {
+                let value = self.optional(jump.expr.as_deref())?;
                 let label = self.target(jump.label.as_ref(), expr)?;
                 label.has_break = true;
-                Kind::Break(label.unique.clone(), self.optional(jump.expr.as_deref())?)
+                label.reference = Reference::common(label.reference, value.as_deref().and_then(Node::reference));
+                Kind::Break(label.unique.clone(), value)
             }
             Expr::Continue(jump) => Kind::Continue(self.target(jump.label.as_ref(), expr)?.unique.clone()),
             Expr::Return(exit) => Kind::Return(self.optional(exit.expr.as_deref())?),
@@ -114,10 +118,10 @@ impl Lowering {
         self.label_count += 1;
         let label = Lifetime::new(&format!("'__label{}", self.label_count), Span::mixed_site());
         let written = written.map(|label| label.name.clone());
-        self.labels.push(Label { written, unique: label.clone(), repeats, has_break: false });
+        self.labels.push(Label { written, unique: label.clone(), repeats, has_break: false, reference: None });
         let body = Box::new(self.block(body)?);
-        let has_break = self.labels.pop().is_some_and(|label| label.has_break);
-        Ok(Kind::Labelled { label, repeats, has_break, body })
+        let Label { has_break, reference, .. } = self.labels.pop().expect("it was pushed above");
+        Ok(Kind::Labelled { label, repeats, has_break, reference, body })
     }
 
     fn target(&mut self, written: Option<&Lifetime>, jump: &Expr) -> Result<&mut Label> {

@@ -11,11 +11,11 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Lifetime, Pat, Result, Stmt};
 
 use crate::desugar::{self, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Statement, hidden};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
 
 #[derive(Clone)]
 enum Binding {
-    Variable,
+    Variable(Option<Reference>),
     /// The id of a work-item, or of a group, which is also the token that opens its own element.
     Id {
         item: Ident,
@@ -48,6 +48,7 @@ struct Label {
     unique: Lifetime,
     repeats: bool,
     has_break: bool,
+    reference: Option<Reference>,
 }
 
 #[derive(Default)]
@@ -72,8 +73,8 @@ fn refuse<T>(at: impl ToTokens, message: impl std::fmt::Display) -> Result<T> {
 }
 
 impl Lowering {
-    pub fn declare_variable(&mut self, name: &Ident) {
-        self.names.push((name.clone(), Binding::Variable));
+    pub fn declare_variable(&mut self, name: &Ident, reference: Option<Reference>) {
+        self.names.push((name.clone(), Binding::Variable(reference)));
     }
 
     pub fn declare_reducer(&mut self, name: &Ident) {
@@ -96,7 +97,8 @@ impl Lowering {
                 }
                 for (axis, name) in axes.elems.iter().enumerate() {
                     if let Pat::Ident(syn::PatIdent { mutability: None, ident, .. }) = name {
-                        let (item, rank) = (item.clone(), axes.elems.len());
+                        let item = item.clone();
+                        let rank = axes.elems.len();
                         self.names.push((ident.clone(), Binding::Axis { item, is_group, axis, rank }));
                     }
                 }
@@ -120,7 +122,8 @@ impl Lowering {
         match (pattern, value) {
             (Pat::Type(typed), value) => self.bind(&typed.pat, Some(typed.ty.clone()), value),
             (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, mutability, ident, .. }), value) => {
-                self.declare_variable(ident);
+                let annotated = ty.as_deref().and_then(Reference::of_type);
+                self.declare_variable(ident, annotated.or_else(|| value.as_ref()?.reference()));
                 Ok(vec![Statement::Let {
                     name: ident.clone(),
                     mutable: mutability.is_some(),
@@ -132,7 +135,7 @@ impl Lowering {
             (_, None) => refuse(pattern, "give this pattern a value, or declare its names one by one"),
             (_, Some(value)) => {
                 let name = hidden("whole", pattern.span());
-                self.declare_variable(&name);
+                self.declare_variable(&name, None);
                 let value = Some(Node { span: value.span, kind: Kind::Operator("element", vec![value]) });
                 let mut statements =
                     vec![Statement::Let { name: name.clone(), mutable: false, may_be_unused: true, ty, value }];
@@ -179,7 +182,8 @@ impl Lowering {
 
     pub fn block(&mut self, block: &syn::Block) -> Result<Node> {
         let outer = self.names.len();
-        let (mut statements, mut tail) = (Vec::new(), None);
+        let mut statements = Vec::new();
+        let mut tail = None;
         for (position, statement) in block.stmts.iter().enumerate() {
             match statement {
                 Stmt::Expr(expr, None) if position + 1 == block.stmts.len() => tail = Some(self.expression(expr)?),

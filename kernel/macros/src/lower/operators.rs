@@ -12,7 +12,8 @@ impl Lowering {
     pub(super) fn binary(&mut self, syn::ExprBinary { left, op, right, .. }: &syn::ExprBinary) -> Result<Kind> {
         let (operator, updates) = match op {
             BinOp::And(_) | BinOp::Or(_) => {
-                let (condition, right) = (self.boxed(left)?, Box::new(self.expression(right)?));
+                let condition = self.boxed(left)?;
+                let right = Box::new(self.expression(right)?);
                 let is_or = matches!(op, BinOp::Or(_));
                 let decided = Box::new(Node { span: op.span(), kind: Kind::Constant(quote!(#is_or)) });
                 let (then, otherwise) = if is_or { (decided, right) } else { (right, decided) };

@@ -35,7 +35,9 @@ impl Lowering {
 
     /// Evaluates `expr` at record time.
     pub(super) fn capture(&mut self, expr: &Expr, own_indexed: bool) -> Node {
-        let (text, span, group_scope) = (expr.to_token_stream().to_string(), expr.span(), self.group_scope);
+        let text = expr.to_token_stream().to_string();
+        let span = expr.span();
+        let group_scope = self.group_scope;
         let captures = self.captures.get_or_insert_default();
         let known =
             captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
@@ -45,7 +47,7 @@ impl Lowering {
             captures.len() - 1
         });
         captures[position].own_indexed |= own_indexed;
-        Node { span, kind: Kind::Variable(Ident::new(&captures[position].name.to_string(), generated(span))) }
+        Node { span, kind: Kind::Variable(Ident::new(&captures[position].name.to_string(), generated(span)), None) }
     }
 
     pub(super) fn assigned(&mut self, place: &Expr) -> Result<Box<Node>> {
@@ -70,7 +72,7 @@ impl Lowering {
             root = base;
         }
         for capture in self.captures.iter_mut().flatten() {
-            capture.assigned |= matches!(&root.kind, Kind::Variable(name) if *name == capture.name);
+            capture.assigned |= matches!(&root.kind, Kind::Variable(name, _) if *name == capture.name);
         }
         Ok(place)
     }
@@ -175,6 +177,6 @@ fn store_indices(place: &mut Node, statements: &mut Vec<Statement>) {
 /// Moves `node` into a `let`, and leaves the variable in its place.
 fn store(node: &mut Node, statements: &mut Vec<Statement>) {
     let name = hidden(&format!("early{}", statements.len()), node.span);
-    let value = Some(std::mem::replace(node, Node { span: node.span, kind: Kind::Variable(name.clone()) }));
+    let value = Some(std::mem::replace(node, Node { span: node.span, kind: Kind::Variable(name.clone(), None) }));
     statements.push(Statement::Let { name, mutable: false, may_be_unused: false, ty: None, value });
 }

@@ -1,0 +1,26 @@
+//! What tells devices apart.
+
+use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Names one device, of any kind, for the life of the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DeviceId(NonZeroU64);
+
+impl DeviceId {
+    /// An id that no other device has, or has had.
+    pub fn unique() -> Self {
+        static GIVEN: AtomicU64 = AtomicU64::new(0);
+        Self(NonZeroU64::MIN.saturating_add(GIVEN.fetch_add(1, Ordering::Relaxed)))
+    }
+}
+
+/// Which back end runs a device's commands. Later releases may add kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A pool of the host's threads.
+    Host,
+    /// An NVIDIA GPU, through CUDA.
+    Cuda,
+}

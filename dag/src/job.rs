@@ -1,0 +1,55 @@
+//! A recorded kernel without its types.
+//!
+//! A job never changes. Whatever one run of it needs, such as its bindings and its threads' shares, belongs to the back
+//! end that runs it, so any number of runs can use one job.
+
+use std::mem::MaybeUninit;
+
+use windrow_kernel::host::argument::Binding;
+use windrow_kernel::host::body::Piece;
+use windrow_kernel::ir::Program;
+use windrow_kernel::lang::accessor::Captured;
+use windrow_kernel::lang::space::Space;
+use windrow_reduction::host::share::{Results, Share};
+use windrow_reduction::list::VisitRuns;
+use windrow_reduction::placement::Placement;
+
+/// A kernel with its range and its reductions, which recording has checked against the command's accesses.
+pub trait Job: Send + Sync {
+    /// The kernel's IR.
+    fn program(&self) -> &'static Program;
+
+    /// The range.
+    fn space(&self) -> &Space;
+
+    /// Visits the captures in the order of the program's parameters.
+    fn captures(&self, visit: &mut dyn FnMut(Captured<'_>));
+
+    /// Visits the reductions in order, each with the bytes of its identity.
+    fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]));
+
+    /// Makes one host thread's share of the reductions, with room for `capacity` leaves, a power of two.
+    ///
+    /// # Safety
+    /// The bindings must be those of the command's accesses, and outlive the share.
+    unsafe fn new_share(&self, capacity: usize, bindings: &[Binding]) -> Box<dyn Share>;
+
+    /// Whether [`run`](Self::run) takes this piece, of whole sweeps, as one that folds.
+    ///
+    /// # Safety
+    /// The bindings must be those of the command's accesses.
+    unsafe fn can_fold(&self, bindings: &[Binding], piece: Piece) -> bool;
+
+    /// Runs a piece on this host thread.
+    ///
+    /// # Safety
+    /// The bindings must be those of the command's accesses, and the share must be made with them and have room for the
+    /// piece. The piece must lie in the range, and overlap no other of this run.
+    unsafe fn run(&self, bindings: &[Binding], piece: Piece, share: &mut dyn Share);
+
+    /// Makes the results from what an accelerator left.
+    ///
+    /// # Safety
+    /// `runs(k, ..)` must give the accumulators of reduction `k`, if that is by value.
+    unsafe fn decode(&self, runs: &VisitRuns<'_>) -> Results;
+}

@@ -1,0 +1,58 @@
+//! Has the compiler confirm that it lays out every parameter of a launch as the host does.
+
+use windrow_kernel::ir::Type;
+
+use super::generator::Generator;
+use crate::plan::arguments::accessor_tail_offset;
+use crate::plan::layout::{is_empty, target_layout};
+use crate::plan::record::{AccessorTail, Grid, Guard, Launch, Meeting, Mirrored, Report, Target};
+
+impl Generator<'_> {
+    pub fn assertions(&mut self) {
+        self.line("\n// The host's layout of the parameters.");
+        self.assert_struct::<Guard>("Guard");
+        self.assert_struct::<Report>("Report");
+        self.assert_struct::<Meeting<u64>>("Meeting");
+        let (&(_, grid_offset), own_fields) = Launch::FIELDS.split_first().expect("the grid comes first");
+        self.assert_offsets("Launch", grid_offset, Grid::FIELDS);
+        self.assert_offsets("Launch", 0, own_fields);
+        self.assert_size("Launch", size_of::<Launch>());
+
+        let Self { program, layout, .. } = *self;
+        let mut offsets = layout.offsets.iter().copied();
+        for (parameter, name) in program.parameters.iter().zip(self.parameter_names.clone()) {
+            let offset = offsets.next().expect("every capture is laid out");
+            if !is_empty(&parameter.ty) {
+                self.assert_offsets("Arguments", 0, &[(&name, offset)]);
+            }
+            if let Type::View(_, rank) = parameter.ty {
+                let accessor = format!("decltype(Arguments::{name})");
+                self.assert_offsets(&accessor, 0, &[("data", 0), ("extent", 8)]);
+                self.assert_offsets(&accessor, accessor_tail_offset(rank), AccessorTail::FIELDS);
+            }
+        }
+        for (k, (reduction, offset)) in program.reductions.iter().zip(offsets).enumerate() {
+            let (identity, size, _) = target_layout(reduction);
+            let target = format!("Target<Operator{k}>");
+            self.assert_offsets("Arguments", 0, &[(&format!("reduction{k}"), offset)]);
+            self.assert_offsets(&target, 0, Target::<u64>::FIELDS);
+            self.assert_offsets(&target, 0, &[("identity", identity)]);
+            self.assert_size(&target, size);
+        }
+        self.assert_size("Arguments", layout.arguments_size);
+    }
+
+    fn assert_struct<T: Mirrored>(&mut self, name: &str) {
+        self.assert_offsets(name, 0, T::FIELDS);
+        self.assert_size(name, size_of::<T>());
+    }
+
+    fn assert_offsets(&mut self, name: &str, start: usize, fields: &[(&str, usize)]) {
+        let each = fields.iter().map(|(field, offset)| format!("AT({name}, {field}, {})", start + offset));
+        self.line(each.collect::<Vec<_>>().join(" "));
+    }
+
+    fn assert_size(&mut self, name: &str, size: usize) {
+        self.line(format!("static_assert(sizeof({name}) == {size});"));
+    }
+}

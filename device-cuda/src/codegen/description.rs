@@ -1,0 +1,218 @@
+//! Describes a kernel to the templates in `include/`: its operators, its arguments, its state and its entry points.
+
+use windrow_kernel::ir::{ParameterKind, Scalar, Spread, Strategy, Type};
+use windrow_kernel::lang::space::Space;
+use windrow_reduction::order::exact::words_for;
+
+use super::expression::atomic_function;
+use super::generator::Generator;
+use crate::plan::layout::{Entry, Pass, Role, THREADS, Traversal, is_empty, is_held};
+
+impl Generator<'_> {
+    /// A member of an operator that calls one of its device functions.
+    fn forward(&mut self, head: &str, function: usize, arguments: &str, finish: impl FnOnce(String) -> String) {
+        let status = if self.program.functions[function].fallible { "Status it{launch}; " } else { "" };
+        let call = finish(self.call_text(function, arguments));
+        self.line(format!("  static INLINE {head} {{ {status}{call} }}"));
+    }
+
+    pub fn operator(&mut self, k: usize) {
+        let reduction = &self.program.reductions[k];
+        let input = &self.program.variables[self.program.functions[reduction.lift].parameters[0]].ty;
+        let [accumulator, value, input] =
+            [&reduction.accumulator, &reduction.value, input].map(|ty| self.types.name(ty));
+        let has_instruction = matches!(
+            reduction.accumulator,
+            Type::Scalar(Scalar::Signed(32 | 64) | Scalar::Unsigned(32 | 64) | Scalar::Float(_))
+        );
+        let atomic = reduction.atomic.filter(|_| has_instruction && self.layout.roles[k] == Role::Bins);
+        let sharded = (reduction.strategy, reduction.spread) == (Strategy::Tree, Spread::Shard);
+        // Users' own operators, whose accumulators carry a flag, may be undefined on values that are no neighbours.
+        let is_partial = reduction.accumulator != reduction.value;
+        let neutral = self.whole(&reduction.neutral);
+
+        self.line(format!("struct Operator{k} {{"));
+        self.line(format!("  using Accumulator = {accumulator};\n  using Value = {value};"));
+        self.line(format!(
+            "  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, HAS_ATOMIC = {};",
+            atomic.is_some()
+        ));
+        self.line(format!("  static INLINE Accumulator neutral() {{ return {neutral}; }}"));
+        let give = |call| format!("return {call};");
+        self.forward(&format!("Accumulator lift(const Launch &launch, {input} x)"), reduction.lift, "x", give);
+        self.forward(
+            "Accumulator join(const Launch &launch, Accumulator a, Accumulator b)",
+            reduction.combine,
+            "a, b",
+            give,
+        );
+        self.forward("Accumulator from_value(const Launch &launch, Value x)", reduction.from_value, "x", give);
+        self.forward("Value to_value(const Launch &launch, Accumulator x)", reduction.to_value, "x", give);
+        if let Some(atomic) = atomic {
+            self.line(format!(
+                "  static INLINE void atomic(Accumulator *cell, Accumulator x) {{ {}(cell, x); }}",
+                atomic_function(atomic)
+            ));
+        }
+        if let Some([split, round]) = reduction.exact {
+            self.line(format!("  static constexpr u32 WORDS = {};", words_for(reduction.accumulator.size())));
+            let result = self.program.functions[split].result.as_ref().expect("a split has a result");
+            let fields = self.types.of_record(result).field_names.join(", s.");
+            let named = |call| format!("const auto s = {call}; return {{s.{fields}}};");
+            self.forward("Split split(const Launch &launch, Value x)", split, "x", named);
+            self.forward(
+                "Value round(const Launch &launch, Array<i64, WORDS> words, Value start)",
+                round,
+                "words, start",
+                give,
+            );
+        }
+        self.line("};\n");
+    }
+
+    pub fn arguments(&mut self) {
+        self.line("struct Arguments {");
+        for (parameter, name) in self.program.parameters.iter().zip(self.parameter_names.clone()) {
+            let ty = match &parameter.ty {
+                Type::View(element, rank) => format!("Accessor<{}, {rank}>", self.types.name(element)),
+                ty if is_empty(ty) => continue,
+                ty => self.types.name(ty),
+            };
+            self.line(format!("  {ty} {name};"));
+        }
+        (0..self.program.reductions.len()).for_each(|k| self.line(format!("  Target<Operator{k}> reduction{k};")));
+        self.line("};\n");
+    }
+
+    fn with_role(&self, roles: &[Role]) -> Vec<usize> {
+        (0..self.layout.roles.len()).filter(|&k| roles.contains(&self.layout.roles[k])).collect()
+    }
+
+    fn visitor(&mut self, qualifier: &str, visits: impl Iterator<Item = String>) {
+        let visits: String = visits.map(|arguments| format!(" visit({arguments});")).collect();
+        self.line(format!(
+            "  template <class Visit> INLINE void each(const Arguments &args, Visit visit){qualifier} {{{visits} }}"
+        ));
+    }
+
+    /// The struct of the accumulators of all reductions with one role.
+    fn accumulators(&mut self, name: &str, role: Role) {
+        let members = self.with_role(&[role]);
+        if members.is_empty() {
+            return self.line(format!("using {name} = Nothing;"));
+        }
+        let each = |text: &dyn Fn(usize) -> String, separator| {
+            members.iter().map(|&k| text(k)).collect::<Vec<_>>().join(separator)
+        };
+        self.line(format!("struct {name} {{"));
+        self.line(format!(
+            "  static constexpr bool EMPTY = false, IS_PARTIAL = {};",
+            each(&|k| format!("Operator{k}::IS_PARTIAL"), " || ")
+        ));
+        self.line(format!("  {}", each(&|k| format!("Operator{k}::Accumulator reduction{k};"), " ")));
+        self.line(format!(
+            "  static INLINE {name} neutral() {{ return {{{}}}; }}",
+            each(&|k| format!("Operator{k}::neutral()"), ", ")
+        ));
+        let joins = each(&|k| format!("Operator{k}::join(launch, a.reduction{k}, b.reduction{k})"), ", ");
+        self.line(format!("  static INLINE {name} join(const Launch &launch, const {name} &a, const {name} &b) {{ return {{{joins}}}; }}"));
+        self.visitor(" const", members.iter().map(|k| format!("args.reduction{k}, reduction{k}")));
+        self.line("};");
+    }
+
+    pub fn kernel(&mut self) {
+        let program = self.program;
+        let layout = self.layout;
+        self.line("struct Kernel {");
+        self.depth = 1;
+        self.line("using Arguments = ::Arguments;");
+        self.line(format!(
+            "static constexpr int RANK = {}, WIDTH = {}, ROWS = {};",
+            program.rank.max(1),
+            layout.tile.width,
+            layout.tile.rows
+        ));
+        let sharded = layout.traversal == Traversal::Flat { sharded: true };
+        self.line(format!("static constexpr bool STREAMS = {}, SHARDED = {sharded};", layout.streams));
+        self.accumulators("Ordered", Role::Ordered);
+        self.accumulators("Free", Role::Free);
+
+        let spread = self.with_role(&[Role::Bins, Role::Exact]);
+        self.line("struct State {\n    Free free;");
+        for &k in &spread {
+            self.line(format!(
+                "  {}<Operator{k}> reduction{k};",
+                if layout.roles[k] == Role::Bins { "Bins" } else { "ExactSums" }
+            ));
+        }
+        self.visitor("", spread.iter().map(|k| format!("args.reduction{k}, reduction{k}")));
+        self.line("};");
+
+        let parameters = Vec::from_iter(program.parameters.iter().zip(self.parameter_names.clone()));
+        let held = Vec::from_iter(parameters.iter().filter(|(parameter, _)| is_held(program, parameter)));
+        self.line("struct Own {");
+        for (parameter, name) in &held {
+            let element = self.types.name(parameter.ty.element());
+            self.line(format!("  Pack<{element}, WIDTH> {name};"));
+        }
+        let writes = |kind| kind != ParameterKind::Read;
+        self.visitor(
+            "",
+            held.iter().map(|(parameter, name)| format!("args.{name}, {name}, Access<{}>{{}}", writes(parameter.kind))),
+        );
+        self.line("};\n");
+
+        self.line(
+            "static INLINE void body(const Arguments &args, Item &it, Own &own, int k, Ordered &leaf, State &state) {",
+        );
+        for (_, name) in parameters.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
+            self.line(format!("  const auto &{name} = args.{name};"));
+        }
+        held.iter().for_each(|(_, name)| self.line(format!("  auto &{name}own = own.{name}.at[k];")));
+        self.local_memory();
+        self.is_fast = program.fast_math;
+        self.body(&program.body.body, &Type::Unit);
+        self.is_fast = false;
+        self.line("}");
+        self.depth = 0;
+        self.line("};\n");
+    }
+
+    /// The most aligned first, so that no padding is needed for any group size.
+    fn local_memory(&mut self) {
+        let variables = &self.program.variables;
+        let mut shared =
+            Vec::from_iter((0..variables.len()).filter(|&k| variables[k].shared && !is_empty(&variables[k].ty)));
+        shared.sort_by_key(|&k| std::cmp::Reverse(variables[k].ty.element().align()));
+        let mut bytes_before = 0;
+        for k in shared {
+            let ty = self.types.name(&variables[k].ty);
+            let name = self.variable(k);
+            self.line(format!(
+                "  {ty} *{name}shared = ({ty} *)(dynamic_memory + {bytes_before} * it.launch.group_len);"
+            ));
+            bytes_before += variables[k].ty.element().size();
+        }
+    }
+
+    pub fn entries(&mut self) {
+        for entry @ Entry { reduction, pass } in self.layout.entries(self.program) {
+            let (arguments, parameter) = match (reduction, pass) {
+                (None, _) => ("Arguments".to_owned(), "Kernel".to_owned()),
+                (Some(k), Pass::Flat | Pass::Rows | Pass::Columns) => {
+                    (format!("Target<Operator{k}>"), format!("Reload<Operator{k}>"))
+                }
+                (Some(k), _) => (format!("Target<Operator{k}>"), format!("Operator{k}")),
+            };
+            let threads = if pass == Pass::Groups { Space::MAX_GROUP_LEN } else { THREADS };
+            // The path for ragged ends must not take the registers that keep enough loads in flight.
+            let blocks = if self.layout.streams && reduction.is_none() && pass != Pass::Columns { ", 4" } else { "" };
+            self.line(format!("extern \"C\" __global__ void __launch_bounds__({threads}{blocks})"));
+            self.line(format!(
+                "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args) {{",
+                entry.name()
+            ));
+            self.line(format!("  {}<{parameter}>(launch, args);\n}}", pass.template()));
+        }
+    }
+}

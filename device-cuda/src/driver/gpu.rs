@@ -1,0 +1,54 @@
+//! What commands on one GPU share. It lives as long as the process, like the primary context that it uses.
+
+use std::sync::OnceLock;
+
+use windrow_dag::error::Error;
+
+use super::api::{CUdeviceptr, CUstream, Raw};
+use super::context::{Context, new_stream};
+use super::guard::Flags;
+use super::memory::allocate_for_good;
+use super::modules::Modules;
+use super::pinned::PinnedPool;
+
+/// As many as the hardware runs independently by default.
+const STREAMS: usize = 8;
+/// Enough for the trees of most launches, which then allocate nothing.
+pub const WORKSPACE_BYTES: usize = 4 << 20;
+
+/// A stream for commands.
+pub struct Stream {
+    pub raw: Raw<CUstream>,
+    /// Memory that each stage has to itself, since the stream runs them in order.
+    pub workspace: CUdeviceptr,
+    /// For native commands: `cust` cannot wrap a stream that it did not make.
+    pub companion: OnceLock<cust::stream::Stream>,
+}
+
+pub(crate) struct Gpu {
+    pub context: &'static Context,
+    pub modules: Modules,
+    pub pinned: &'static PinnedPool,
+    pub flags: Flags,
+    pub streams: Vec<Stream>,
+    /// Runs nothing, so that an event on it tells the time.
+    pub idle_stream: Raw<CUstream>,
+}
+
+impl Gpu {
+    pub fn open(ordinal: usize) -> Result<&'static Self, Error> {
+        let context = Context::open(ordinal)?;
+        let modules = Modules::new()?;
+        let context: &'static Context = Box::leak(Box::new(context));
+        let _bound = context.bind();
+        let workspaces = allocate_for_good(context, STREAMS * WORKSPACE_BYTES)?;
+        let stream = |position| {
+            let workspace = workspaces + (position * WORKSPACE_BYTES) as u64;
+            Ok(Stream { raw: new_stream()?, workspace, companion: OnceLock::new() })
+        };
+        let streams = (0..STREAMS).map(stream).collect::<Result<_, Error>>()?;
+        let pinned: &'static PinnedPool = Box::leak(Box::new(PinnedPool::new()));
+        let flags = Flags::new(context, pinned)?;
+        Ok(Box::leak(Box::new(Self { context, modules, pinned, flags, streams, idle_stream: new_stream()? })))
+    }
+}

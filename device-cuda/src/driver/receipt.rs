@@ -1,0 +1,57 @@
+//! What a launched kernel leaves for the host.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use windrow_dag::error::Error;
+use windrow_dag::job::Job;
+use windrow_dag::panic::catch;
+use windrow_kernel::lang::fault::in_kernel;
+use windrow_reduction::host::share::Results;
+
+use super::guard::{Guard, Guards};
+use super::pinned::Lease;
+use crate::plan::stage::ResultPlace;
+
+/// It must be kept until the device has finished the kernel, even if not all of that could be launched.
+pub struct Receipt {
+    /// The position of its stage.
+    pub stage: usize,
+    pub guard: Option<Arc<Guard>>,
+    /// The guards that it checks on entry, which must keep their flags until it has.
+    pub checked: Guards,
+    /// Each result by value, with its memory.
+    pub results: SmallVec<[(ResultPlace, Lease); 1]>,
+}
+
+impl Receipt {
+    /// The kernel's results, or `None` if it was skipped.
+    ///
+    /// # Safety
+    /// This must be the receipt of `job`, all of which was launched, and which the device has finished.
+    pub unsafe fn redeem(&self, job: &dyn Job) -> Result<Option<Results>, Error> {
+        let program = job.program();
+        // SAFETY: the kernel has finished, and those whose guards it checked came before it.
+        let has_run = unsafe {
+            let own = self.guard.as_ref().map_or(Ok(true), |guard| guard.resolve(program))?;
+            own && !self.checked.iter().any(|guard| guard.was_raised())
+        };
+        if !has_run {
+            return Ok(None);
+        }
+        // SAFETY: the kernel ran to its end, and so wrote each result, in the layout of the host's own types.
+        let decode = || unsafe {
+            job.decode(&|k, visit| {
+                let found = self.results.iter().find(|(place, _)| place.reduction == k);
+                let (place, lease) = found.expect("a result by value has a lease");
+                place.visit(&program.reductions[k], lease.start(), visit);
+            })
+        };
+        catch(|| Some(in_kernel(decode)))
+    }
+
+    /// For a kernel whose report will never be read.
+    pub fn give_up(&self) {
+        self.guard.iter().for_each(|guard| guard.give_up());
+    }
+}

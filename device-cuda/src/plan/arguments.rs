@@ -1,0 +1,124 @@
+//! The second parameter of an entry point: a kernel's captures, and its reductions' targets.
+
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+use windrow_dag::job::Job;
+use windrow_kernel::extents::saturating_product;
+use windrow_kernel::ir::{Parameter, ParameterKind, Reduction, Type};
+use windrow_kernel::lang::accessor::{Captured, Claim, Usage, chunk_count};
+use windrow_kernel::lang::space::Space;
+
+use super::layout::{Layout, is_held, target_layout};
+use super::record::{AccessorTail, Target};
+
+/// Where an access lies on the device while a stage runs.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub address: u64,
+    /// Whether own elements start as zero, whatever the memory holds.
+    pub fresh: bool,
+}
+
+/// What a kernel's accessors let its launch assume.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fit {
+    /// Whether every own element that it indexes exists.
+    pub covered: bool,
+    /// Whether it can load those as aligned vectors.
+    pub vectors: bool,
+}
+
+/// The bytes of a struct that only the kernel has a type for.
+pub struct Blob(SmallVec<[MaybeUninit<u8>; 512]>);
+
+impl Blob {
+    pub fn new(size: usize) -> Self {
+        Self(SmallVec::from_elem(MaybeUninit::new(0), size))
+    }
+
+    pub fn as_ptr(&self) -> *const MaybeUninit<u8> {
+        self.0.as_ptr()
+    }
+
+    fn put_bytes(&mut self, offset: usize, bytes: &[MaybeUninit<u8>]) {
+        self.0[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn put<T: Copy>(&mut self, offset: usize, value: T) {
+        let place = &mut self.0[offset..][..size_of::<T>()];
+        // SAFETY: the place has the size of the value, and may hold any bytes.
+        unsafe { place.as_mut_ptr().cast::<T>().write_unaligned(value) };
+    }
+
+    pub fn put_target(
+        &mut self,
+        offset: usize,
+        reduction: &Reduction,
+        target: Target<u64>,
+        identity: &[MaybeUninit<u8>],
+    ) {
+        self.put(offset, target);
+        self.put_bytes(offset + target_layout(reduction).0, identity);
+    }
+
+    /// Writes a job's captures, into a blob of the layout's size.
+    pub fn put_captures(&mut self, job: &dyn Job, layout: &Layout, binding: &dyn Fn(usize) -> Binding) -> Fit {
+        let program = job.program();
+        let space = job.space();
+        let mut fit = Fit { covered: true, vectors: space.offset == [0; 3] };
+        let mut parameters = program.parameters.iter().zip(&layout.offsets);
+        job.captures(&mut |capture| {
+            let (parameter, &offset) = parameters.next().expect("every capture was traced");
+            let (claim, rank) = match (capture, &parameter.ty) {
+                (Captured::Access(claim), &Type::View(_, rank)) => (claim, rank),
+                (Captured::Value(bytes), _) => return self.put_bytes(offset, bytes),
+                (Captured::Access(_), _) => unreachable!("an accessor is traced as a view"),
+            };
+            let binding = binding(claim.slot.index);
+            let shape = self.put_accessor(offset, &claim, rank, binding);
+
+            let covers = covers(parameter, space, shape);
+            let is_own = parameter.own_indexed || parameter.kind == ParameterKind::Owned;
+            fit.covered &= covers || !parameter.own_indexed;
+            fit.vectors &= covers || !is_own;
+            if is_held(program, parameter) {
+                let inner_axes = 4 - rank.max(1)..3;
+                let vector_bytes = (parameter.ty.element().size() * layout.tile.width).min(16);
+                fit.vectors &= shape[inner_axes.clone()] == space.shape[inner_axes];
+                fit.vectors &= binding.address.is_multiple_of(vector_bytes as u64);
+            }
+        });
+        fit
+    }
+
+    /// Gives the shape that the kernel indexes.
+    fn put_accessor(&mut self, offset: usize, claim: &Claim, rank: usize, binding: Binding) -> [usize; 3] {
+        let len = saturating_product(&claim.slot.shape);
+        let (shape, chunk_len) = match claim.usage {
+            Usage::Chunks(chunk_len) => ([1, 1, chunk_count(len, chunk_len)], chunk_len),
+            _ => (claim.slot.shape, 0),
+        };
+        self.put(offset, binding.address);
+        for (axis, &extent) in shape[3 - rank..].iter().enumerate() {
+            self.put(offset + 8 * (1 + axis), extent);
+        }
+        self.put(offset + accessor_tail_offset(rank), AccessorTail { fresh: binding.fresh.into(), len, chunk_len });
+        shape
+    }
+}
+
+/// An accessor starts with its address and its extents.
+pub fn accessor_tail_offset(rank: usize) -> usize {
+    8 * (1 + rank)
+}
+
+/// Whether a buffer of this shape has an element for every item, or for every group.
+fn covers(parameter: &Parameter, space: &Space, shape: [usize; 3]) -> bool {
+    let ends = if parameter.group_scope {
+        space.groups()
+    } else {
+        [0, 1, 2].map(|axis| space.offset[axis] + space.shape[axis])
+    };
+    ends.into_iter().zip(shape).all(|(end, extent)| end <= extent)
+}

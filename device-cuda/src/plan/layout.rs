@@ -1,0 +1,229 @@
+//! What the code generator and the launcher must agree on, derived from a program and its form.
+
+use windrow_kernel::ir::{Cost, Form, Parameter, ParameterKind, Program, Reduction, Spread, Strategy, Type};
+
+use super::record::Target;
+
+pub const THREADS: usize = 256;
+/// Accumulators above this size (`SMALL` in `tree.cuh`) get traversals that keep fewer of them at once.
+pub const SMALL: usize = 64;
+
+/// How a reduction takes its contributions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The traversal follows its lines, unless at launch they differ from those of the first such reduction.
+    Ordered,
+    /// Each thread keeps one accumulator.
+    Free,
+    /// Its leaves go to scratch memory, for a later pass.
+    Spilled,
+    Bins,
+    Exact,
+}
+
+impl Role {
+    /// Whether it gathers in cells that items choose among, of which a block can have its own copies.
+    pub fn has_bins(self) -> bool {
+        matches!(self, Self::Bins | Self::Exact)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Traversal {
+    Flat { sharded: bool },
+    Lines,
+    Groups,
+}
+
+/// A thread takes `rows` packs of `width` items at a time.
+#[derive(Clone, Copy, Debug)]
+pub struct Tile {
+    pub width: usize,
+    pub rows: usize,
+    /// At least the size of the leaves' struct of accumulators, and on the same side of `SMALL`.
+    pub leaf_size: usize,
+}
+
+impl Tile {
+    /// That of a pass over one reduction's scratch.
+    pub fn reloading(reduction: &Reduction) -> Self {
+        let leaf_size = reduction.accumulator.size();
+        Self { width: 1, rows: if leaf_size <= SMALL { 4 } else { 1 }, leaf_size }
+    }
+}
+
+#[derive(Debug)]
+pub struct Layout {
+    pub traversal: Traversal,
+    pub roles: Vec<Role>,
+    pub tile: Tile,
+    /// Whether the body is light enough to be unrolled over vectors of its own elements.
+    pub streams: bool,
+    pub free_size: usize,
+    /// Whether it can fail other than by lacking an own element.
+    pub fallible: bool,
+    /// The offsets of the captures and then of the targets in the `Arguments` struct.
+    pub offsets: Vec<usize>,
+    pub arguments_size: usize,
+}
+
+/// Whether a type has no bytes, which in C++ would have one.
+pub fn is_empty(ty: &Type) -> bool {
+    match ty {
+        Type::Pointer(_) | Type::View(..) => false,
+        Type::Local(element) => is_empty(element),
+        _ => ty.size() == 0,
+    }
+}
+
+/// Whether the traversal keeps the parameter's own element in a register.
+pub fn is_held(program: &Program, parameter: &Parameter) -> bool {
+    let is_own =
+        parameter.kind == ParameterKind::Owned || (parameter.kind == ParameterKind::Read && parameter.own_indexed);
+    is_own && parameter.group_scope == program.grouped && !is_empty(parameter.ty.element())
+}
+
+/// The offset of the identity in a reduction's `Target`, and the struct's size and alignment.
+pub fn target_layout(reduction: &Reduction) -> (usize, usize, usize) {
+    let align = reduction.accumulator.align().max(8);
+    let identity = size_of::<Target<u64>>().next_multiple_of(align);
+    (identity, (identity + reduction.accumulator.size()).next_multiple_of(align), align)
+}
+
+/// Lays out a C struct from its members' sizes and alignments, and gives their offsets and its size.
+fn c_struct(members: impl IntoIterator<Item = (usize, usize)>) -> (Vec<usize>, usize) {
+    let mut offsets = Vec::new();
+    let mut end = 0_usize;
+    let mut widest = 1;
+    for (size, align) in members {
+        offsets.push(end.next_multiple_of(align));
+        end = end.next_multiple_of(align) + size;
+        widest = align.max(widest);
+    }
+    (offsets, end.next_multiple_of(widest))
+}
+
+impl Layout {
+    pub fn new(program: &Program, form: Form) -> Self {
+        // Each new form must say here how it differs.
+        let Form::Checked = form;
+        let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
+        let (traversal, followed) = match () {
+            () if program.grouped => (Traversal::Groups, None),
+            () if has_tree(Spread::Axis) => (Traversal::Lines, Some(Spread::Axis)),
+            () if has_tree(Spread::Shard) => (Traversal::Flat { sharded: true }, Some(Spread::Shard)),
+            () => (Traversal::Flat { sharded: false }, Some(Spread::Whole)),
+        };
+        let roles =
+            Vec::from_iter(program.reductions.iter().map(|reduction| match (reduction.strategy, reduction.spread) {
+                (Strategy::Exact, _) => Role::Exact,
+                (Strategy::AnyOrder, Spread::Bins) => Role::Bins,
+                (Strategy::AnyOrder, _) if !program.grouped => Role::Free,
+                (Strategy::Tree, spread) if followed == Some(spread) => Role::Ordered,
+                _ => Role::Spilled,
+            }));
+        let size_of_role = |wanted| {
+            let members = program.reductions.iter().zip(&roles).filter(|(_, role)| **role == wanted);
+            c_struct(members.map(|(reduction, _)| (reduction.accumulator.size(), reduction.accumulator.align()))).1
+        };
+        let leaf_size = size_of_role(Role::Ordered);
+        let free_size = size_of_role(Role::Free);
+
+        let held =
+            Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
+        let streams = !(program.grouped || program.gathers)
+            && program.rank > 0
+            && Cost::of(program).is_streaming()
+            && program.reductions.iter().all(|reduction| reduction.accumulator.size() <= SMALL)
+            && leaf_size <= SMALL
+            && held.iter().all(|size| size.is_power_of_two() && *size <= 16)
+            && held.iter().sum::<usize>() <= 48;
+        // The widest load is 16 bytes.
+        let width = held.iter().map(|size| 16 / size).fold(4, usize::min);
+        // Joins across lanes cost far more than those within a thread, so a wide accumulator gets twice the items.
+        let only_reads = program.parameters.iter().all(|parameter| parameter.kind != ParameterKind::Owned);
+        let width = if only_reads && roles.len() == 1 && leaf_size == 16 && width == 4 { 8 } else { width };
+        let tile = if streams { Tile { width, rows: 4, leaf_size } } else { Tile { width: 1, rows: 1, leaf_size } };
+
+        let captures = program.parameters.iter().map(|parameter| match parameter.ty {
+            Type::View(_, rank) => (8 * (rank + 4), 8),
+            _ if is_empty(&parameter.ty) => (0, 1),
+            _ => (parameter.ty.size(), parameter.ty.align()),
+        });
+        let targets = program.reductions.iter().map(target_layout).map(|(_, size, align)| (size, align));
+        let (offsets, arguments_size) = c_struct(captures.chain(targets));
+        let operator_fails = |reduction: &Reduction| program.functions[reduction.combine].fallible;
+        let fallible = program.body.fallible || program.reductions.iter().any(operator_fails);
+        Self { traversal, roles, tile, streams, free_size, fallible, offsets, arguments_size: arguments_size.max(1) }
+    }
+
+    /// The launches around the main one that reduction `k` may need.
+    pub fn passes(&self, program: &Program, k: usize) -> &'static [Pass] {
+        let is_first = self.roles.iter().position(|role| *role == Role::Ordered) == Some(k);
+        match (self.roles[k], program.reductions[k].spread) {
+            (Role::Free, _) | (Role::Ordered, Spread::Whole) => &[],
+            (Role::Exact, _) => &[Pass::StoreExact],
+            (Role::Bins, _) => &[Pass::Clear, Pass::StoreBins],
+            (Role::Ordered, Spread::Axis) if is_first => &[Pass::Rows, Pass::Columns],
+            (Role::Ordered, _) if is_first => &[],
+            (_, Spread::Axis) => &[Pass::Clear, Pass::Rows, Pass::Columns],
+            (_, Spread::Bins) => &[Pass::Clear, Pass::Rows],
+            (_, Spread::Whole | Spread::Shard) => &[Pass::Clear, Pass::Flat],
+        }
+    }
+
+    pub fn main_passes(&self) -> &'static [Pass] {
+        match self.traversal {
+            Traversal::Flat { .. } => &[Pass::Flat],
+            Traversal::Lines => &[Pass::Rows, Pass::Columns],
+            Traversal::Groups => &[Pass::Groups],
+        }
+    }
+
+    /// Every entry point: the kernel's own, and those of each reduction.
+    pub fn entries(&self, program: &Program) -> Vec<Entry> {
+        let of_reductions = (0..self.roles.len())
+            .flat_map(|k| self.passes(program, k).iter().map(move |&pass| Entry { reduction: Some(k), pass }));
+        self.main_passes().iter().map(|&pass| Entry { reduction: None, pass }).chain(of_reductions).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    Flat,
+    Rows,
+    Columns,
+    Groups,
+    Clear,
+    StoreBins,
+    StoreExact,
+}
+
+impl Pass {
+    /// Its template in the headers.
+    pub fn template(self) -> &'static str {
+        match self {
+            Self::Flat => "traverse_flat",
+            Self::Rows => "traverse_rows",
+            Self::Columns => "traverse_columns",
+            Self::Groups => "traverse_groups",
+            Self::Clear => "clear_scratch",
+            Self::StoreBins => "store_bins",
+            Self::StoreExact => "store_exact_sums",
+        }
+    }
+}
+
+/// An entry point: a pass of the kernel itself, or of one of its reductions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub reduction: Option<usize>,
+    pub pass: Pass,
+}
+
+impl Entry {
+    pub fn name(self) -> String {
+        let owner = self.reduction.map_or("kernel".to_owned(), |k| format!("reduction{k}"));
+        format!("{owner}_{}", self.pass.template())
+    }
+}

@@ -1,0 +1,12 @@
+//! Turns a kernel into launches and the memory that they need, without a driver.
+//!
+//! [`layout`] holds what follows from the program alone, and [`stage`] what also follows from one range and its buffers.
+
+pub mod arguments;
+pub mod grid;
+pub mod layout;
+pub mod planner;
+pub mod record;
+pub mod stage;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,142 @@
+//! The structs of `launch.cuh` and `tree.cuh`, as the host fills them in. Generated code asserts their layout.
+//!
+//! In a plan an address is the [`Region`](super::stage::Region) that it will point to, so some of them are generic.
+
+use std::mem::offset_of;
+
+pub const MAX_GUARDS: usize = 8;
+
+/// A struct whose fields have the same names in C++.
+pub trait Mirrored: Sized {
+    /// Every field, with its offset.
+    const FIELDS: &[(&str, usize)];
+}
+
+macro_rules! mirrored {
+    ($($(#[$doc:meta])* $name:ident$(<$address:ident>)? { $($(#[$field_doc:meta])* $field:ident: $ty:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        #[repr(C)]
+        pub struct $name$(<$address>)? {
+            $($(#[$field_doc])* pub $field: $ty,)*
+        }
+
+        impl$(<$address>)? Mirrored for $name$(<$address>)? {
+            const FIELDS: &[(&str, usize)] = &[$((stringify!($field), offset_of!(Self, $field))),*];
+        }
+    )*};
+}
+
+mirrored! {
+    /// A launch has failed if its flag holds its sequence number.
+    Guard {
+        flag: u64,
+        sequence: u64,
+    }
+
+    /// What a failing launch writes to the host.
+    Report {
+        sequence: u64,
+        check: u64,
+        index: u64,
+        len: u64,
+    }
+
+    /// Where the roots of blocks meet.
+    Meeting<Address> {
+        tickets: Address,
+        roots: Address,
+    }
+
+    /// How a launch shares out its items. In C++ these are the first fields of `Launch`.
+    Grid {
+        offset: [usize; 3],
+        shape: [usize; 3],
+        local: [usize; 3],
+        count: usize,
+        /// One if every own element exists at its item's linear position, aligned for whole vectors.
+        vectors: usize,
+        /// The units of work that blocks take in turn.
+        units: usize,
+        /// The tiles that each warp takes of a flat unit.
+        warp_tiles: usize,
+        /// The logarithm of a chunk's length: in items along a row, and in a thread's turns down a column.
+        chunk_level: usize,
+        group_len: usize,
+        /// The chunks of each line.
+        chunks: usize,
+        /// How many items early a shard's first unit starts.
+        shift: usize,
+        outer: usize,
+        len: usize,
+        inner: usize,
+    }
+
+    /// The first parameter of every entry point.
+    Launch {
+        grid: Grid,
+        ordered: Meeting<u64>,
+        free: Meeting<u64>,
+        own: Guard,
+        report: u64,
+        guard_count: usize,
+        guards: [Guard; MAX_GUARDS],
+    }
+
+    /// One reduction's arguments. Its identity follows them, whose type only the kernel knows.
+    Target<Address> {
+        buffer: u64,
+        result: Address,
+        scratch: Address,
+        partials: Address,
+        locks: Address,
+        outputs: usize,
+        drops_old: usize,
+        /// One if the main launch leaves its leaves in scratch, for a later pass.
+        spills: usize,
+        len: usize,
+        inner: usize,
+        shared_offset: usize,
+        /// The copies of the bins in each block's shared memory.
+        copies: usize,
+    }
+
+    /// What follows the address and the extents of a captured accessor.
+    AccessorTail {
+        fresh: usize,
+        len: usize,
+        chunk_len: usize,
+    }
+}
+
+impl Grid {
+    /// A pass over `count` accumulators in scratch.
+    pub fn over(count: usize) -> Self {
+        Self { count, shape: [1, 1, count], local: [1; 3], ..Self::default() }
+    }
+}
+
+impl<A> Meeting<A> {
+    pub fn resolve(self, address: impl Fn(A) -> u64) -> Meeting<u64> {
+        Meeting { tickets: address(self.tickets), roots: address(self.roots) }
+    }
+}
+
+impl<A> Target<A> {
+    pub fn resolve(self, address: impl Fn(A) -> u64) -> Target<u64> {
+        Target {
+            buffer: self.buffer,
+            result: address(self.result),
+            scratch: address(self.scratch),
+            partials: address(self.partials),
+            locks: address(self.locks),
+            outputs: self.outputs,
+            drops_old: self.drops_old,
+            spills: self.spills,
+            len: self.len,
+            inner: self.inner,
+            shared_offset: self.shared_offset,
+            copies: self.copies,
+        }
+    }
+}

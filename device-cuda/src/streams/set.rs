@@ -1,0 +1,294 @@
+//! Launching and retiring.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use smallvec::SmallVec;
+use windrow_dag::error::{Error, ErrorKind, error};
+use windrow_dag::graph::node::Node;
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use windrow_dag::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use windrow_dag::sync::thread::Thread;
+use windrow_dag::sync::{Mutex, MutexGuard, Once, spin_until};
+
+use super::driver::{Driver, Passed};
+
+/// The most tiny commands that share an event.
+const BATCH_LEN: usize = 16;
+/// How long a thread that must not block waits for a stream.
+const BRIEF_WAIT: Duration = Duration::from_micros(50);
+
+/// The event after a command, once it has been recorded.
+type End<Event> = Arc<Once<Result<Event, Error>>>;
+
+/// What successors know of a launched command.
+pub struct Mark<D: Driver> {
+    stream: usize,
+    /// Its position on that stream.
+    sequence: u64,
+    end: End<D::Event>,
+    is_retired: AtomicBool,
+    /// What the driver left for them.
+    pub note: D::Note,
+}
+
+/// A command that is ready to be launched.
+pub struct Pending<D: Driver> {
+    /// The driver's part.
+    pub command: D::Command,
+    /// Its launched predecessors.
+    pub behind: SmallVec<[Arc<Mark<D>>; 1]>,
+    /// Its share of the driver's launch queue.
+    pub weight: usize,
+    /// Whether it takes only microseconds, so that commands before it can wait for its event.
+    pub is_tiny: bool,
+    /// Whether its own event must tell the time.
+    pub is_timed: bool,
+}
+
+/// Why a launch gave no mark.
+pub enum Refused<D: Driver> {
+    /// A stream was locked for too long, and nothing was done.
+    Busy(Pending<D>),
+    /// Not all of it could be enqueued. It will be retired with the cause.
+    Failed,
+}
+
+struct InFlight<D: Driver> {
+    mark: Arc<Mark<D>>,
+    command: D::Command,
+    weight: usize,
+    failure: Option<Error>,
+}
+
+/// The last commands of a stream, which have no event yet. Recording one is a driver call of its own.
+struct Batch<Event> {
+    end: End<Event>,
+    len: usize,
+}
+
+struct Stream<D: Driver> {
+    batch: Mutex<Option<Batch<D::Event>>>,
+    in_flight: Mutex<VecDeque<InFlight<D>>>,
+    // The rest only steer choices.
+    last_sequence: AtomicU64,
+    len: AtomicUsize,
+    /// Waiting threads that poll it themselves.
+    watchers: AtomicUsize,
+}
+
+/// The streams of one GPU.
+pub struct Streams<D: Driver> {
+    driver: D,
+    streams: Vec<Stream<D>>,
+    /// The weight of the commands in flight.
+    load: AtomicUsize,
+    /// Counts all commands so far.
+    launches: AtomicUsize,
+    fault: OnceLock<Error>,
+    poller: OnceLock<Thread>,
+}
+
+impl<D: Driver + 'static> Streams<D> {
+    /// Launches wait until [`set_poller`](Self::set_poller) has been called.
+    pub fn new(driver: D, count: usize) -> Self {
+        let stream = |_| Stream {
+            batch: Mutex::new(None),
+            in_flight: Mutex::new(VecDeque::new()),
+            last_sequence: AtomicU64::new(0),
+            len: AtomicUsize::new(0),
+            watchers: AtomicUsize::new(0),
+        };
+        Self {
+            driver,
+            streams: (0..count).map(stream).collect(),
+            load: AtomicUsize::new(0),
+            launches: AtomicUsize::new(0),
+            fault: OnceLock::new(),
+            poller: OnceLock::new(),
+        }
+    }
+
+    /// Names the thread that runs their [`Poller`](super::Poller), which launches wake.
+    pub fn set_poller(&self, thread: Thread) {
+        self.poller.get_or_init(|| thread);
+    }
+
+    /// The weight of the commands in flight.
+    pub fn load(&self) -> usize {
+        self.load.load(Relaxed)
+    }
+
+    pub(super) fn launches(&self) -> usize {
+        self.launches.load(Relaxed)
+    }
+
+    /// Why the device cannot be used any more, if it cannot.
+    pub fn fault(&self) -> Option<&Error> {
+        self.fault.get()
+    }
+
+    /// Enqueues a command behind its predecessors, and gives the mark to launch its successors behind.
+    pub fn launch(&self, mut pending: Pending<D>, may_block: bool) -> Result<Arc<Mark<D>>, Refused<D>> {
+        pending.behind.retain(|mark| !mark.is_retired.load(Acquire));
+        let position = self.choose_stream(&pending.behind);
+        // The last on each other stream stands for all before it.
+        pending.behind.sort_unstable_by_key(|mark| (mark.stream, std::cmp::Reverse(mark.sequence)));
+        pending.behind.dedup_by_key(|mark| mark.stream);
+        let elsewhere = || pending.behind.iter().filter(|mark| mark.stream != position);
+        let has_events = elsewhere().all(|mark| self.ensure_event(mark, may_block));
+        let Some(mut batch) = has_events.then(|| self.lock(position, may_block)).flatten() else {
+            return Err(Refused::Busy(pending));
+        };
+
+        let shares_event = pending.is_tiny && !pending.is_timed && elsewhere().next().is_none();
+        if !shares_event {
+            self.end_batch(position, &mut batch, false);
+        }
+        let ordered = elsewhere().try_for_each(|mark| {
+            let end = mark.end.get().expect("its batch was ended");
+            self.driver.hold_back(position, end.as_ref().map_err(Error::clone)?)
+        });
+        // SAFETY: the stream is locked, and the command is listed below, whatever the outcome.
+        let enqueued = ordered.and_then(|()| unsafe { self.driver.enqueue(position, &mut pending.command) });
+        let (note, failure) = match enqueued {
+            Ok(note) => (note, None),
+            Err(failure) => (D::Note::default(), Some(failure)),
+        };
+        let joined = batch.get_or_insert_with(|| Batch { end: Arc::new(Once::new()), len: 0 });
+        joined.len += 1;
+        let end = joined.end.clone();
+        if !shares_event || joined.len == BATCH_LEN {
+            self.end_batch(position, &mut batch, pending.is_timed);
+        }
+
+        let sequence = self.streams[position].last_sequence.fetch_add(1, Relaxed) + 1;
+        let mark = Arc::new(Mark { stream: position, sequence, end, is_retired: AtomicBool::new(false), note });
+        let launched = if failure.is_none() { Ok(mark.clone()) } else { Err(Refused::Failed) };
+        self.list(InFlight { mark, command: pending.command, weight: pending.weight, failure });
+        drop(batch);
+        launched
+    }
+
+    /// Behind a predecessor that is last on its stream, which needs no event; else where the least is queued.
+    fn choose_stream(&self, behind: &[Arc<Mark<D>>]) -> usize {
+        let is_last = |mark: &&Arc<Mark<D>>| self.streams[mark.stream].last_sequence.load(Relaxed) == mark.sequence;
+        let backlog = |&position: &usize| {
+            let stream = &self.streams[position];
+            stream.len.load(Relaxed) + usize::from(stream.batch.is_locked())
+        };
+        let continued = behind.iter().find(is_last).map(|mark| mark.stream);
+        continued.or_else(|| (0..self.streams.len()).min_by_key(backlog)).expect("there are streams")
+    }
+
+    fn lock(&self, stream: usize, may_block: bool) -> Option<MutexGuard<'_, Option<Batch<D::Event>>>> {
+        let batch = &self.streams[stream].batch;
+        if may_block { Some(batch.lock()) } else { batch.try_lock_for(BRIEF_WAIT) }
+    }
+
+    /// Says whether the command has its event now.
+    fn ensure_event(&self, mark: &Mark<D>, may_block: bool) -> bool {
+        if mark.end.get().is_some() {
+            return true;
+        }
+        let Some(mut batch) = self.lock(mark.stream, may_block) else { return false };
+        self.end_batch(mark.stream, &mut batch, false);
+        true
+    }
+
+    fn end_batch(&self, stream: usize, batch: &mut Option<Batch<D::Event>>, timed: bool) {
+        if let Some(Batch { end, .. }) = batch.take() {
+            end.set(self.driver.record(stream, timed));
+        }
+    }
+
+    fn list(&self, launched: InFlight<D>) {
+        let stream = &self.streams[launched.mark.stream];
+        self.load.fetch_add(launched.weight, Relaxed);
+        stream.len.fetch_add(1, Relaxed);
+        stream.in_flight.lock().push_back(launched);
+        self.launches.fetch_add(1, Relaxed);
+        self.poller.wait().unpark();
+    }
+
+    /// Retires what has finished on the streams that no waiting thread polls, and says whether there was any.
+    pub(super) fn retire_unwatched(&self) -> bool {
+        let mut has_retired = false;
+        for (position, stream) in self.streams.iter().enumerate() {
+            if stream.len.load(Relaxed) > 0 && stream.watchers.load(Relaxed) == 0 {
+                has_retired |= self.retire(position);
+            }
+        }
+        has_retired
+    }
+
+    /// Retires the finished commands of a stream, and says whether there were any.
+    fn retire(&self, position: usize) -> bool {
+        let stream = &self.streams[position];
+        let in_flight = stream.in_flight.lock();
+        let Some(last) = in_flight.len().checked_sub(1) else { return false };
+        let mut probes = SmallVec::<[usize; 3]>::from([last, last / 2, 0]);
+        probes.dedup();
+        let probes: SmallVec<[_; 3]> = probes.into_iter().map(|k| in_flight[k].mark.clone()).collect();
+        drop(in_flight);
+        // If a launch holds the lock, the next look tries again.
+        if probes[0].end.get().is_none()
+            && let Some(mut batch) = stream.batch.try_lock()
+        {
+            self.end_batch(position, &mut batch, false);
+        }
+        probes.iter().any(|mark| self.retire_through(mark))
+    }
+
+    /// Retires a command and those before it on its stream, if it has finished.
+    fn retire_through(&self, last: &Mark<D>) -> bool {
+        let Some(end) = last.end.get() else { return false };
+        let fault = match end.as_ref().map_err(Error::clone).and_then(|event| self.driver.has_passed(event)) {
+            Ok(false) => return false,
+            Ok(true) => None,
+            Err(cause) => Some(self.lose(&cause)),
+        };
+        let stream = &self.streams[last.stream];
+        loop {
+            let finished = stream.in_flight.lock().pop_front_if(|first| first.mark.sequence <= last.sequence);
+            let Some(InFlight { mark, command, weight, failure }) = finished else { return true };
+            self.load.fetch_sub(weight, Relaxed);
+            stream.len.fetch_sub(1, Relaxed);
+            mark.is_retired.store(true, Release);
+            let own_end = mark.end.get().expect("batches end in order");
+            let passed = own_end.as_ref().map(Passed).map_err(Error::clone);
+            self.driver.retire(command, fault.cloned().or(failure).map_or(passed, Err));
+        }
+    }
+
+    /// Notes that the context is dead, so that later commands fail at once.
+    fn lose(&self, cause: &Error) -> &Error {
+        let name = self.driver.name();
+        self.fault.get_or_init(|| {
+            error(ErrorKind::Device, format_args!("{cause}; {name} cannot be used again until the process restarts"))
+        })
+    }
+
+    /// Polls a node's stream on this thread for a moment, which finds it finished sooner than the poller could say so.
+    pub fn watch(&self, node: &Node, patience: Patience) {
+        let mut watched = None;
+        spin_until(patience.for_a_device(), || {
+            if watched.is_none()
+                && let Some(mark) = node.mark().and_then(|mark| mark.downcast::<Mark<D>>().ok())
+            {
+                self.streams[mark.stream].watchers.fetch_add(1, Relaxed);
+                watched = Some(mark.stream);
+            }
+            // Others may be waiting for earlier commands, which the poller now leaves to this thread.
+            if let Some(stream) = watched {
+                self.retire(stream);
+            }
+            node.is_finished()
+        });
+        if let Some(stream) = watched {
+            self.streams[stream].watchers.fetch_sub(1, Relaxed);
+        }
+    }
+}

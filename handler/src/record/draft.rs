@@ -1,0 +1,270 @@
+//! A command while it is being recorded.
+//!
+//! `buffers[k]` is the buffer of `accesses[k]`, and an accessor names that position. A stage is added only once its
+//! claims have been checked. A refused stage leaves the draft as it was.
+
+use std::borrow::Cow;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::panic::Location;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use windrow::ir::Program;
+use windrow::kernel::forms_of;
+use windrow::lang::accessor::{Captured, Claim, Slot, Usage};
+use windrow::lang::space::Space;
+use windrow::seal::SEAL;
+use windrow::{Id, IterationRange, Kernel, KernelBody};
+use windrow_dag::error::{Error, ErrorKind, Origin, error};
+use windrow_dag::graph::node::{Node, Runner, next_id};
+use windrow_dag::memory::access::{Access, Mode};
+use windrow_dag::memory::pinned::HostMemory;
+use windrow_dag::runners;
+use windrow_dag::submission::Command;
+use windrow_dag::tracking::tracked::Tracked;
+use windrow_dag::work::{Action, BoxFuture, Stage, Work};
+use windrow_reduction::Reductions;
+use windrow_reduction::placement::{Destination, Placement, PlacementError};
+
+use super::job::TypedJob;
+use super::validate::{self, NamedClaim, limits};
+use crate::outcome::Outcome;
+
+type VisitCapture<'a> = dyn FnMut(Captured<'_>) + 'a;
+type VisitPlacement<'a> = dyn FnMut(&mut Placement) + 'a;
+type Claims = SmallVec<[NamedClaim; 4]>;
+
+/// A command, with the place for its result.
+pub struct Recorded<T> {
+    pub command: Command,
+    pub outcome: Arc<Outcome<T>>,
+}
+
+pub struct Draft {
+    pub id: u64,
+    pub label: Option<Cow<'static, str>>,
+    accesses: SmallVec<[Access; 2]>,
+    buffers: SmallVec<[Arc<Tracked>; 2]>,
+    dependencies: SmallVec<[Arc<Node>; 2]>,
+    stages: SmallVec<[Stage; 1]>,
+}
+
+impl Draft {
+    pub fn new() -> Self {
+        Self {
+            id: next_id(),
+            label: None,
+            accesses: SmallVec::new(),
+            buffers: SmallVec::new(),
+            dependencies: SmallVec::new(),
+            stages: SmallVec::new(),
+        }
+    }
+
+    pub fn depend_on(&mut self, node: &Arc<Node>) {
+        self.dependencies.push(node.clone());
+    }
+
+    pub fn access_count(&self) -> usize {
+        self.accesses.len()
+    }
+
+    pub fn reserve_accesses(&mut self, more: usize) {
+        self.accesses.reserve(more);
+        self.buffers.reserve(more);
+    }
+
+    /// Gives the access's position.
+    pub fn add_access(&mut self, buffer: Arc<Tracked>, elements: Range<usize>, mode: Mode) -> usize {
+        self.accesses.push(Access::new(buffer.storage().clone(), elements, mode));
+        self.buffers.push(buffer);
+        self.accesses.len() - 1
+    }
+
+    /// Takes back the later accesses, whose accessors must not have reached the user.
+    pub fn keep_accesses(&mut self, count: usize) {
+        self.accesses.truncate(count);
+        self.buffers.truncate(count);
+    }
+
+    /// Names this command, and the caller's line, in an error.
+    #[track_caller]
+    pub fn refusal(&self, error: Error) -> Error {
+        Origin { label: self.label.clone(), location: Location::caller() }.blame(error)
+    }
+
+    /// Checks the claims of host code.
+    #[track_caller]
+    pub fn check_for_task(&self, claims: &[NamedClaim]) -> Result<(), Error> {
+        match validate::check_claims(claims, self.id, &self.accesses, 1) {
+            Err(problem) => Err(self.refusal(problem)),
+            Ok(()) => Ok(()),
+        }
+    }
+
+    /// Adds a kernel over a range, and gives its stage's position.
+    #[track_caller]
+    pub fn add_ranged<S: IterationRange, R: Reductions>(
+        &mut self,
+        range: S,
+        reductions: R,
+        kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
+    ) -> Result<usize, Error> {
+        match range.to_space(SEAL) {
+            Ok(space) => self.add_kernel(space, reductions, kernel),
+            Err(problem) => {
+                let kind = if problem.is_over_limit() { ErrorKind::LimitExceeded } else { ErrorKind::InvalidArgument };
+                Err(self.refusal(error(kind, problem)))
+            }
+        }
+    }
+
+    /// Adds a kernel, and gives its stage's position.
+    #[track_caller]
+    pub fn add_kernel<I: Id, R: Reductions>(
+        &mut self,
+        space: Space,
+        mut reductions: R,
+        kernel: Kernel<I, R, impl KernelBody<I, R>>,
+    ) -> Result<usize, Error> {
+        let (body, program) = forms_of(kernel);
+        let accesses_before = self.access_count();
+        let captures = |visit: &mut VisitCapture<'_>| body.describe(visit, SEAL);
+        let mut placements = |visit: &mut VisitPlacement<'_>| reductions.placements_mut(visit, SEAL);
+        if let Err(problem) = self.claim_stage(program, &space, &captures, &mut placements) {
+            self.keep_accesses(accesses_before);
+            return Err(self.refusal(problem));
+        }
+        self.stages.push(Stage::Kernel(Box::new(TypedJob { program, space, reductions, body, id: PhantomData })));
+        Ok(self.stages.len() - 1)
+    }
+
+    /// Validates the next kernel. It is not generic, so that it is compiled once.
+    fn claim_stage(
+        &mut self,
+        program: &Program,
+        space: &Space,
+        captures: &dyn Fn(&mut VisitCapture<'_>),
+        placements: &mut dyn FnMut(&mut VisitPlacement<'_>),
+    ) -> Result<(), Error> {
+        let mut claims = Claims::new();
+        let mut captured_bytes = 0;
+        let mut names = program.parameters.iter().map(|parameter| parameter.name);
+        captures(&mut |capture| match (capture, names.next().unwrap_or_default()) {
+            (Captured::Value(bytes), _) => captured_bytes += bytes.len().next_multiple_of(8),
+            (Captured::Access(claim), name) => {
+                captured_bytes += limits::ACCESSOR_BYTES;
+                claims.push(NamedClaim { claim, name });
+            }
+        });
+        validate::check_program(program, space, captured_bytes)?;
+
+        let mut reductions = program.reductions.iter();
+        let mut resolved = Ok(());
+        placements(&mut |placement| {
+            let reduction = reductions.next().expect("every reduction was traced");
+            resolved = resolved.clone().and(placement.resolve(reduction, space, program.rank));
+            claims.extend(self.claim_target(placement));
+        });
+        resolved.map_err(|problem| match problem {
+            PlacementError::TooManyBins { .. } | PlacementError::Offset => error(ErrorKind::LimitExceeded, problem),
+            _ => error(ErrorKind::InvalidArgument, problem),
+        })?;
+        validate::check_claims(&claims, self.id, &self.accesses, space.count())?;
+        self.note_first_uses(&claims, program, space);
+        Ok(())
+    }
+
+    /// Adds the access of a reduction's buffer, if it has one. The claim is to what the reduction will store.
+    fn claim_target(&mut self, placement: &mut Placement) -> Option<NamedClaim> {
+        let Destination { storage, first, len } = placement.destination.take()?;
+        let buffer = storage.downcast().expect("only a buffer is a target");
+        let mode = if placement.drops_old { Mode::Replace } else { Mode::Write };
+        let index = self.add_access(buffer, first..first.saturating_add(len), mode);
+        placement.slot = Some(index);
+        let slot = Slot { group: self.id, index, shape: [1, 1, placement.outputs] };
+        let claim = Claim { slot, usage: Usage::Scatter, element: placement.value };
+        Some(NamedClaim { claim, name: "a reduction's target" })
+    }
+
+    /// Clears what the next kernel must find cleared, and notes which accesses it is the first to use.
+    fn note_first_uses(&mut self, claims: &[NamedClaim], program: &Program, space: &Space) {
+        for NamedClaim { claim, .. } in claims {
+            let access = &mut self.accesses[claim.slot.index];
+            if access.first_use.is_none() {
+                access.fresh = validate::is_fresh(claim, access, program, space);
+                if access.mode == Mode::Overwrite && !access.fresh {
+                    self.stages.push(Stage::Zero(claim.slot.index));
+                }
+            }
+        }
+        let stage = u32::try_from(self.stages.len()).unwrap_or(u32::MAX);
+        for NamedClaim { claim, .. } in claims {
+            self.accesses[claim.slot.index].first_use.get_or_insert(stage);
+        }
+    }
+
+    /// Ends a command for the queue's device. Any `overwrite` that no stage used is cleared after the stages.
+    #[track_caller]
+    pub fn for_device<T>(mut self, action: Action, outcome: Arc<Outcome<T>>) -> Recorded<T> {
+        for (slot, access) in self.accesses.iter_mut().enumerate() {
+            if access.mode == Mode::Overwrite && access.first_use.is_none() {
+                access.first_use = Some(u32::MAX);
+                self.stages.push(Stage::Zero(slot));
+            }
+        }
+        self.finish(action, Runner::Device, outcome)
+    }
+
+    /// Ends a command that has one kernel, whose results its event gives.
+    #[track_caller]
+    pub fn for_kernel<T: Send + Sync + 'static>(self) -> Recorded<T> {
+        let outcome = Outcome::new();
+        self.for_device(Action::Deliver(outcome.clone()), outcome)
+    }
+
+    /// Ends a command whose event gives nothing.
+    #[track_caller]
+    pub fn without_result(self, action: Action) -> Recorded<()> {
+        let outcome = Outcome::new();
+        outcome.fill(());
+        self.for_device(action, outcome)
+    }
+
+    /// Ends a command of host code.
+    #[track_caller]
+    pub fn for_call<T: Send + Sync + 'static>(
+        self,
+        runner: Runner,
+        call: impl FnOnce(&[Access]) -> Result<T, Error> + Send + 'static,
+    ) -> Recorded<T> {
+        let outcome = Outcome::new();
+        let result = outcome.clone();
+        let action = Action::Call(Box::new(move |accesses| call(accesses).map(|value| result.fill(value))));
+        self.finish(action, runner, outcome)
+    }
+
+    /// Ends a command of async host code.
+    #[track_caller]
+    pub fn for_async_call<T: Send + Sync + 'static>(
+        self,
+        call: impl for<'a> FnOnce(&'a HostMemory) -> BoxFuture<'a, Result<T, Error>> + Send + 'static,
+    ) -> Recorded<T> {
+        let outcome = Outcome::new();
+        let result = outcome.clone();
+        let action = Action::AsyncCall(Box::new(move |memory| {
+            let future = call(memory);
+            Box::pin(async move { future.await.map(|value| result.fill(value)) })
+        }));
+        self.finish(action, runners::on_current_runtime(), outcome)
+    }
+
+    #[track_caller]
+    fn finish<T>(self, action: Action, runner: Runner, outcome: Arc<Outcome<T>>) -> Recorded<T> {
+        let Self { id, label, accesses, buffers, dependencies, stages } = self;
+        let origin = Origin { label, location: Location::caller() };
+        let work = Work { stages, action, accesses };
+        Recorded { command: Command { id, origin, work, runner, buffers, dependencies }, outcome }
+    }
+}

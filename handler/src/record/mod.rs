@@ -1,0 +1,5 @@
+//! Recording without the public types, and the checks that every command passes on every device alike.
+
+pub mod draft;
+mod job;
+pub mod validate;

@@ -1,0 +1,36 @@
+//! The host's form of a kernel, without the types of its captures.
+
+use super::argument::Binding;
+use super::reducers::Reducers;
+use crate::lang::accessor::Captured;
+use crate::lang::space::Space;
+use crate::seal::Seal;
+
+/// Consecutive work-items in row-major order, or for a group kernel the one group numbered `first`.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub first: usize,
+    pub len: usize,
+    /// Whether each sweep reuses the first leaves, and folds them at once, while the next loads are under way.
+    pub folds: bool,
+}
+
+pub trait Body<I, R: Reducers>: Send + Sync + 'static {
+    /// Visits the captures in the order of the program's parameters.
+    fn describe(&self, visit: &mut dyn FnMut(Captured<'_>), _: Seal);
+
+    /// Whether `run` takes this piece, of whole sweeps, as one that folds.
+    ///
+    /// # Safety
+    /// The bindings must be live.
+    unsafe fn can_fold(&self, _space: &Space, _bindings: &[Binding], _piece: Piece, _: Seal) -> bool {
+        false
+    }
+
+    /// Runs a piece, whose `k`-th item makes leaf `k`.
+    ///
+    /// # Safety
+    /// The bindings must be those of the described accesses, checked against races. The piece must lie in the space
+    /// and overlap no other, and the cursor must be this thread's own, with room for the piece.
+    unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor, _: Seal);
+}

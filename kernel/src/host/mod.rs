@@ -1,0 +1,19 @@
+//! How the host runs a kernel: what its captures, ids and operators become, and the loops over its items.
+//!
+//! Safe kernels cannot race because each view here offers only the indexing that is safe for its kind of accessor.
+
+pub mod argument;
+pub mod atomic;
+pub mod body;
+pub(crate) mod elements;
+pub(crate) mod flat;
+pub(crate) mod group;
+pub(crate) mod item;
+pub(crate) mod local;
+pub mod operators;
+pub(crate) mod plain;
+pub mod position;
+pub mod reducers;
+pub(crate) mod shape;
+pub mod simd;
+pub mod view;

@@ -1,0 +1,73 @@
+//! What the item loop needs of a kernel's reductions.
+
+use crate::seal::{SEAL, Seal};
+
+/// The items that the loop runs between one fold of leaves, or one prefetch, and the next.
+pub const SWEEP: usize = 128;
+
+/// The reductions of a kernel, as its body sees them.
+pub trait Reducers: 'static {
+    /// Points at one thread's leaves and bins.
+    type Cursor: Copy;
+    /// What one item holds.
+    type Leaves;
+    /// A tuple with one reducer per reduction.
+    type View<'a>;
+
+    fn view(leaves: &mut Self::Leaves, _: Seal) -> Self::View<'_>;
+
+    /// Starts leaf `k` for the item at row-major position `linear`, or goes on with it if `resume`.
+    ///
+    /// # Safety
+    /// The cursor must be live, with room for leaf `k`, and used by no other item meanwhile.
+    unsafe fn open(cursor: &Self::Cursor, k: usize, linear: usize, resume: bool, _: Seal) -> Self::Leaves;
+
+    /// # Safety
+    /// The cursor that opened the leaves must still be live.
+    unsafe fn close(leaves: Self::Leaves, _: Seal);
+
+    /// Folds the first [`SWEEP`] leaves part of the way, as sweep number `sweep` of a piece.
+    ///
+    /// # Safety
+    /// The cursor must be live, with room for that many sweeps.
+    unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, _: Seal);
+}
+
+/// A single reduction, which can be a member of a tuple.
+pub trait OneReducer: Reducers<Leaves: 'static> {}
+
+macro_rules! tuples {
+    ($($count:literal: ($($member:ident $k:tt),*))*) => {$(
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit)]
+        impl<$($member: OneReducer),*> Reducers for ($($member,)*) {
+            type Cursor = ($($member::Cursor,)*);
+            type Leaves = ($($member::Leaves,)*);
+            type View<'a> = ($(&'a mut $member::Leaves,)*);
+
+            #[inline(always)]
+            fn view(leaves: &mut Self::Leaves, _: Seal) -> Self::View<'_> {
+                ($(&mut leaves.$k,)*)
+            }
+
+            #[inline(always)]
+            unsafe fn open(cursor: &Self::Cursor, k: usize, linear: usize, resume: bool, _: Seal) -> Self::Leaves {
+                // SAFETY: the caller's promise covers every member.
+                unsafe { ($($member::open(&cursor.$k, k, linear, resume, SEAL),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn close(leaves: Self::Leaves, _: Seal) {
+                // SAFETY: the caller's promise covers every member.
+                unsafe { $($member::close(leaves.$k, SEAL);)* }
+            }
+
+            #[inline(always)]
+            unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, _: Seal) {
+                // SAFETY: the caller's promise covers every member.
+                unsafe { $($member::fold_sweep(&cursor.$k, sweep, SEAL);)* }
+            }
+        }
+    )*};
+}
+
+crate::for_each_tuple!(tuples);

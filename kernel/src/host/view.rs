@@ -1,0 +1,151 @@
+//! What accessors become inside a kernel on the host. Each type offers only the indexing that cannot race.
+
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+use super::elements::{Elements, First};
+use super::position::{At, OwnPosition, Position, check_axes};
+use crate::lang::element::Element;
+use crate::lang::fault::check_index;
+
+/// A [`Read`](crate::Read) accessor inside a kernel: the type to give a device function's parameter.
+///
+/// It is indexed like the buffer, and has `len()`, `is_empty()` and `shape()`.
+#[derive(Clone, Copy)]
+pub struct View<'a, T, const D: usize = 1> {
+    pub(crate) elements: Elements<T>,
+    /// Whether the loop's check of an own index covers this view.
+    pub(crate) hoisted: bool,
+    pub(crate) first: &'a First,
+    pub(crate) borrow: PhantomData<&'a [T]>,
+}
+
+impl<T, const D: usize> std::fmt::Debug for View<'_, T, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("View").field("shape", &&self.elements.shape[3 - D..]).finish_non_exhaustive()
+    }
+}
+
+#[doc(hidden)]
+impl<T, I: Position<D>, const D: usize> Index<At<I>> for View<'_, T, D> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, At(at): At<I>) -> &T {
+        if const { I::IS_ZERO && First::fits::<T>() } {
+            check_index(0, self.elements.shape[2]);
+            // SAFETY: there is a first element, and it fits, so it was copied.
+            return unsafe { &*self.first.0.as_ptr().cast() };
+        }
+        let element =
+            if self.hoisted && at.is_inside() { self.elements.address(at.axes()) } else { self.elements.checked(at) };
+        // SAFETY: the index was checked, here or by the loop, and nothing writes a buffer while a kernel reads it.
+        unsafe { &*element }
+    }
+}
+
+/// A copy of the item's own element, which the loop stores back. Holding it by value lets unused loads vanish.
+#[derive(Debug)]
+pub struct OwnedView<T, const D: usize> {
+    pub(crate) value: T,
+    pub(crate) elements: Elements<T>,
+    pub(crate) at: [usize; 3],
+    pub(crate) exists: bool,
+}
+
+impl<T, I: OwnPosition<D>, const D: usize> Index<At<I>> for OwnedView<T, D> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, _: At<I>) -> &T {
+        if !self.exists {
+            check_axes::<D>(self.at, self.elements.shape);
+        }
+        &self.value
+    }
+}
+
+impl<T, I: OwnPosition<D>, const D: usize> IndexMut<At<I>> for OwnedView<T, D> {
+    #[inline(always)]
+    fn index_mut(&mut self, at: At<I>) -> &mut T {
+        self.index(at);
+        &mut self.value
+    }
+}
+
+#[derive(Debug)]
+pub struct ChunkView<T> {
+    pub(crate) elements: Elements<T>,
+    pub(crate) chunk_len: usize,
+    pub(crate) chunks: usize,
+    pub(crate) own: usize,
+}
+
+impl<T> ChunkView<T> {
+    #[inline(always)]
+    fn chunk(&self) -> *mut [T] {
+        check_index(self.own, self.chunks);
+        let first = self.own * self.chunk_len;
+        std::ptr::slice_from_raw_parts_mut(
+            self.elements.start.wrapping_add(first),
+            self.chunk_len.min(self.elements.shape[2] - first),
+        )
+    }
+}
+
+impl<T, I: OwnPosition<1>> Index<At<I>> for ChunkView<T> {
+    type Output = [T];
+
+    #[inline(always)]
+    fn index(&self, _: At<I>) -> &[T] {
+        // SAFETY: the chunk is in bounds, and no other item has a view of it.
+        unsafe { &*self.chunk() }
+    }
+}
+
+impl<T, I: OwnPosition<1>> IndexMut<At<I>> for ChunkView<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, _: At<I>) -> &mut [T] {
+        // SAFETY: the chunk is in bounds, and no other item has a view of it.
+        unsafe { &mut *self.chunk() }
+    }
+}
+
+#[derive(Debug)]
+pub struct AnywhereView<T, const D: usize>(pub(crate) Elements<T>);
+
+impl<T, I: Position<D>, const D: usize> Index<At<I>> for AnywhereView<T, D> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, At(at): At<I>) -> &T {
+        // SAFETY: the index is checked. The element is atomic, the item runs alone, or the user ruled out races.
+        unsafe { &*self.0.checked(at) }
+    }
+}
+
+impl<T: Element, I: Position<D>, const D: usize> IndexMut<At<I>> for AnywhereView<T, D> {
+    #[inline(always)]
+    fn index_mut(&mut self, At(at): At<I>) -> &mut T {
+        // SAFETY: the index is checked. The item runs alone, or the user ruled out races: an atomic is no `Element`.
+        unsafe { &mut *self.0.checked(at) }
+    }
+}
+
+impl<T, I: Position<1>> Index<At<I>> for [T] {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, At(at): At<I>) -> &T {
+        check_index(at.axes()[2], self.len());
+        &self[at.axes()[2]]
+    }
+}
+
+impl<T, I: Position<1>> IndexMut<At<I>> for [T] {
+    #[inline(always)]
+    fn index_mut(&mut self, At(at): At<I>) -> &mut T {
+        check_index(at.axes()[2], self.len());
+        &mut self[at.axes()[2]]
+    }
+}

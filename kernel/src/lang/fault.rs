@@ -1,0 +1,79 @@
+//! The ways in which a work-item fails.
+
+use crate::ir::Check;
+
+/// Why a work-item stopped. If several items fail, the event reports one of them.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// An index was past the end of a buffer, an array or one axis of either.
+    #[error("index {index} is out of bounds for length {len}")]
+    #[non_exhaustive]
+    Index {
+        /// The index.
+        index: usize,
+        /// The length that it was checked against.
+        len: usize,
+    },
+    /// A reduction was given a bin that it does not have.
+    #[error("bin {bin} is out of range for {bins} bins")]
+    #[non_exhaustive]
+    Bin {
+        /// The bin.
+        bin: usize,
+        /// The number of bins.
+        bins: usize,
+    },
+    /// An integer was divided by zero.
+    #[error("integer division by zero")]
+    DivisionByZero,
+    /// An `assert!` failed, or a `panic!` was reached.
+    #[error("assertion failed: {0}")]
+    Assertion(&'static str),
+}
+
+/// The fault of a check that failed on these values.
+pub fn fault_of(check: Check, index: usize, len: usize) -> Fault {
+    match check {
+        Check::Index => Fault::Index { index, len },
+        Check::Bin => Fault::Bin { bin: index, bins: len },
+        Check::Divisor => Fault::DivisionByZero,
+        Check::Assertion(message) => Fault::Assertion(message),
+    }
+}
+
+thread_local! {
+    static IN_KERNEL: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Runs kernel code, in which faults unwind silently, with a [`Fault`] as their payload.
+pub fn in_kernel<R>(run: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IN_KERNEL.set(self.0);
+        }
+    }
+    let _restore = Restore(IN_KERNEL.replace(true));
+    run()
+}
+
+/// Stops the running work-item. A device function that ordinary Rust called panics in the usual way.
+#[cold]
+#[inline(never)]
+pub fn raise(check: Check, index: usize, len: usize) -> ! {
+    let fault = fault_of(check, index, len);
+    // Under `panic = "abort"` nothing catches the fault, so it must be printed.
+    if cfg!(panic = "unwind") && IN_KERNEL.get() {
+        std::panic::resume_unwind(Box::new(fault))
+    } else {
+        panic!("{fault}")
+    }
+}
+
+#[inline(always)]
+pub fn check_index(index: usize, len: usize) {
+    if index >= len {
+        raise(Check::Index, index, len);
+    }
+}

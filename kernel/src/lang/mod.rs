@@ -1,0 +1,12 @@
+//! What users write: the types of values, ranges and accessors, and the traits that bound generic kernels.
+
+pub mod accessor;
+pub mod atomic;
+pub mod element;
+pub mod fault;
+pub mod fence;
+pub mod methods;
+pub mod number;
+pub mod range;
+pub mod space;
+pub mod steps;

@@ -1,0 +1,94 @@
+//! A range as back ends get it.
+
+use std::ops::Range;
+
+use crate::extents::{flatten, saturating_product};
+
+/// Why a range cannot be run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RangeError {
+    #[error("the range {start}..{end} ends before it starts")]
+    Backwards { start: usize, end: usize },
+    #[error("the range has more than 2^48 work-items")]
+    TooLarge,
+    #[error(
+        "the local size {local} does not divide the global size {global}: round the range up, and skip the extra items"
+    )]
+    Indivisible { global: usize, local: usize },
+    #[error("a work-group has at most 1024 items, not {0}")]
+    GroupTooLarge(usize),
+}
+
+impl RangeError {
+    pub fn is_over_limit(&self) -> bool {
+        matches!(self, Self::TooLarge | Self::GroupTooLarge(_))
+    }
+}
+
+/// A checked range. It always has three axes, the unused ones in front with extent 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Space {
+    pub offset: [usize; 3],
+    pub shape: [usize; 3],
+    /// All ones unless `has_groups`.
+    pub local: [usize; 3],
+    pub has_groups: bool,
+}
+
+impl Space {
+    pub const MAX_GROUP_LEN: usize = 1024;
+    pub const SINGLE: Self = Self { offset: [0; 3], shape: [1; 3], local: [1; 3], has_groups: false };
+
+    pub(crate) fn new(offset: [usize; 3], shape: [usize; 3]) -> Result<Self, RangeError> {
+        match saturating_product(&shape) {
+            count if count > 1 << 48 => Err(RangeError::TooLarge),
+            _ => Ok(Self { offset, shape, ..Self::SINGLE }),
+        }
+    }
+
+    pub(crate) fn of_ranges(ranges: &[Range<usize>]) -> Result<Self, RangeError> {
+        let mut offset = [0; 3];
+        let mut shape = [1; 3];
+        for (axis, &Range { start, end }) in (3 - ranges.len()..).zip(ranges) {
+            offset[axis] = start;
+            shape[axis] = end.checked_sub(start).ok_or(RangeError::Backwards { start, end })?;
+        }
+        Self::new(offset, shape)
+    }
+
+    /// The same range, cut into work-groups.
+    pub(crate) fn in_groups(self, local: [usize; 3]) -> Result<Self, RangeError> {
+        if self.count() == 0 {
+            return Ok(Self { has_groups: true, ..self });
+        }
+        let mut axes = self.shape.into_iter().zip(local);
+        if let Some((global, local)) = axes.find(|(global, local)| !global.is_multiple_of(*local)) {
+            return Err(RangeError::Indivisible { global, local });
+        }
+        match saturating_product(&local) {
+            len if len > Self::MAX_GROUP_LEN => Err(RangeError::GroupTooLarge(len)),
+            _ => Ok(Self { local, has_groups: true, ..self }),
+        }
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        saturating_product(&self.shape)
+    }
+
+    #[inline]
+    pub fn group_len(&self) -> usize {
+        self.local.iter().product()
+    }
+
+    #[inline]
+    pub fn groups(&self) -> [usize; 3] {
+        [0, 1, 2].map(|axis| self.shape[axis] / self.local[axis])
+    }
+
+    /// The row-major position of a global id within the range.
+    #[inline(always)]
+    pub fn linear(&self, id: [usize; 3]) -> usize {
+        flatten([id[0] - self.offset[0], id[1] - self.offset[1], id[2] - self.offset[2]], self.shape)
+    }
+}

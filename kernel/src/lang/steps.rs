@@ -1,0 +1,53 @@
+//! What `for` becomes over anything but a plain `a..b`. Counting steps, not comparing values, avoids overflow.
+
+use windrow_macros::{Element, device};
+
+use super::element::Element;
+use super::number::Integer;
+
+#[derive(Clone, Copy, Debug, Element)]
+pub struct Steps {
+    next: u64,
+    stride: u64,
+    /// The steps left after the next one.
+    left: u64,
+    pub more: bool,
+}
+
+#[device]
+pub fn range<T: Integer>(start: T, end: T, inclusive: bool) -> Steps {
+    let left = end as u64 - start as u64 - (!inclusive) as u64;
+    Steps { next: start as u64, stride: 1, left, more: start < end || (inclusive && start == end) }
+}
+
+#[device]
+pub fn step_by(steps: Steps, step: usize) -> Steps {
+    assert!(step != 0, "step_by needs a step above zero");
+    Steps { stride: steps.stride * step as u64, left: steps.left / step as u64, ..steps }
+}
+
+#[device]
+pub fn rev(steps: Steps) -> Steps {
+    Steps { next: steps.next + steps.stride * steps.left, stride: 0 - steps.stride, ..steps }
+}
+
+/// Gives the next value, in the type of `_start`.
+#[device]
+pub fn advance<T: Integer>(steps: &mut Steps, _start: T) -> T {
+    let value = steps.next as T;
+    *steps = Steps { next: steps.next + steps.stride, left: steps.left - 1, more: steps.left != 0, ..*steps };
+    value
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel's `for` cannot run over a `{Self}`",
+    note = "it takes an array or a range written in place: loop over `0..x.len()`"
+)]
+pub trait Iterable: Element {}
+
+impl<T: Element, const N: usize> Iterable for [T; N] {}
+
+#[device]
+pub fn array<A: Iterable>(array: A) -> A {
+    array
+}

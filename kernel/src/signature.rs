@@ -1,0 +1,41 @@
+//! How a kernel's closure learns its types from the call that records it.
+
+use std::marker::PhantomData;
+
+use crate::host::reducers::Reducers;
+use crate::trace::reducers::{TracedReducer, TracedReducers};
+
+/// Carries the types that `parallel_for` expects into a kernel's closures, before rustc checks them.
+#[derive(Debug)]
+pub struct Signature<I, R, const REDUCERS: usize>(PhantomData<fn(I, R)>);
+
+impl<I: Ranged, R, const REDUCERS: usize> Signature<I, R, REDUCERS> {
+    pub const RANGE: Self = Self(PhantomData);
+}
+
+impl<I: Single, R> Signature<I, R, 0> {
+    pub const SINGLE: Self = Self(PhantomData);
+}
+
+#[diagnostic::on_unimplemented(message = "a single task has no id", note = "write `kernel!(|| ..)`")]
+pub trait Ranged {}
+impl Ranged for usize {}
+impl<const D: usize> Ranged for [usize; D] {}
+
+#[diagnostic::on_unimplemented(message = "`parallel_for` gives its kernel an id", note = "write `kernel!(|i| ..)`")]
+pub trait Single {}
+impl Single for () {}
+
+#[diagnostic::on_unimplemented(
+    message = "this kernel names {N} reducer(s), which is not the number of its reductions",
+    note = "write `|i, a, b|`, with one parameter after the id for each reduction; give `()` for no reductions"
+)]
+pub trait ReducerCount<const N: usize>: Reducers + TracedReducers {}
+
+macro_rules! tuples {
+    ($($count:literal: ($($member:ident $k:tt),*))*) => {$(
+        impl<$($member: TracedReducer),*> ReducerCount<$count> for ($($member,)*) {}
+    )*};
+}
+
+crate::for_each_tuple!(tuples);

@@ -1,0 +1,144 @@
+//! The twins of calls.
+//!
+//! The host must run the very function that was traced. For a method, both forms look up hidden names that only
+//! `#[device]` defines, from receivers that rank the candidates alike. For a free function, the twin is found through
+//! a type of the function's name, and so must confirm that the name, as a value, means its own function.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+
+use super::control::Exit;
+use super::handle::{Erased, Val};
+use super::places::constant;
+use super::tracer::{Frame, Tracer, with};
+use crate::ir::{Expr, ExprKind, Function, Refusal, Type};
+use crate::lang::element::{Element, layout_of, zeroed};
+
+/// Refuses the program unless the function that the host calls is the one being traced. Each function has its own type.
+pub fn confirm_callee<Called, Traced>(_: Called, _: Traced, name: &'static str) {
+    if typeid::of::<Called>() != typeid::of::<Traced>() {
+        with(|tracer| tracer.program.refusal = Some(Refusal::HiddenFunction(name)));
+    }
+}
+
+/// A call of a device function, whose body is traced the first time that a kernel meets it.
+pub struct Call<R> {
+    site: CallSite,
+    result: PhantomData<R>,
+}
+
+struct CallSite {
+    function: TypeId,
+    name: &'static str,
+    arguments: Vec<Erased>,
+    /// The program's cost before the body was traced, if it is being traced now.
+    cost_before: Option<usize>,
+}
+
+impl<R: Element> Call<R> {
+    /// The closure's type identifies the function together with its generic arguments.
+    pub fn new<Key: 'static>(_: Key, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
+        Self { site: CallSite::new(TypeId::of::<Key>(), name, builtin, arguments), result: PhantomData }
+    }
+
+    pub fn first_time(&self) -> Option<Exit<R>> {
+        self.site.cost_before.map(|_| Exit::new())
+    }
+
+    pub fn parameter<T>(&self, name: &'static str, mutable: bool, argument: Val<T>) -> Val<T> {
+        parameter(name, mutable, argument.erase()).typed()
+    }
+
+    pub fn finish(self) -> Val<R> {
+        with(|tracer| self.site.finish(tracer, layout_of::<R>())).typed()
+    }
+}
+
+fn parameter(name: &'static str, mutable: bool, argument: Erased) -> Erased {
+    with(|tracer| {
+        let variable = tracer.variable(name, tracer.nodes[argument.0].expr.ty.clone(), mutable);
+        tracer.frame.function.parameters.push(variable);
+        tracer.place(tracer.variable_expr(variable), !mutable)
+    })
+}
+
+impl CallSite {
+    fn new(function: TypeId, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
+        let cost_before = with(|tracer| {
+            if tracer.functions.contains_key(&function) {
+                return None;
+            }
+            tracer.functions.insert(function, None);
+            let function = Function { name, builtin, ..Function::default() };
+            let caller =
+                std::mem::replace(&mut tracer.frame, Frame { function, blocks: vec![Vec::new()], pending: Vec::new() });
+            tracer.callers.push(caller);
+            Some(tracer.program.operations)
+        });
+        Self { function, name, arguments: arguments.to_vec(), cost_before }
+    }
+
+    fn finish(self, tracer: &mut Tracer, result: Type) -> Erased {
+        if let Some(cost_before) = self.cost_before {
+            let body = tracer.close_block();
+            let callee = std::mem::replace(&mut tracer.frame, tracer.callers.pop().expect("the caller was saved"));
+            let cost = std::mem::replace(&mut tracer.program.operations, cost_before) - cost_before;
+            tracer.functions.insert(self.function, Some((tracer.program.functions.len(), cost)));
+            tracer.program.functions.push(Function { body, result: Some(result.clone()), ..callee.function });
+        }
+        let Some((position, cost)) = tracer.functions[&self.function] else {
+            tracer.program.refusal = Some(Refusal::Recursion(self.name));
+            return tracer.value(Expr::new(result, ExprKind::Constant(0)), true);
+        };
+        tracer.last_called = position;
+        tracer.program.operations = tracer.program.operations.saturating_add(cost);
+        let fallible = tracer.program.functions[position].fallible;
+        let reaches_memory =
+            |argument: &Erased| matches!(tracer.nodes[argument.0].expr.ty, Type::Pointer(_) | Type::View(..));
+        let is_pure = !fallible && !self.arguments.iter().any(reaches_memory);
+        let call = tracer.combine(&self.arguments, |arguments| Expr::new(result, ExprKind::Call(position, arguments)));
+        if is_pure {
+            return call;
+        }
+        let call = tracer.take(call).expr;
+        tracer.frame.function.fallible |= fallible;
+        tracer.settle();
+        let result = tracer.define("", false, call);
+        tracer.value(result, true)
+    }
+}
+
+/// A value to call a device function on, inside [`outline`].
+pub fn placeholder<T: Element>() -> Val<T> {
+    constant(zeroed())
+}
+
+/// Traces the one device function that `call` calls, drops the call itself, and gives the function's position.
+pub fn outline<R>(call: impl FnOnce() -> Val<R>) -> usize {
+    let fallible = with(|tracer| {
+        tracer.open_block();
+        tracer.frame.function.fallible
+    });
+    call();
+    with(|tracer| {
+        tracer.close_block();
+        tracer.frame.function.fallible = fallible;
+        tracer.last_called
+    })
+}
+
+/// What a call resolves to if its function has no twin.
+pub enum PlainFunction {}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel can call only functions marked `#[device]`",
+    label = "not a device function",
+    note = "put `#[device]` on the function, or call it before the kernel and capture the result"
+)]
+pub trait DeviceFunction {}
+
+impl PlainFunction {
+    pub fn trace<Arguments: DeviceFunction, R>(_: impl Sized, _: Arguments) -> Val<R> {
+        unreachable!("nothing implements `DeviceFunction`")
+    }
+}

@@ -1,0 +1,196 @@
+//! The part of a queue that its handles and its pending commands share.
+
+use std::sync::{Arc, Weak};
+
+use slab::Slab;
+use windrow_dag::backend::Backend;
+use windrow_dag::device::DeviceId;
+use windrow_dag::error::{Error, ErrorKind, error};
+use windrow_dag::graph::node::{Node, Owner, Ready, Starter};
+use windrow_dag::graph::progress::Patience;
+use windrow_dag::graph::task::Task;
+use windrow_dag::graph::waiter::Waiter;
+use windrow_dag::submission::OnQueue;
+use windrow_dag::sync::{self, Mutex};
+use windrow_handler::internal::{command_of, submission_of};
+use windrow_handler::{CommandGroup, Event};
+
+use crate::failures::{ErrorHandler, Failures};
+use crate::limit::Limit;
+use crate::timeline::{Recorder, Timeline};
+
+/// A slab that has emptied keeps at most this much room.
+const IDLE_CAPACITY: usize = 1024;
+
+/// How a queue behaves. The default is out of order, without limit or profiling.
+#[derive(Default)]
+#[allow(missing_debug_implementations, reason = "it holds a user's closure; the builder is `Debug`")]
+pub struct Options {
+    /// Whether each command runs after the one submitted before it.
+    pub in_order: bool,
+    /// Whether commands are timed.
+    pub profiling: bool,
+    /// Whether commands are remembered for a timeline, which needs their times.
+    pub timeline: bool,
+    /// The most unfinished commands: at least one.
+    pub limit: Option<usize>,
+    /// What gets the failures that nobody awaited.
+    pub on_error: Option<ErrorHandler>,
+}
+
+/// Puts command groups into the DAG for one device, and owns them until they have finished.
+#[allow(missing_debug_implementations, reason = "it holds a user's closure; the queue is `Debug`")]
+pub struct Submitter {
+    backend: Arc<dyn Backend>,
+    limit: Option<Limit>,
+    failures: Failures,
+    recorder: Option<Recorder>,
+    profiling: bool,
+    pending: Mutex<Slab<Arc<Node>>>,
+    /// An in-order queue's last command, until it has finished.
+    tail: Option<Mutex<Weak<Node>>>,
+}
+
+impl Submitter {
+    /// Makes a queue.
+    pub fn new(backend: Arc<dyn Backend>, options: Options) -> Arc<Self> {
+        Arc::new(Self {
+            backend,
+            limit: options.limit.map(Limit::new),
+            failures: Failures::new(options.on_error),
+            recorder: options.timeline.then(Recorder::new),
+            profiling: options.profiling || options.timeline,
+            pending: Mutex::new(Slab::new()),
+            tail: options.in_order.then(Mutex::default),
+        })
+    }
+
+    /// The device.
+    pub fn backend(&self) -> &Arc<dyn Backend> {
+        &self.backend
+    }
+
+    /// Refuses a group that the device cannot run.
+    pub fn admit<T>(&self, group: &CommandGroup<T>) -> Result<(), Error> {
+        let command = command_of(group);
+        self.backend.admit(&command.work).map_err(|refusal| command.origin.blame(refusal))
+    }
+
+    /// Submits a group once it has a place under the limit. Dropping the future before then submits nothing.
+    pub async fn submit<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Result<Event<T>, Error> {
+        self.admit(&group)?;
+        if let Some(limit) = &self.limit {
+            limit.acquire().await;
+        }
+        Ok(self.insert(group))
+    }
+
+    /// Submits a group, or refuses it at the limit.
+    pub fn try_submit<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Result<Event<T>, Error> {
+        self.admit(&group)?;
+        if self.limit.as_ref().is_some_and(|limit| !limit.try_acquire()) {
+            let message = "the queue is at its in-flight limit: try again later, or wait with `submit`";
+            return Err(error(ErrorKind::Full, message));
+        }
+        Ok(self.insert(group))
+    }
+
+    /// Submits a group, and blocks at the limit.
+    pub fn submit_blocking<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Result<Event<T>, Error> {
+        self.admit(&group)?;
+        if let Some(limit) = &self.limit {
+            sync::block_on(limit.acquire());
+        }
+        Ok(self.insert(group))
+    }
+
+    /// Waits for the commands submitted before this call, and reports a failure that nobody has awaited.
+    pub fn wait(self: &Arc<Self>) -> impl Future<Output = Result<(), Error>> + Send + use<> {
+        let pending = self.pending();
+        let this = self.clone();
+        async move {
+            for node in pending {
+                Waiter::new(node).await;
+            }
+            this.failures.report()
+        }
+    }
+
+    /// [`wait`](Self::wait) for plain threads.
+    pub fn wait_blocking(&self) -> Result<(), Error> {
+        self.pending().into_iter().for_each(|node| Waiter::new(node).block());
+        self.failures.report()
+    }
+
+    /// The commands so far, if they are remembered.
+    pub fn timeline(&self) -> Option<Timeline> {
+        self.recorder.as_ref().map(|recorder| recorder.timeline(self.backend.name()))
+    }
+
+    /// Puts a group that has its place under the limit into the DAG.
+    fn insert<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Event<T> {
+        let queue = OnQueue { owner: self.clone(), accelerator: self.backend.accelerator(), profiled: self.profiling };
+        let (mut submission, event) = submission_of(group, queue);
+        let key = self.pending.lock().insert(submission.node().clone());
+        // Held while linking, so that the queue's order and the buffers' order agree.
+        let mut tail = self.tail.as_ref().map(Mutex::lock);
+        let previous =
+            tail.as_mut().and_then(|tail| std::mem::replace(&mut **tail, Arc::downgrade(submission.node())).upgrade());
+        let predecessors = submission.link(previous.as_ref(), self.recorder.is_some());
+        drop(tail);
+        if let Some(recorder) = &self.recorder {
+            recorder.submitted(submission.node(), predecessors);
+        }
+        submission.release(key);
+        event
+    }
+
+    /// The unfinished commands, newest first: waiting for that one usually leaves nothing else to wait for.
+    fn pending(&self) -> Vec<Arc<Node>> {
+        let mut nodes = Vec::from_iter(self.pending.lock().iter().map(|(_, node)| node.clone()));
+        nodes.sort_unstable_by_key(|node| std::cmp::Reverse(node.id));
+        nodes
+    }
+}
+
+impl Starter for Submitter {
+    fn start(&self, node: Ready) {
+        self.backend.enqueue(Task::new(node));
+    }
+}
+
+impl Owner for Submitter {
+    fn device(&self) -> DeviceId {
+        self.backend.id()
+    }
+
+    fn assist(&self, node: &Arc<Node>, patience: Patience) {
+        self.backend.assist(node, patience);
+    }
+
+    fn finishing(&self, node: &Node, error: Option<&Error>) {
+        if let Some(recorder) = &self.recorder {
+            recorder.finished(node, error.is_some());
+        }
+        if let Some(error) = error {
+            self.failures.keep(error);
+        }
+        if let Some(limit) = &self.limit {
+            limit.release();
+        }
+    }
+
+    fn finished(&self, key: usize) {
+        let mut pending = self.pending.lock();
+        let node = pending.remove(key);
+        if pending.is_empty() && pending.capacity() > IDLE_CAPACITY {
+            *pending = Slab::new();
+        }
+        drop(pending);
+        drop(node);
+    }
+
+    fn abandoned(&self, error: Error) {
+        self.failures.abandoned(error);
+    }
+}

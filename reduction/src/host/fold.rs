@@ -1,0 +1,114 @@
+//! Folds runs of leaves into subtrees, in shapes that the compiler vectorises.
+
+use windrow::host::reducers::SWEEP;
+use windrow::host::simd::vectorised;
+use windrow::ir::{Reduction, Spread, Strategy};
+
+use crate::operators::algebra::{Rules, join};
+use crate::placement::Placement;
+
+/// The most leaves that the host folds at once. They stay in the first-level cache.
+pub const BLOCK: usize = 512;
+
+/// The levels that a sweep of leaves climbs inside the kernel's own loop.
+pub const FOLDED_LEVELS: u32 = 4;
+pub(crate) const NODES_PER_SWEEP: usize = SWEEP >> FOLDED_LEVELS;
+
+/// Whether a reduction folds each sweep of a piece that folds, and so has the staging for that.
+pub(crate) const fn stages_sweeps(strategy: Strategy, spread: Spread, accumulator_size: usize) -> bool {
+    matches!((strategy, spread), (Strategy::Tree, Spread::Whole | Spread::Shard)) && accumulator_size <= 8
+}
+
+/// Whether a reduction can take pieces that fold. A tree's must start at a whole number of nodes.
+pub fn takes_folded_pieces(reduction: &Reduction, placement: &Placement) -> bool {
+    let Reduction { strategy, spread, .. } = *reduction;
+    let is_aligned = placement.offset.trailing_zeros() >= FOLDED_LEVELS;
+    strategy != Strategy::Tree || (stages_sweeps(strategy, spread, reduction.accumulator.size()) && is_aligned)
+}
+
+/// A sweep's leaves, and after them the levels on the way to its nodes.
+pub(crate) const STAGING: usize = 2 * SWEEP;
+
+#[inline(always)]
+pub(crate) fn fold_sweep<A: Rules>(
+    staging: &mut [A::Accumulator; STAGING],
+    nodes: &mut [A::Accumulator; NODES_PER_SWEEP],
+) {
+    // Given two levels at once, the compiler makes several times the shuffles of one after the other.
+    let separate = || std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    let (leaves, rest) = staging.split_at_mut(SWEEP);
+    let (first, rest) = rest.split_at_mut(SWEEP / 2);
+    let (second, third) = rest.split_at_mut(SWEEP / 4);
+    halve::<A>(leaves, first);
+    separate();
+    halve::<A>(first, second);
+    separate();
+    halve::<A>(second, &mut third[..SWEEP / 8]);
+    separate();
+    halve::<A>(&third[..SWEEP / 8], nodes);
+}
+
+#[inline(always)]
+fn halve<A: Rules>(from: &[A::Accumulator], to: &mut [A::Accumulator]) {
+    for (parent, [left, right]) in to.iter_mut().zip(from.as_chunks().0) {
+        *parent = join::<A>(*left, *right);
+    }
+}
+
+#[inline(always)]
+fn halved<A: Rules, const HALF: usize>(from: &[A::Accumulator]) -> [A::Accumulator; HALF] {
+    let mut to = [A::NEUTRAL; HALF];
+    halve::<A>(&from[..2 * HALF], &mut to);
+    to
+}
+
+/// Joins neighbours `levels` times, which must divide the length, and gives the results. Both slices are overwritten.
+#[inline(always)]
+fn climb<'a, A: Rules>(
+    mut from: &'a mut [A::Accumulator],
+    mut to: &'a mut [A::Accumulator],
+    levels: u32,
+) -> &'a mut [A::Accumulator] {
+    for _ in 0..levels {
+        let half = from.len() / 2;
+        halve::<A>(from, &mut to[..half]);
+        (from, to) = (&mut to[..half], from);
+    }
+    from
+}
+
+/// Replaces the first leaves by the roots of level `levels`. The scratch needs half the length.
+pub(crate) fn climb_in_place<A: Rules>(leaves: &mut [A::Accumulator], scratch: &mut [A::Accumulator], levels: u32) {
+    let count = leaves.len() >> levels;
+    vectorised(
+        #[inline(always)]
+        |_| {
+            climb::<A>(leaves, scratch, levels);
+        },
+    );
+    if levels % 2 == 1 {
+        leaves[..count].copy_from_slice(&scratch[..count]);
+    }
+}
+
+/// The tree over a power of two of leaves, which it overwrites. The scratch needs half the length.
+#[inline]
+pub(crate) fn subtree<A: Rules>(leaves: &mut [A::Accumulator], scratch: &mut [A::Accumulator]) -> A::Accumulator {
+    match leaves {
+        [leaf] => *leaf,
+        [left, right] => join::<A>(*left, *right),
+        // Fixed sizes let the compiler keep the levels in vector registers.
+        _ if leaves.len() == BLOCK && size_of::<A::Accumulator>() <= 8 => vectorised(
+            #[inline(always)]
+            |_| {
+                let level = halved::<A, 64>(&halved::<A, 128>(&halved::<A, 256>(leaves)));
+                let level = halved::<A, 8>(&halved::<A, 16>(&halved::<A, 32>(&level)));
+                halved::<A, 1>(&halved::<A, 2>(&halved::<A, 4>(&level)))[0]
+            },
+        ),
+        _ => {
+            climb_in_place::<A>(leaves, scratch, leaves.len().ilog2());
+            leaves[0]
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! How the host reduces. Each thread has a *share* of its own, and the shares are merged at the end.
+#![allow(missing_debug_implementations, reason = "its types hold users' values, which need not be `Debug`")]
+
+mod columns;
+pub mod fold;
+pub(crate) mod reducer;
+pub mod share;
+pub(crate) mod sink;

@@ -1,0 +1,173 @@
+//! What a kernel's body holds of a reduction on the host.
+
+use std::ops::{Index, IndexMut};
+
+use windrow::host::position::{At, Position};
+use windrow::ir::{Check, Spread, Strategy};
+use windrow::lang::fault::raise;
+
+use super::fold::{self, NODES_PER_SWEEP, STAGING};
+use crate::kind::{Accumulator, Input, Kind};
+use crate::operators::algebra::{Rules, join, lift};
+use crate::order::exact;
+use crate::placement::Geometry;
+
+/// Points into one thread's [`Sink`](super::sink::Sink).
+#[derive(Clone, Copy)]
+pub struct Cursor<V> {
+    pub values: *mut V,
+    pub words: *mut i64,
+    /// The leaves per bin, in a tree.
+    pub capacity: usize,
+    pub outputs: usize,
+    pub geometry: Geometry,
+}
+
+/// Takes one work-item's contributions.
+pub struct Reducer<K: Kind> {
+    own: Accumulator<K>,
+    cursor: Cursor<Accumulator<K>>,
+    leaf: usize,
+    output: usize,
+}
+
+impl<K: Kind> Reducer<K> {
+    /// Whether contributions gather in `own`, which the compiler can keep in a vector lane.
+    const HAS_OWN: bool = !matches!(K::STRATEGY, Strategy::Exact) && !matches!(K::SPREAD, Spread::Bins);
+
+    /// # Safety
+    /// The cursor must be live, with room for `leaf`, and `linear` in the range, until the reducer is closed.
+    #[inline(always)]
+    pub(crate) unsafe fn open(cursor: &Cursor<Accumulator<K>>, leaf: usize, linear: usize, resume: bool) -> Self {
+        let resumes = Self::HAS_OWN && (resume || K::STRATEGY == Strategy::AnyOrder);
+        // SAFETY: the caller promised room for the leaf.
+        let own = if resumes { unsafe { cursor.values.add(leaf).read() } } else { K::Algebra::NEUTRAL };
+        let Geometry { len, inner, .. } = cursor.geometry;
+        let per_line = K::STRATEGY == Strategy::Exact && K::SPREAD == Spread::Axis;
+        Self {
+            own,
+            cursor: *cursor,
+            leaf,
+            output: if per_line { linear / (len * inner) * inner + linear % inner } else { 0 },
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn close(self) {
+        if Self::HAS_OWN {
+            // SAFETY: `open` was promised room for the leaf.
+            unsafe { self.cursor.values.add(self.leaf).write(self.own) };
+        }
+    }
+
+    /// Folds a sweep's leaves into its nodes, if this is a tree that does so.
+    ///
+    /// # Safety
+    /// The cursor must be live, with room for the nodes of sweep number `sweep`.
+    #[inline(always)]
+    pub(crate) unsafe fn fold_sweep(cursor: &Cursor<Accumulator<K>>, sweep: usize) {
+        if !fold::stages_sweeps(K::STRATEGY, K::SPREAD, size_of::<Accumulator<K>>()) {
+            return;
+        }
+        // SAFETY: the values of a sink that stages sweeps start with the staging, and the nodes follow it.
+        unsafe {
+            let nodes = cursor.values.add(STAGING + sweep * NODES_PER_SWEEP);
+            fold::fold_sweep::<K::Algebra>(&mut *cursor.values.cast(), &mut *nodes.cast());
+        }
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn in_kernel_combine(&mut self, input: Input<K>) {
+        self.combine(input);
+    }
+
+    /// Contributes a value.
+    #[inline(always)]
+    pub fn combine(&mut self, input: Input<K>) {
+        let value = lift::<K::Algebra>(input);
+        let cursor = &self.cursor;
+        if Self::HAS_OWN {
+            self.own = join::<K::Algebra>(self.own, value);
+        } else if K::STRATEGY == Strategy::Exact {
+            let words = exact::words_for(size_of::<Accumulator<K>>());
+            // SAFETY: the sink has this many words for each output, and `output` was checked or computed in range.
+            exact::deposit(
+                unsafe { std::slice::from_raw_parts_mut(cursor.words.add(self.output * words), words) },
+                value,
+            );
+        } else {
+            let position =
+                if K::STRATEGY == Strategy::Tree { self.output * cursor.capacity + self.leaf } else { self.output };
+            // SAFETY: the sink has one value for each checked bin, or in a tree `capacity` of them.
+            let bin = unsafe { &mut *cursor.values.add(position) };
+            *bin = join::<K::Algebra>(*bin, value);
+        }
+    }
+}
+
+/// Gives the [`Reducer`] of a bin.
+pub struct Bins<K: Kind>(Reducer<K>);
+
+impl<K: Kind, I: Position<1>> Index<At<I>> for Bins<K> {
+    type Output = Reducer<K>;
+
+    #[inline(always)]
+    fn index(&self, At(bin): At<I>) -> &Reducer<K> {
+        let bin = bin.axes()[2];
+        let bins = self.0.cursor.outputs;
+        if bin >= bins { raise(Check::Bin, bin, bins) } else { &self.0 }
+    }
+}
+
+impl<K: Kind, I: Position<1>> IndexMut<At<I>> for Bins<K> {
+    #[inline(always)]
+    fn index_mut(&mut self, bin: At<I>) -> &mut Reducer<K> {
+        self.index(bin);
+        self.0.output = bin.0.axes()[2];
+        &mut self.0
+    }
+}
+
+impl<K: Kind> Index<usize> for Bins<K> {
+    type Output = Reducer<K>;
+
+    fn index(&self, bin: usize) -> &Reducer<K> {
+        &self[At(bin)]
+    }
+}
+
+impl<K: Kind> IndexMut<usize> for Bins<K> {
+    fn index_mut(&mut self, bin: usize) -> &mut Reducer<K> {
+        &mut self[At(bin)]
+    }
+}
+
+pub trait Wraps<K: Kind>: 'static {
+    fn wrap(reducer: Reducer<K>) -> Self;
+    fn unwrap(self) -> Reducer<K>;
+}
+
+impl<K: Kind> Wraps<K> for Reducer<K> {
+    #[inline(always)]
+    fn wrap(reducer: Self) -> Self {
+        reducer
+    }
+
+    #[inline(always)]
+    fn unwrap(self) -> Self {
+        self
+    }
+}
+
+impl<K: Kind> Wraps<K> for Bins<K> {
+    #[inline(always)]
+    fn wrap(reducer: Reducer<K>) -> Self {
+        Self(reducer)
+    }
+
+    #[inline(always)]
+    fn unwrap(self) -> Reducer<K> {
+        self.0
+    }
+}

@@ -1,0 +1,234 @@
+//! Whatever a name in a kernel could mean, the host and the generated code take it to mean the same.
+
+use windrow::prelude::*;
+use windrow::{CommandGroup, Error, ErrorKind, RecordError, Write};
+
+use crate::common::{contents, queue, run};
+
+/// Each candidate below gives one of these, so the generated source shows which was traced.
+const INHERENT: u32 = 1_111;
+const OF_TRAIT: u32 = 2_222;
+const PLAIN: u32 = 3_333;
+
+/// Gives what a kernel stored in `y[0]`, once the generated code is seen to have that candidate alone.
+fn chosen(record: impl FnOnce(Handler, Write<u32>) -> Result<CommandGroup, RecordError>) -> Result<u32, Error> {
+    let y = Buffer::<u32>::zeros(1);
+    let mut source = String::new();
+    run(&queue(), |mut h| {
+        let y = h.write(&y);
+        record(h, y).inspect(|group| source = windrow::cuda::source(group).concat())
+    })?;
+    let stored = contents(&y)[0];
+    let traced = [INHERENT, OF_TRAIT, PLAIN].into_iter().filter(|value| source.contains(&format!("{value}u")));
+    assert_eq!(Vec::from_iter(traced), [stored], "the two forms differ:\n{source}");
+    Ok(stored)
+}
+
+macro_rules! chosen {
+    ($($body:tt)*) => {
+        chosen(|h, y| h.parallel_for(1, (), kernel!(|i| y[i] = { $($body)* })))
+    };
+}
+
+#[track_caller]
+fn assert_refused(outcome: Result<u32, Error>, name: &str) {
+    let error = outcome.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(error.to_string().contains(&format!("`{name}`")), "{error}");
+}
+
+mod library {
+    use windrow::prelude::*;
+
+    #[device]
+    pub fn answer() -> u32 {
+        super::INHERENT
+    }
+
+    #[device]
+    pub fn generic<T: Number, const N: usize>(_values: &[T; N], _more: impl Number) -> u32 {
+        super::INHERENT
+    }
+}
+
+#[test]
+fn a_glob_imported_device_function_is_called() {
+    use library::*;
+    assert_eq!(chosen!(answer()).unwrap(), INHERENT);
+    assert_eq!(chosen!(generic(&[1.5_f32], 2_u8)).unwrap(), INHERENT);
+    assert_eq!(chosen!(generic::<_, 1>(&[1.5_f32], 2_u8)).unwrap(), INHERENT);
+}
+
+mod hidden_by_a_function {
+    use super::library::*;
+    use super::*;
+
+    fn answer() -> u32 {
+        PLAIN
+    }
+
+    fn generic<T: Number, const N: usize>(_values: &[T; N], _more: impl Number) -> u32 {
+        PLAIN
+    }
+
+    #[device]
+    fn indirect() -> u32 {
+        answer()
+    }
+
+    #[test]
+    fn the_call_is_refused() {
+        assert_refused(chosen!(answer()), "answer");
+        assert_refused(chosen!(indirect()), "answer");
+        assert_refused(chosen!(generic(&[1.5_f32], 2_u8)), "generic");
+        assert_refused(chosen!(generic::<_, 1>(&[1.5_f32], 2_u8)), "generic");
+    }
+}
+
+mod hidden_by_a_pointer {
+    use super::library::*;
+    use super::*;
+
+    #[allow(non_upper_case_globals)]
+    const answer: fn() -> u32 = || PLAIN;
+
+    #[test]
+    fn the_call_is_refused() {
+        assert_refused(chosen!(answer()), "answer");
+    }
+}
+
+#[device]
+trait Tagged: Element {
+    fn by_value(self) -> u32;
+    fn by_reference(&self) -> u32;
+    fn len(&self) -> u32;
+    fn associated() -> u32;
+}
+
+macro_rules! tagged {
+    ($($ty:ty),*) => {$(
+        #[device]
+        impl Tagged for $ty {
+            fn by_value(self) -> u32 { OF_TRAIT }
+            fn by_reference(&self) -> u32 { OF_TRAIT }
+            fn len(&self) -> u32 { OF_TRAIT }
+            fn associated() -> u32 { OF_TRAIT }
+        }
+    )*};
+}
+
+tagged!(HasPlain, HasBoth, [u8; 3]);
+
+#[derive(Clone, Copy, Element)]
+struct HasPlain(u8);
+
+#[allow(dead_code)]
+impl HasPlain {
+    fn by_value(self) -> u32 {
+        PLAIN
+    }
+
+    fn associated() -> u32 {
+        PLAIN
+    }
+}
+
+#[test]
+fn a_kernel_sees_only_device_methods() {
+    assert_eq!(chosen!(HasPlain(1).by_value()).unwrap(), OF_TRAIT);
+    assert_eq!(chosen!(<HasPlain>::by_value(HasPlain(1))).unwrap(), OF_TRAIT);
+    assert_eq!(chosen!(<HasPlain>::associated()).unwrap(), OF_TRAIT);
+}
+
+#[test]
+fn a_plain_trait_does_not_come_before_a_device_method() {
+    #[allow(dead_code)]
+    trait Plain: Sized {
+        fn by_reference(self) -> u32 {
+            PLAIN
+        }
+    }
+    impl Plain for HasPlain {}
+    assert_eq!(chosen!(HasPlain(1).by_reference()).unwrap(), OF_TRAIT);
+}
+
+/// Its own methods take `self` in another way than the trait's, so the receiver's type decides between them.
+#[derive(Clone, Copy, Element)]
+struct HasBoth(u8);
+
+#[device]
+impl HasBoth {
+    fn by_value(&self) -> u32 {
+        INHERENT
+    }
+
+    fn by_reference(&mut self) -> u32 {
+        INHERENT
+    }
+}
+
+#[device]
+fn through_shared(both: &HasBoth) -> u32 {
+    both.by_value()
+}
+
+#[test]
+fn device_methods_are_chosen_as_rust_chooses_them() {
+    macro_rules! as_in_rust {
+        ($({ $($body:tt)* })*) => {$(
+            assert_eq!(chosen!($($body)*).unwrap(), { $($body)* }, "{}", stringify!($($body)*));
+        )*};
+    }
+    as_in_rust! {
+        { HasBoth(1).by_value() }
+        { HasBoth(1).by_reference() }
+        { through_shared(&HasBoth(1)) }
+        { let both = &HasBoth(1); both.by_value() }
+        { let both = &HasBoth(1); (*both).by_value() }
+        { let both = &mut HasBoth(1); both.by_value() }
+        { let both = &mut HasBoth(1); both.by_reference() }
+        { let both: &HasBoth = &mut HasBoth(1); both.by_reference() }
+        { let (mut a, b) = (HasBoth(1), HasBoth(2)); let both = if b.0 > 1 { &mut a } else { &b }; both.by_reference() }
+        { let mut a = HasBoth(1); let both = 'found: { break 'found &mut a }; both.by_reference() }
+    }
+}
+
+#[test]
+fn a_device_method_of_an_array_comes_before_that_of_a_slice() {
+    assert_eq!(chosen!([1_u8, 2, 3].len()).unwrap(), OF_TRAIT);
+}
+
+mod wrapped {
+    use windrow::prelude::*;
+
+    #[derive(Clone, Copy, Element)]
+    pub struct Inner {
+        pub hidden: u32,
+        pub only_inside: u32,
+    }
+
+    #[derive(Clone, Copy, Element)]
+    pub struct Outer {
+        hidden: u32,
+        pub inner: Inner,
+    }
+
+    pub const OUTER: Outer = Outer { hidden: 1, inner: Inner { hidden: 2, only_inside: 3 } };
+
+    impl std::ops::Deref for Outer {
+        type Target = Inner;
+
+        fn deref(&self) -> &Inner {
+            &self.inner
+        }
+    }
+}
+
+#[test]
+fn a_field_that_only_deref_reaches_is_refused() {
+    use wrapped::OUTER;
+    assert_refused(chosen!(let outer = OUTER; outer.hidden), "hidden");
+    assert_refused(chosen!(let outer = OUTER; outer.only_inside), "only_inside");
+    assert_eq!(chosen!(let outer = OUTER; outer.inner.hidden - 2 + INHERENT).unwrap(), INHERENT);
+}
