@@ -3,6 +3,10 @@
 // A thread takes `K::ROWS` packs of `K::WIDTH` neighbouring items at a time. It loads their own elements first, as
 // vectors, runs the bodies on registers, and stores them back. The traversal follows the lines of the kernel's trees,
 // whose leaves are `K::Ordered`. What has no order gathers in `K::State`, under any traversal.
+//
+// A light kernel takes 16 items to a thread, and one with loops or gathers takes one. Trees go through registers, warp
+// shuffles and shared memory, and the last block to arrive folds the blocks' roots. So a kernel and its reductions over
+// the whole range are one launch, and results by value are written straight to pinned host memory.
 #pragma once
 #include "bins.cuh"
 
