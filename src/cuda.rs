@@ -9,6 +9,20 @@ use windrow_kernel::ir::Form;
 /// The CUDA C++ of each kernel of a group, with your variable names. It needs neither a GPU nor the `cuda` feature.
 ///
 /// The text is for reading, and changes between releases. A `host_kernel!` has none.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let y = Buffer::<f32>::zeros(4);
+/// queue.submit_blocking(|mut h| {
+///     let heights = h.write(&y);
+///     let group = h.parallel_for(4, (), kernel!(|i| heights[i] += 1.0))?;
+///     let sources = windrow::cuda::source(&group);
+///     assert!(sources.len() == 1 && sources[0].contains("heights"));
+///     Ok(group)
+/// })?;
+/// # Ok::<(), windrow::Error>(())
+/// ```
 pub fn source<T>(group: &CommandGroup<T>) -> Vec<String> {
     let programs = command_of(group).work.kernels().map(|kernel| kernel.program());
     programs

@@ -15,7 +15,16 @@ use crate::dump::Dumping;
 
 /// The host's thread pool, or a CUDA GPU. Clones are the same device, and equal to no other.
 ///
-/// It parses from `host`, `cuda` or `cuda:N`, which opens the device as [`host`](Self::host) and [`cuda`](Self::cuda) do.
+/// It parses from `host`, `cuda` or `cuda:N`, which opens it as [`host`](Self::host) and [`cuda`](Self::cuda) do.
+///
+/// ```
+/// use windrow::prelude::*;
+///
+/// let device: Device = "host".parse()?;
+/// assert_eq!(device, Device::host()?);
+/// assert!("abacus".parse::<Device>().is_err());
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device {
     backend: Arc<dyn Backend>,
@@ -44,6 +53,14 @@ impl Device {
     }
 
     /// The device that `WINDROW_DEVICE` names; without that the first GPU, if this build can use one, or else the host.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let device = Device::best()?;
+    /// let queue = Queue::new(device.clone());
+    /// assert_eq!(queue.device(), device);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the named device, or a GPU that is there, cannot be used.
@@ -76,6 +93,14 @@ impl Device {
 
     /// A new pool of its own. Its threads end once the device, its queues and the buffers that they used are gone.
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let pool = Device::host_with_threads(2)?;
+    /// assert_eq!(pool.name(), "host (2 threads)");
+    /// assert_ne!(pool, Device::host()?);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If `threads` is not from 1 to 1024, or they cannot be started.
     pub fn host_with_threads(threads: usize) -> Result<Self, Error> {
@@ -84,6 +109,15 @@ impl Device {
 
     /// The GPU with this CUDA ordinal. The first call for each creates its context, which can block for a second.
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// match Device::cuda(0) {
+    ///     Ok(gpu) => assert_eq!(gpu.cuda_ordinal(), Some(0)),
+    ///     Err(error) => println!("no GPU: {error}"),
+    /// }
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If this build lacks the `cuda` feature, or the driver, the GPU or NVRTC is missing.
     pub fn cuda(ordinal: usize) -> Result<Self, Error> {
@@ -91,6 +125,19 @@ impl Device {
     }
 
     /// The host, and then every GPU that this build can use.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let mut bits = Vec::new();
+    /// for device in Device::all()? {
+    ///     let total = Queue::new(device).submit_blocking(|h| {
+    ///         h.parallel_for(1000, sum::<f32>().deterministic(), kernel!(|i, total| total.combine(0.1 * i as f32)))
+    ///     })?;
+    ///     bits.push(total.wait()?.to_bits());
+    /// }
+    /// assert!(bits.iter().all(|&other| other == bits[0]));
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If one of them is there but cannot be used.

@@ -17,6 +17,17 @@ use crate::device::Device;
 /// Takes command groups for one device, and runs each once its dependencies allow.
 ///
 /// Clones share the queue. Dropping it neither waits nor cancels: submitted commands run on.
+///
+/// ```
+/// use windrow::prelude::*;
+///
+/// let queue = Queue::new(Device::best()?);
+/// let x = Buffer::<u32>::zeros(3);
+/// queue.submit_blocking(|h| h.fill(&x, 7))?;
+/// drop(queue);
+/// assert_eq!(*x.read().wait()?, [7, 7, 7]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Queue {
     pub(crate) submitter: Arc<Submitter>,
@@ -44,6 +55,23 @@ impl Queue {
     ///
     /// It never waits for earlier commands, unless the queue is at its in-flight limit.
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// let x = Buffer::from_vec(vec![1_u32, 2, 3]);
+    /// let event = queue
+    ///     .submit(async |mut h| {
+    ///         let x = h.read(&x);
+    ///         h.parallel_for(x.len(), sum::<u32>(), kernel!(|i, total| total.combine(x[i])))
+    ///     })
+    ///     .await?; // Submitted.
+    /// assert_eq!(event.await?, 6); // Finished.
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
     /// # Errors
     /// The closure's error, or why the group was refused. Nothing is submitted then.
     ///
@@ -61,7 +89,26 @@ impl Queue {
         self.submitter.submit(recorded?).await
     }
 
-    /// Like [`submit`](Self::submit), but refuses at once at the in-flight limit. A plain thread can use any `block_on`.
+    /// Like [`submit`](Self::submit), but refuses at the in-flight limit. Plain threads can use any `block_on`.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// let queue = Queue::builder(&queue).in_flight_limit(1).build()?;
+    /// let (release, released) = std::sync::mpsc::channel::<()>();
+    /// let busy = queue.try_submit(async |h| h.host_task((), move |()| Ok(released.recv().is_ok()))).await?;
+    ///
+    /// let refusal = queue.try_submit(async |h| h.empty()).await.unwrap_err();
+    /// assert_eq!(refusal.kind(), windrow::ErrorKind::Full);
+    ///
+    /// drop(release);
+    /// busy.await?;
+    /// queue.try_submit(async |h| h.empty()).await?;
+    /// # Ok(())
+    /// # }
+    /// ```
     ///
     /// # Errors
     /// [`ErrorKind::Full`](crate::ErrorKind::Full) at the limit, and those of `submit`.
@@ -77,6 +124,16 @@ impl Queue {
 
     /// [`submit`](Self::submit) for plain threads. It blocks only at the in-flight limit.
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let event = queue.submit_blocking(|h| {
+    ///     h.parallel_for(101, sum::<usize>(), kernel!(|i, total| total.combine(i)))
+    /// })?;
+    /// assert_eq!(event.wait()?, 5050);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Those of `submit`.
     pub fn submit_blocking<T>(
@@ -89,6 +146,21 @@ impl Queue {
     /// Compiles the kernels that `record` records, so that their first use is quick, and runs nothing.
     ///
     /// Captured values and lengths play no part, so empty buffers will do. The event gives the compiler's verdict.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let double = |mut h: Handler, x: &Buffer<f32>| {
+    ///     let x = h.write(x);
+    ///     h.parallel_for(x.len(), (), kernel!(|i| x[i] *= 2.0))
+    /// };
+    /// queue.precompile(|h| double(h, &Buffer::zeros(0)))?.wait()?;
+    ///
+    /// let x = Buffer::from_vec(vec![1.0, 2.0]);
+    /// queue.submit_blocking(|h| double(h, &x))?;
+    /// assert_eq!(*x.read().wait()?, [2.0, 4.0]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// The closure's error, or why the group was refused.
@@ -106,8 +178,22 @@ impl Queue {
 
     /// Submits a kernel that needs no accessors, such as one that only reduces. See [`Handler::parallel_for`].
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// let event = queue.parallel_for(100, count(), kernel!(|i, sevens| sevens.combine(i % 7 == 0))).await?;
+    /// assert_eq!(event.await?, 15);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
     /// # Errors
-    /// Those of [`submit`](Self::submit), whose cancel safety it shares.
+    /// Those of [`submit`](Self::submit).
+    ///
+    /// # Cancel safety
+    /// If the future is dropped before it is ready, nothing was submitted.
     #[track_caller]
     pub fn parallel_for<S: IterationRange, R: Reductions, B: KernelBody<S::Id, R>>(
         &self,
@@ -120,8 +206,23 @@ impl Queue {
 
     /// Submits a copy. See [`Handler::copy`].
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// let (from, to) = (Buffer::from_vec(vec![1_u8, 2, 3]), Buffer::zeros(3));
+    /// queue.copy(&from, &to).await?;
+    /// assert_eq!(*to.read().await?, [1, 2, 3]);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
     /// # Errors
-    /// Those of [`submit`](Self::submit), whose cancel safety it shares.
+    /// Those of [`submit`](Self::submit).
+    ///
+    /// # Cancel safety
+    /// If the future is dropped before it is ready, nothing was submitted.
     #[track_caller]
     pub fn copy<T: Element, const D: usize, const E: usize>(
         &self,
@@ -133,8 +234,23 @@ impl Queue {
 
     /// Submits a fill. See [`Handler::fill`].
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// let x = Buffer::<f32>::zeros(2);
+    /// queue.fill(&x, 0.5).await?;
+    /// assert_eq!(*x.read().await?, [0.5, 0.5]);
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
     /// # Errors
-    /// Those of [`submit`](Self::submit), whose cancel safety it shares.
+    /// Those of [`submit`](Self::submit).
+    ///
+    /// # Cancel safety
+    /// If the future is dropped before it is ready, nothing was submitted.
     #[track_caller]
     pub fn fill<T: Element, const D: usize>(
         &self,
@@ -145,6 +261,18 @@ impl Queue {
     }
 
     /// Waits for every command submitted before this call.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// queue.submit(async |h| h.host_task((), |()| Ok("ten".parse::<u32>()?))).await?;
+    /// assert!(queue.wait().await.is_err());
+    /// assert!(queue.wait().await.is_ok());
+    /// # Ok(())
+    /// # }
+    /// ```
     ///
     /// # Errors
     /// The oldest failure that nobody has awaited, unless the queue has an error handler. Each is given once, and the
@@ -157,6 +285,15 @@ impl Queue {
     }
 
     /// [`wait`](Self::wait) for plain threads.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let event = queue.submit_blocking(|h| h.fill(&Buffer::zeros(1000), 1.0_f32))?;
+    /// queue.wait_blocking()?;
+    /// assert_eq!(event.status(), windrow::Status::Complete);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// Those of `wait`.

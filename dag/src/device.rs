@@ -16,6 +16,18 @@ impl DeviceId {
 }
 
 /// Which back end runs a device's commands. Later releases may add kinds.
+///
+/// ```
+/// use windrow::{Device, DeviceKind};
+///
+/// let batch = match Device::best()?.kind() {
+///     DeviceKind::Cuda => 1 << 24,
+///     _ => 1 << 16,
+/// };
+/// # assert!(batch > 0);
+/// assert_eq!(Device::host()?.kind(), DeviceKind::Host);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {

@@ -12,6 +12,12 @@ use windrow_kernel::Fault;
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What went wrong, for code to match on. An [`Error`]'s text has the details.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// let error = Buffer::<f32>::zeros(6).reshape([4, 2]).unwrap_err();
+/// assert_eq!(error.kind(), windrow::ErrorKind::InvalidArgument);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -72,6 +78,23 @@ impl fmt::Display for Origin {
 }
 
 /// Why a command failed or was refused. A command that depends on a failed one gives the root cause.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let x = Buffer::<u32>::zeros(4);
+/// queue.submit_blocking(|mut h| {
+///     h.label("too long");
+///     let x = h.write(&x);
+///     h.parallel_for(5, (), kernel!(|i| x[i] = 1))
+/// })?;
+///
+/// let error = x.read().wait().unwrap_err();
+/// assert_eq!(error.kind(), windrow::ErrorKind::Fault);
+/// assert_eq!(error.label(), Some("too long"));
+/// assert!(error.to_string().ends_with("index 4 is out of bounds for length 4"));
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
@@ -155,10 +178,36 @@ impl std::error::Error for Error {
 }
 
 /// Why a command-group closure gave up. `?` makes one of any error, and `submit` returns it as an [`Error`].
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// use std::error::Error as _;
+///
+/// let submitted = queue.submit_blocking(|h| h.fill(&Buffer::zeros(3), "ten".parse::<u32>()?));
+/// let error = submitted.unwrap_err();
+/// assert_eq!(error.kind(), windrow::ErrorKind::User);
+/// assert!(error.source().is_some_and(|source| source.is::<std::num::ParseIntError>()));
+/// # Ok::<(), windrow::Error>(())
+/// ```
 pub struct RecordError(Error);
 
 impl RecordError {
     /// For what `?` does not take: a message, a boxed error, or an `anyhow::Error`.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let x = Buffer::<f32>::zeros(0);
+    /// let submitted = queue.submit_blocking(|h| {
+    ///     if x.is_empty() {
+    ///         return Err(windrow::RecordError::new("there is no data"));
+    ///     }
+    ///     h.fill(&x, 1.0)
+    /// });
+    /// assert_eq!(submitted.unwrap_err().to_string(), "there is no data");
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn new(error: impl Into<BoxError>) -> Self {
         Self(user_error(error.into()))
     }

@@ -25,6 +25,16 @@ use crate::record::draft::Draft;
 ///
 /// A buffer gets memory on a device when it is first used there, and only stale parts are moved. It is a handle: a
 /// clone, a [`slice`](Self::slice) or a [`reshape`](Self::reshape) shares the elements, and pending commands keep them.
+///
+/// ```
+/// use windrow::prelude::*;
+///
+/// let x = Buffer::from_iter(1..=3_u32);
+/// let same = x.clone();
+/// same.modify(|elements| elements[0] = 9);
+/// assert_eq!(*x.read().wait()?, [9, 2, 3]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 pub struct Buffer<T, const D: usize = 1> {
     tracked: Arc<Tracked>,
     first: usize,
@@ -38,6 +48,14 @@ fn extents<const D: usize>(shape: impl Shape<D>) -> [usize; D] {
 
 impl<T: Element> Buffer<T> {
     /// Takes over a vector's memory, without a copy.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let x = Buffer::from_vec(vec![(1_u32, 0.5_f32), (2, 0.25)]);
+    /// assert_eq!(x.len(), 2);
+    /// assert_eq!(x.read().wait()?[1], (2, 0.25));
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn from_vec(elements: Vec<T>) -> Self {
         let len = elements.len();
         Self::whole(Tracked::from_vec(elements), [len])
@@ -64,6 +82,14 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     }
 
     /// A buffer whose bytes are all zero. It takes no memory until it is used; if there is none then, that use fails.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let matrix = Buffer::<f32, 2>::zeros([2, 3]);
+    /// assert_eq!((matrix.shape(), matrix.len()), ([2, 3], 6));
+    /// assert_eq!(*matrix.read().wait()?, [0.0; 6]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn zeros(shape: impl Shape<D>) -> Self {
         let shape = extents(shape);
         Self::whole(Tracked::zeros::<T>(saturating_product(&shape)), shape)
@@ -86,6 +112,14 @@ impl<T: Element, const D: usize> Buffer<T, D> {
 
     /// The same elements in another shape.
     ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let x = Buffer::from_iter(0..6_u32);
+    /// assert_eq!(x.reshape([2, 3])?.shape(), [2, 3]);
+    /// assert!(x.reshape([2, 2]).is_err());
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If that shape has another number of elements.
     pub fn reshape<const E: usize>(&self, shape: impl Shape<E>) -> Result<Buffer<T, E>, Error> {
@@ -100,11 +134,25 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     }
 
     /// The same elements in one dimension.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// assert_eq!(Buffer::<u8, 3>::zeros([2, 3, 4]).flatten().shape(), [24]);
+    /// ```
     pub fn flatten(&self) -> Buffer<T> {
         self.view(self.first, [self.len()])
     }
 
     /// A range of the first axis, indexed from zero. Commands on parts that do not overlap can run at the same time.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let matrix = Buffer::from_iter(0..6_u32).reshape([3, 2])?;
+    /// let last_rows = matrix.slice(1..)?;
+    /// assert_eq!(last_rows.shape(), [2, 2]);
+    /// assert_eq!(*last_rows.read().wait()?, [2, 3, 4, 5]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the range is backwards or out of bounds.
@@ -132,6 +180,21 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// Changes the elements on the host, after the commands submitted so far and before later ones.
     ///
     /// The closure runs on a thread that may block. If it panics, the event fails, and so does reading the buffer.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let x = Buffer::from_vec(vec![3_u32, 1, 2]);
+    /// let least = x.modify(|elements| {
+    ///     elements.sort();
+    ///     elements[0]
+    /// });
+    /// assert_eq!(*x.read().wait()?, [1, 2, 3]);
+    /// assert_eq!(least.wait()?, 1);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Cancel safety
+    /// The change takes its place in the DAG at this call, and is made even if the event is dropped.
     #[track_caller]
     pub fn modify<R: Clone + Send + Sync + 'static>(
         &self,
@@ -152,6 +215,9 @@ impl<T: Element, const D: usize> Buffer<T, D> {
 ///
 /// # Safety
 /// `memory` must be what that accelerator keeps for a buffer, with valid elements for the whole shape.
+///
+/// # Errors
+/// None: the memory is already there.
 pub unsafe fn import_buffer<T: Element, const D: usize>(
     accelerator: Arc<dyn Accelerator>,
     memory: DeviceMemory,

@@ -18,6 +18,17 @@ use crate::record::draft::{Draft, Recorded};
 
 /// A submitted command, and the future of its result. It works on any executor.
 ///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let event = queue.submit_blocking(|h| h.host_task((), |()| Ok(6 * 7)))?;
+/// # futures::executor::block_on(async {
+/// assert_eq!(event.clone().await?, 42);
+/// assert_eq!(event.await?, 42);
+/// # Ok::<(), windrow::Error>(()) })?;
+/// # Ok::<(), windrow::Error>(())
+/// ```
+///
 /// # Cancel safety
 /// Dropping or forgetting an event neither stops the command nor frees what it uses. A clone gives the same result.
 pub struct Event<T = ()> {
@@ -44,6 +55,15 @@ impl<T> Event<T> {
     }
 
     /// How far the command has come.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let event = queue.submit_blocking(|h| h.host_task((), |()| Ok("ten".parse::<u32>()?)))?;
+    /// assert!(event.wait().is_err());
+    /// assert_eq!(event.status(), windrow::Status::Failed);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn status(&self) -> Status {
         self.node().status()
     }
@@ -52,11 +72,35 @@ impl<T> Event<T> {
     ///
     /// As with any failure, its dependents fail, and so does reading what it would have written. It
     /// still finishes after its predecessors, and keeps its place under an in-flight limit until then.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let (release, released) = futures::channel::oneshot::channel::<()>();
+    /// let job = queue.submit_blocking(|mut h| {
+    ///     h.depends_on(&Event::from_future(released));
+    ///     h.empty()
+    /// })?;
+    /// assert!(job.cancel());
+    /// drop(release);
+    /// assert_eq!(job.wait().unwrap_err().kind(), windrow::ErrorKind::Cancelled);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn cancel(&self) -> bool {
         self.node().cancel()
     }
 
     /// The command's times, once it has finished on a queue with profiling.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let queue = Queue::builder(Device::best()?).profiling().build()?;
+    /// let pause = std::time::Duration::from_millis(2);
+    /// let event = queue.submit_blocking(|h| h.host_task((), move |()| Ok(std::thread::sleep(pause))))?;
+    /// event.wait()?;
+    /// assert!(event.profile().is_some_and(|profile| profile.duration() >= pause));
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn profile(&self) -> Option<Profile> {
         self.node().is_finished().then(|| self.node().profile())?
     }
@@ -64,6 +108,15 @@ impl<T> Event<T> {
 
 impl<T: Clone + Send + Sync + 'static> Event<T> {
     /// Blocks until the command has finished. The thread may run part of the command itself. In async code, await.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let event = queue.submit_blocking(|h| h.parallel_for(10, max::<usize>(), kernel!(|i, last| last.combine(i))))?;
+    /// assert_eq!(event.wait()?, 9);
+    /// assert_eq!(event.wait()?, 9);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// The command's failure, or that of the command whose output it needed.
@@ -78,6 +131,17 @@ impl<T: Clone + Send + Sync + 'static> Event<T> {
     }
 
     /// An event that gives the results of all these, in order, or one of their failures once all have finished.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let square = |n: u32| queue.submit_blocking(|h| h.host_task((), move |()| Ok(n * n)));
+    /// assert_eq!(Event::join([square(2)?, square(3)?]).wait()?, [4, 9]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Cancel safety
+    /// Dropping or cancelling the new event stops none of these.
     #[must_use]
     #[track_caller]
     pub fn join(events: impl IntoIterator<Item = Self>) -> Event<Vec<T>> {
@@ -88,6 +152,18 @@ impl<T: Clone + Send + Sync + 'static> Event<T> {
     }
 
     /// The same event without its result, so that events of different types can be joined.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let number = queue.submit_blocking(|h| h.host_task((), |()| Ok(1)))?;
+    /// let word = queue.submit_blocking(|h| h.host_task((), |()| Ok("one")))?;
+    /// assert!(Event::join([number.completion(), word.completion()]).wait().is_ok());
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Cancel safety
+    /// Dropping or cancelling the new event does not stop this one.
     #[must_use]
     #[track_caller]
     pub fn completion(&self) -> Event {
@@ -97,6 +173,24 @@ impl<T: Clone + Send + Sync + 'static> Event<T> {
     }
 
     /// Makes any future a dependency. It is driven on the current tokio runtime, or else on a thread of its own.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let (send, receive) = futures::channel::oneshot::channel();
+    /// let request = Event::from_future(receive);
+    /// let job = queue.submit_blocking(|mut h| {
+    ///     h.depends_on(&request);
+    ///     h.empty()
+    /// })?;
+    /// send.send("go").expect("the future is waiting");
+    /// job.wait()?;
+    /// assert_eq!(request.wait()?, Ok("go"));
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Cancel safety
+    /// The future is driven on even if the event is dropped.
     #[track_caller]
     pub fn from_future(future: impl Future<Output = T> + Send + 'static) -> Self {
         Self::alone(Draft::new().for_async_call(|_| Box::pin(async { Ok(future.await) })))

@@ -10,6 +10,21 @@ use crate::record::draft::Recorded;
 /// One recorded action with its accessors and dependencies. Return it from the closure given to `submit`.
 ///
 /// `T` is what its event will give.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// use windrow::{CommandGroup, RecordError};
+///
+/// fn total(mut h: Handler, x: &Buffer<u32>) -> Result<CommandGroup<u32>, RecordError> {
+///     let x = h.read(x);
+///     h.parallel_for(x.len(), sum::<u32>(), kernel!(|i, total| total.combine(x[i])))
+/// }
+///
+/// let x = Buffer::from_iter(1..=4);
+/// assert_eq!(queue.submit_blocking(|h| total(h, &x))?.wait()?, 10);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[must_use = "a command group runs only if the closure given to `submit` returns it"]
 pub struct CommandGroup<T = ()>(pub(crate) Recorded<T>);
 

@@ -31,9 +31,26 @@ impl<A: HostAccessors> std::fmt::Debug for Lent<'_, A> {
 type TaskFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, BoxError>> + Send + 'a>>;
 
 impl Handler {
-    /// Runs a closure on the host, on a thread that may block and is none of the device's, with the accessors as slices.
+    /// Runs a closure on a host thread that may block and is none of the device's, with the accessors as slices.
     ///
     /// Its error or panic fails the event.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let (x, y) = (Buffer::from_vec(vec![3_u32, 1, 2]), Buffer::<u32>::zeros(3));
+    /// let median = queue.submit_blocking(|mut h| {
+    ///     let accessors = (h.read(&x), h.overwrite(&y));
+    ///     h.host_task(accessors, |(x, y)| {
+    ///         y.copy_from_slice(x);
+    ///         y.sort();
+    ///         Ok(y[1])
+    ///     })
+    /// })?;
+    /// assert_eq!(median.wait()?, 2);
+    /// assert_eq!(*y.read().wait()?, [1, 2, 3]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If two accessors overlap and one writes, or one belongs to another group.
@@ -58,6 +75,27 @@ impl Handler {
     ///
     /// It runs on the tokio runtime that is current now, and fails if that shuts down first. Without one, it gets a
     /// thread of its own.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// async fn fetch() -> Result<Vec<u8>, std::io::Error> {
+    ///     Ok(vec![4, 5, 6])
+    /// }
+    ///
+    /// let x = Buffer::<u8>::zeros(3);
+    /// queue.submit_blocking(|mut h| {
+    ///     let x = h.overwrite(&x);
+    ///     h.async_host_task(x, |lent| {
+    ///         Box::pin(async move {
+    ///             lent.slices().copy_from_slice(&fetch().await?);
+    ///             Ok(())
+    ///         })
+    ///     })
+    /// })?;
+    /// assert_eq!(*x.read().wait()?, [4, 5, 6]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If two accessors overlap and one writes, or one belongs to another group.

@@ -25,6 +25,25 @@ use crate::record::draft::Draft;
 /// wrote or reduced into a buffer, without the host. The first stage to fail fails the command.
 ///
 /// Each method refuses what the [`Handler`]'s method of that name refuses, and then adds no stage.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let shares = Buffer::from_vec(vec![1.0_f32, 3.0]);
+/// queue.submit_blocking(|h| {
+///     let mut group = h.multi_kernel();
+///     let total: Buffer<f32> = group.scratch(1);
+///
+///     let x = group.read(&shares);
+///     group.parallel_for(x.len(), sum::<f32>().into_buffer(&total), kernel!(|i, total| total.combine(x[i])))?;
+///
+///     let (x, total) = (group.write(&shares), group.read(&total));
+///     group.parallel_for(x.len(), (), kernel!(|i| x[i] /= total[0]))?;
+///     group.finish(())
+/// })?;
+/// assert_eq!(*shares.read().wait()?, [0.25, 0.75]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "call `finish`, and return the command group"]
 pub struct MultiKernel(Handler);
@@ -165,6 +184,9 @@ impl MultiKernel {
     }
 
     /// Adds a kernel over a range.
+    ///
+    /// # Errors
+    /// Those of [`Handler::parallel_for`].
     #[track_caller]
     pub fn parallel_for<S: IterationRange, R: Reductions>(
         &mut self,
@@ -177,12 +199,18 @@ impl MultiKernel {
     }
 
     /// Adds a kernel that runs once.
+    ///
+    /// # Errors
+    /// Those of [`Handler::single_task`].
     #[track_caller]
     pub fn single_task(&mut self, kernel: Kernel<(), (), impl KernelBody<(), ()>>) -> Result<(), RecordError> {
         Ok(self.draft().add_kernel(Space::SINGLE, (), kernel).map(drop)?)
     }
 
     /// Adds a copy between buffers of one length.
+    ///
+    /// # Errors
+    /// Those of [`Handler::copy`].
     #[track_caller]
     pub fn copy<T: Element, const D: usize, const E: usize>(
         &mut self,
@@ -193,12 +221,31 @@ impl MultiKernel {
     }
 
     /// Adds a stage that sets every element of a buffer.
+    ///
+    /// # Errors
+    /// Those of [`Handler::fill`].
     #[track_caller]
     pub fn fill<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>, value: T) -> Result<(), RecordError> {
         Ok(self.0.add_fill(buffer, value)?)
     }
 
     /// Ends the group. Its event gives the values of `results`.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let x = Buffer::<u32>::zeros(4);
+    /// let event = queue.submit_blocking(|h| {
+    ///     let mut group = h.multi_kernel();
+    ///     let values = group.read(&x);
+    ///     let before = group.parallel_for(4, sum::<u32>(), kernel!(|i, total| total.combine(values[i])))?;
+    ///     group.fill(&x, 5)?;
+    ///     let after = group.parallel_for(4, sum::<u32>(), kernel!(|i, total| total.combine(values[i])))?;
+    ///     group.finish((before, after))
+    /// })?;
+    /// assert_eq!(event.wait()?, (0, 20));
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If a result is that of another group's stage.

@@ -21,6 +21,15 @@ use crate::event::Event;
 use crate::record::draft::Draft;
 
 /// A buffer's elements at one point of the DAG, row-major. Later writers work on a copy, so it never blocks them.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// let x = Buffer::from_vec(vec![1_u32, 2, 3]);
+/// let snapshot = x.read().wait()?;
+/// x.modify(|elements| elements.fill(0)).wait()?;
+/// assert_eq!(snapshot.iter().sum::<u32>(), 6);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 pub struct Snapshot<T> {
     block: Frozen,
     len: usize,
@@ -65,6 +74,15 @@ impl<T: fmt::Debug> fmt::Debug for Snapshot<T> {
 
 /// The future of a buffer's contents. It fails with the root cause if a command that wrote them failed.
 ///
+/// ```
+/// # use windrow::prelude::*;
+/// # futures::executor::block_on(async {
+/// let x = Buffer::from_vec(vec![1_u32, 2]);
+/// assert_eq!(*x.read().await?, [1, 2]);
+/// # Ok::<(), windrow::Error>(()) })?;
+/// # Ok::<(), windrow::Error>(())
+/// ```
+///
 /// # Cancel safety
 /// The read took its place in the DAG when it was made. Dropping it loses only the result.
 ///
@@ -78,6 +96,9 @@ impl<T: Send + 'static> Readback<T> {
     ///
     /// # Errors
     /// The failure of a command that wrote them, or of the download.
+    ///
+    /// # Panics
+    /// If it was polled before, and gave the contents then.
     pub fn wait(self) -> Result<T, Error> {
         self.0.wait().map(Self::take)
     }
@@ -117,6 +138,20 @@ fn copy_of<T: Element>(access: &Access, block: &HostBlock) -> Result<Vec<T>, Err
 
 impl<T: Element, const D: usize> Buffer<T, D> {
     /// The elements as they are after the commands submitted so far. Those submitted after this call do not show.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let x = Buffer::from_vec(vec![1_u32, 2]);
+    /// let before = x.read();
+    /// queue.submit_blocking(|h| h.fill(&x, 7))?;
+    /// assert_eq!(*x.read().wait()?, [7, 7]);
+    /// assert_eq!(*before.wait()?, [1, 2]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Cancel safety
+    /// Dropping the [`Readback`] loses only the result.
     #[track_caller]
     pub fn read(&self) -> Readback<Snapshot<T>> {
         // A part is copied, since commands on the rest of the block may be running.
@@ -131,6 +166,16 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     }
 
     /// The elements as a vector, row-major. They are copied only if another handle, snapshot or command still has them.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// let matrix = Buffer::from_iter(0..4_u32).reshape([2, 2])?;
+    /// assert_eq!(matrix.into_vec().wait()?, vec![0, 1, 2, 3]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Cancel safety
+    /// Dropping the [`Readback`] drops the vector. Other handles keep their elements.
     #[track_caller]
     pub fn into_vec(self) -> Readback<Vec<T>> {
         self.read_back(false, |access| {

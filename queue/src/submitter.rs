@@ -71,12 +71,21 @@ impl Submitter {
     }
 
     /// Refuses a group that the device cannot run.
+    ///
+    /// # Errors
+    /// The back end's refusal, with the command's name.
     pub fn admit<T>(&self, group: &CommandGroup<T>) -> Result<(), Error> {
         let command = command_of(group);
         self.backend.admit(&command.work).map_err(|refusal| command.origin.blame(refusal))
     }
 
-    /// Submits a group once it has a place under the limit. Dropping the future before then submits nothing.
+    /// Submits a group once it has a place under the limit.
+    ///
+    /// # Errors
+    /// Those of [`admit`](Self::admit).
+    ///
+    /// # Cancel safety
+    /// If the future is dropped before it is ready, nothing was submitted.
     pub async fn submit<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Result<Event<T>, Error> {
         self.admit(&group)?;
         if let Some(limit) = &self.limit {
@@ -86,6 +95,9 @@ impl Submitter {
     }
 
     /// Submits a group, or refuses it at the limit.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Full`] at the limit, and those of [`admit`](Self::admit).
     pub fn try_submit<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Result<Event<T>, Error> {
         self.admit(&group)?;
         if self.limit.as_ref().is_some_and(|limit| !limit.try_acquire()) {
@@ -96,6 +108,9 @@ impl Submitter {
     }
 
     /// Submits a group, and blocks at the limit.
+    ///
+    /// # Errors
+    /// Those of [`admit`](Self::admit).
     pub fn submit_blocking<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Result<Event<T>, Error> {
         self.admit(&group)?;
         if let Some(limit) = &self.limit {
@@ -105,6 +120,12 @@ impl Submitter {
     }
 
     /// Waits for the commands submitted before this call, and reports a failure that nobody has awaited.
+    ///
+    /// # Errors
+    /// The oldest such failure, unless the queue has an error handler.
+    ///
+    /// # Cancel safety
+    /// Dropping the future loses no failure.
     pub fn wait(self: &Arc<Self>) -> impl Future<Output = Result<(), Error>> + Send + use<> {
         let pending = self.pending();
         let this = self.clone();
@@ -117,6 +138,9 @@ impl Submitter {
     }
 
     /// [`wait`](Self::wait) for plain threads.
+    ///
+    /// # Errors
+    /// Those of `wait`.
     pub fn wait_blocking(&self) -> Result<(), Error> {
         self.pending().into_iter().for_each(|node| Waiter::new(node).block());
         self.failures.report()

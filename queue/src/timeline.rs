@@ -57,6 +57,26 @@ impl Recorder {
 }
 
 /// A queue's commands, with their times and the edges between them.
+///
+/// `Queue::timeline` gives one, on a queue that was built with `timeline()`.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// let queue = Queue::builder(Device::best()?).timeline().build()?;
+/// let x = Buffer::<f32>::zeros(1000);
+/// for (label, value) in [("ones", 1.0), ("twos", 2.0)] {
+///     queue.submit_blocking(|mut h| {
+///         h.label(label);
+///         h.fill(&x, value)
+///     })?;
+/// }
+/// queue.wait_blocking()?;
+///
+/// let timeline = queue.timeline().expect("the queue keeps one");
+/// assert!(timeline.to_perfetto().contains("ones"));
+/// assert!(timeline.to_graphviz().contains("twos"));
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Timeline {
     device: String,
@@ -65,7 +85,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// The finished commands as Trace Event JSON, which <https://ui.perfetto.dev> opens. Overlapping ones get a track each.
+    /// The finished commands as Trace Event JSON, for <https://ui.perfetto.dev>. Overlapping ones get a track each.
     #[must_use]
     pub fn to_perfetto(&self) -> String {
         let microseconds = |at: Instant| (at - self.start).as_secs_f64() * 1e6;

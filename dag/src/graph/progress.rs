@@ -17,6 +17,17 @@ pub enum Status {
 }
 
 /// When a command was submitted, started and ended. A GPU's own clock times its commands.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// let queue = Queue::builder(Device::best()?).profiling().build()?;
+/// let event = queue.submit_blocking(|h| h.fill(&Buffer::zeros(1000), 1.0_f32))?;
+/// event.wait()?;
+///
+/// let profile = event.profile().expect("it has finished");
+/// assert_eq!(profile.started() + profile.duration(), profile.ended());
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Profile {
     pub(crate) submitted: Instant,
