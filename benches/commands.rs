@@ -57,7 +57,7 @@ struct Pattern {
     name: &'static str,
     record: fn(Handler, &Buffer<u32>) -> Result<CommandGroup, RecordError>,
     /// What each command adds to the buffer's element.
-    step: u32,
+    increment: u32,
 }
 
 const START: u32 = 7;
@@ -69,7 +69,7 @@ const PATTERNS: [Pattern; 2] = [
             let x = h.write(x);
             h.single_task(kernel!(|| x[0] += 1))
         },
-        step: 1,
+        increment: 1,
     },
     Pattern {
         name: "readers",
@@ -80,7 +80,7 @@ const PATTERNS: [Pattern; 2] = [
                 let _seen = x[(x[0] - START) as usize];
             }))
         },
-        step: 0,
+        increment: 0,
     },
 ];
 
@@ -118,7 +118,7 @@ fn measure(device: &Device, pattern: &Pattern, commands: u32) -> Result<Cost, Bo
     std::thread::sleep(Duration::from_millis(50));
     let kept = LIVE_BYTES.load(Relaxed) - before;
     let got = x.read().wait()?[0];
-    let want = START + pattern.step * commands;
+    let want = START + pattern.increment * commands;
     if got != want {
         return Err(format!("{}: wrong result: {got}, not {want}", pattern.name).into());
     }

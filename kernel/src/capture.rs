@@ -26,9 +26,11 @@ pub struct SingleScope;
 pub trait Capture<Scope> {
     type Argument: Argument;
 
+    /// Copies a captured variable into the argument that it becomes in this scope.
     fn capture(&self) -> Self::Argument;
 }
 
+/// Captures a variable for a kernel of this scope.
 #[inline]
 pub fn capture<Scope, T: Capture<Scope> + ?Sized>(value: &T) -> T::Argument {
     value.capture()

@@ -15,6 +15,18 @@ use crate::trace::tracer;
 ///
 /// The listed accessors change type inside it: a `Read` becomes a row-major `&[T]`, a `Write` the item's own
 /// `&mut T`, and `Chunks` its own `&mut [T]`. Everything else is moved in. A CUDA queue refuses the kernel.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// let queue = Queue::new(Device::host()?);
+/// let (x, digits) = (Buffer::from_vec(vec![7_u32, 42, 1000]), Buffer::<usize>::zeros(3));
+/// queue.submit_blocking(|mut h| {
+///     let (x, digits) = (h.read(&x), h.write(&digits));
+///     h.parallel_for(3, (), host_kernel!([x, digits], |i| *digits = x[i].to_string().len()))
+/// })?;
+/// assert_eq!(*digits.read().wait()?, [1, 2, 4]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[macro_export]
 macro_rules! host_kernel {
     ([$($accessor:ident),* $(,)?], $(move)? |$id:pat_param $(, $reducer:pat_param)*| $body:expr $(,)?) => {{
@@ -35,6 +47,7 @@ macro_rules! __list {
     ($first:ident $($rest:ident)*) => { ($first, $crate::__list!($($rest)*)) };
 }
 
+/// What `host_kernel!` calls. Only the reductions are traced.
 pub fn host_kernel<I: Id, R: ReducerCount<REDUCERS>, A: HostAccessor<I>, F, const REDUCERS: usize>(
     _: Signature<I, R, REDUCERS>,
     site: &'static Site,

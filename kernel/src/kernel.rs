@@ -23,6 +23,24 @@ use crate::trace::tracer;
 ///
 /// [`kernel!`](crate::kernel!) and [`group_kernel!`](crate::group_kernel!) make one. To return one from a function,
 /// write `Kernel<usize, (), impl KernelBody<usize, ()>>`.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// use windrow::{Kernel, KernelBody, Write};
+///
+/// fn scale(x: Write<f32>, factor: f32) -> Kernel<usize, (), impl KernelBody<usize, ()>> {
+///     kernel!(|i| x[i] *= factor)
+/// }
+///
+/// let x = Buffer::from_vec(vec![1.0, 2.0]);
+/// queue.submit_blocking(|mut h| {
+///     let x = h.write(&x);
+///     h.parallel_for(x.len(), (), scale(x, 3.0))
+/// })?;
+/// assert_eq!(*x.read().wait()?, [3.0, 6.0]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[must_use = "a kernel runs only once a handler records it"]
 pub struct Kernel<I, R, B> {
     pub(crate) body: B,

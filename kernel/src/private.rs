@@ -14,12 +14,14 @@ pub use crate::trace::calls::PlainFunction;
 pub use crate::trace::handle::{Ref, StandIn, Val};
 pub use crate::trace::site::Site;
 
+/// The traits of the built-in methods, which the macros' output imports with a glob.
 pub mod methods {
     pub use crate::host::shape::ShapeMethods as _;
     pub use crate::lang::methods::{FloatMethods as _, HalfMethods as _, IntegerMethods as _, NumberMethods as _};
     pub use crate::trace::methods::{ArrayTwins as _, AtomicBitTwins as _, AtomicTwins as _, ShapeTwins as _};
 }
 
+/// What a kernel's twin calls to record IR.
 pub mod twin {
     pub use crate::trace::calls::{Call, confirm_callee};
     pub use crate::trace::control::{Branch, Label, fail};

@@ -34,35 +34,51 @@ pub trait Reductions: ReductionList<Results = Self::Output> {
 /// Part of a device's result: the roots of neighbouring subtrees of one level, or the words of an exact sum.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
+    /// The first leaf of the first subtree, a shard's offset included.
     pub first: usize,
+    /// Each subtree has `2^level` leaves.
     pub level: u32,
+    /// The first value, in host memory. It need not be aligned.
     pub start: *const u8,
+    /// The number of accumulators or words, not of bytes.
     pub len: usize,
 }
 
 /// Visits the runs of the reduction at a position.
 pub type VisitRuns<'a> = dyn Fn(usize, &mut dyn FnMut(Run)) + 'a;
 
+/// What recording and the back ends do with a kernel's reductions. It seals [`Reductions`].
 pub trait ReductionList: Reducers + Send + Sync {
     /// One host thread's state.
     type Sinks: Send + 'static;
+    /// The same type as [`Reductions::Output`].
     type Results;
 
+    /// Visits each placement in order, for recording to resolve.
     fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement), _: Seal);
     /// Visits each placement with the bytes of its identity.
     fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]), _: Seal);
 
+    /// Makes one thread's state, with room for `capacity` leaves.
+    ///
     /// # Safety
     /// The bindings must hold the targets for as long as the sinks live. `capacity` is a power of two.
     unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Self::Sinks;
+    /// Where the items of the next piece write. It is valid until the sinks are used again.
     fn cursor(sinks: &mut Self::Sinks, _: Seal) -> Self::Cursor;
+    /// Folds these leaves, which belong to the items from `linear` on. If `clear`, they become holes.
     fn flush(sinks: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool, _: Seal);
     /// Like `flush`, after a piece that folds.
     fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize, _: Seal);
+    /// Ends the thread's part, after its last piece.
     fn end(sinks: &mut Self::Sinks, _: Seal);
+    /// Takes in another thread's ended sinks of the same run.
     fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks, _: Seal);
+    /// Stores the results that go to buffers, and gives the others.
     fn conclude(sinks: Self::Sinks, _: Seal) -> Self::Results;
 
+    /// Makes the results of what a device left. `position` is this reduction's in its tuple, or else 0.
+    ///
     /// # Safety
     /// `runs(k)` must give reduction `k`'s accumulators, or words, in order. It is asked only for results by value.
     unsafe fn decode(&self, position: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results;

@@ -188,8 +188,8 @@ impl Node {
         let mark = state.mark.as_ref().filter(|_| self.launcher == earlier.launcher);
         own.behind.extend(mark.map(|mark| (mark.clone(), carries_failure)));
         let blocks = mark.is_none();
-        own.blockers = own.blockers + usize::from(blocks);
-        own.unfinished = own.unfinished + 1;
+        own.blockers += usize::from(blocks);
+        own.unfinished += 1;
         state.successors.push(Edge { to: self.clone(), carries_failure, blocks });
     }
 

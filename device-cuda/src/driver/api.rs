@@ -19,6 +19,7 @@ pub struct Status(pub u32);
 impl Status {
     pub const SUCCESS: Self = Self(0);
     pub const OUT_OF_MEMORY: Self = Self(2);
+    pub const STUB_LIBRARY: Self = Self(34);
     pub const NOT_READY: Self = Self(600);
 
     pub fn describe(self) -> String {

@@ -37,9 +37,14 @@ fn unavailable(message: impl std::fmt::Display) -> Error {
 pub fn device_count() -> Result<usize, Error> {
     let status = cuInit(0);
     if status != Status::SUCCESS {
-        let advice =
-            "check the driver with `nvidia-smi` and the variable CUDA_VISIBLE_DEVICES, or choose the device `host`";
-        return Err(unavailable(format_args!("the CUDA driver has no device: {}; {advice}", status.describe())));
+        let advice = match status {
+            Status::STUB_LIBRARY => "the `libcuda.so.1` on the loader's path is a stub: install a driver",
+            _ => "check the driver with `nvidia-smi` and the variable CUDA_VISIBLE_DEVICES",
+        };
+        return Err(unavailable(format_args!(
+            "the CUDA driver has no device: {}; {advice}, or choose the device `host`",
+            status.describe()
+        )));
     }
     // SAFETY: the driver is initialised.
     create("counting devices", |count| unsafe { cuDeviceGetCount(count) }).map(|count| count as usize)

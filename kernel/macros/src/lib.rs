@@ -28,6 +28,22 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 ///
 /// The id is a `usize`, or an array that `|[row, column]|` or `|i @ [row, column]|` takes apart. It also answers
 /// `linear()`, `range()` and `offset()`. The manual's `docs/kernel-language.md` lists the constructs and methods.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let (y, step) = (Buffer::<f32>::zeros(4), 0.5);
+/// let total = queue.submit_blocking(|mut h| {
+///     let y = h.write(&y);
+///     h.parallel_for(y.len(), sum::<f32>(), kernel!(|i, total| {
+///         y[i] = step * i as f32;
+///         total.combine(y[i]);
+///     }))
+/// })?;
+/// assert_eq!(total.wait()?, 3.0);
+/// assert_eq!(*y.read().wait()?, [0.0, 0.5, 1.0, 1.5]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[proc_macro]
 pub fn kernel(input: TokenStream) -> TokenStream {
     finish(kernel::expand(input.into(), false))
@@ -36,12 +52,83 @@ pub fn kernel(input: TokenStream) -> TokenStream {
 /// Makes a kernel that runs once per work-group of an `NdRange`: `group_kernel!(|g, reducers..| ..)`.
 ///
 /// `g.each(|i| ..)` runs a phase over the group's items, waits for all of them, and gives their values as local memory.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let y = Buffer::from_iter(1..=6_u32);
+/// queue.submit_blocking(|mut h| {
+///     let y = h.write(&y);
+///     h.parallel_for(NdRange::new(6, 3), (), group_kernel!(|g| {
+///         let tile = g.each(|i| y[i]);
+///         g.each(|i| y[i] = tile[g.local_len() - 1 - i.local()]);
+///     }))
+/// })?;
+/// assert_eq!(*y.read().wait()?, [3, 2, 1, 6, 5, 4]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[proc_macro]
 pub fn group_kernel(input: TokenStream) -> TokenStream {
     finish(kernel::expand(input.into(), true))
 }
 
-/// Lets kernels call a function, or the functions of an `impl` block. They stay callable from ordinary Rust.
+/// Lets kernels call a function, or the functions of an `impl` block or a `trait`.
+///
+/// They stay callable from ordinary Rust, and have the kernel's arithmetic there too.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// #[device]
+/// fn square(x: u8) -> u8 {
+///     x * x
+/// }
+///
+/// let total = queue.submit_blocking(|h| {
+///     h.parallel_for(4, sum::<u8>(), kernel!(|i, total| total.combine(square(i as u8))))
+/// })?;
+/// assert_eq!(total.wait()?, 14);
+/// assert_eq!(square(16), 0); // It wraps in every build profile.
+/// # Ok::<(), windrow::Error>(())
+/// ```
+///
+/// # Names in a kernel
+/// A name means the same on every device. These rules hold in kernels and in device functions:
+///
+/// - A method call, `x.m()` or `T::m()`, sees only `#[device]` methods, and ranks those as Rust does. A plain method of
+///   the same name is passed over, even where ordinary Rust would choose it.
+/// - A free function's name may mean, where it is called, a plain function that hides the device function. That call is
+///   refused when the kernel is recorded, with `ErrorKind::Unsupported`.
+/// - So is a field that is reached through a `Deref` of your own. Name each field on the way to it.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// mod library {
+///     #[windrow::device]
+///     pub fn answer() -> u32 {
+///         42
+///     }
+/// }
+/// use library::*;
+///
+/// // This hides the imported one.
+/// fn answer() -> u32 {
+///     7
+/// }
+///
+/// # fn main() -> Result<(), windrow::Error> {
+/// # let queue = Queue::new(Device::best()?);
+/// let submitted = queue.submit_blocking(|h| {
+///     h.parallel_for(1, sum::<u32>(), kernel!(|_, total| total.combine(answer())))
+/// });
+/// assert_eq!(submitted.unwrap_err().kind(), windrow::ErrorKind::Unsupported);
+/// # Ok(())
+/// # }
+/// ```
+///
+/// # Panics
+/// Called from ordinary Rust, a device function panics where it would fail a work-item: on a bad index, an integer
+/// division by zero or a failed assertion.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     let item = proc_macro2::TokenStream::from(item);
@@ -53,6 +140,24 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Lets a `Copy` struct of elements be used in buffers, kernels and reductions.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// #[derive(Clone, Copy, Element)]
+/// struct Particle {
+///     position: f32,
+///     speed: f32,
+/// }
+///
+/// let particles = Buffer::from_vec(vec![Particle { position: 1.0, speed: 0.5 }]);
+/// queue.submit_blocking(|mut h| {
+///     let particles = h.write(&particles);
+///     h.parallel_for(1, (), kernel!(|i| particles[i].position += particles[i].speed))
+/// })?;
+/// assert_eq!(particles.read().wait()?[0].position, 1.5);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(derive::expand))

@@ -13,6 +13,7 @@ use crate::lang::element::{Element, bytes_of, zeroed};
 /// Where an access lies in host memory while a stage runs.
 #[derive(Clone, Copy, Debug)]
 pub struct Binding {
+    /// The access's first element, which for a slice is not the buffer's first.
     pub start: *mut u8,
     /// Whether own elements start as zero, whatever the memory holds.
     pub fresh: bool,
@@ -24,19 +25,28 @@ pub trait Argument: Copy + Send + Sync + 'static {
     type Bound: Copy;
     /// What one item holds.
     type State;
+    /// What the kernel's body gets for it.
     type View<'a>;
 
+    /// Visits each value or access, in the order of the program's parameters.
     fn describe(&self, visit: &mut dyn FnMut(Captured<'_>));
+    /// Lends an open item's state to the body.
     fn view(state: &mut Self::State) -> Self::View<'_>;
 
+    /// Looks up the addresses, once for each piece.
+    ///
     /// # Safety
     /// The bindings must be live.
     unsafe fn bind(&self, bindings: &[Binding]) -> Self::Bound;
 
+    /// Starts the item at `at`, and loads its own elements.
+    ///
     /// # Safety
     /// The bindings must be live, and only this item may be open at `at`. `inside` needs `covers(at)`.
     unsafe fn open(bound: &Self::Bound, at: [usize; 3], inside: bool) -> Self::State;
 
+    /// Ends an item, and stores its own elements.
+    ///
     /// # Safety
     /// The state must come from `open`, with the bindings still live.
     #[inline(always)]
@@ -130,6 +140,7 @@ fn prefetch<T>(elements: &Elements<T>, first: [usize; 3], len: usize) {
     }
 }
 
+/// An element that was captured by copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Value<T>(pub(crate) T);
 
@@ -157,6 +168,7 @@ impl<T: Element> Argument for Value<T> {
     }
 }
 
+/// A read accessor. If `HOISTED`, the loop checks the own index once for many items.
 #[derive(Clone, Copy, Debug)]
 pub struct Shared<T, const D: usize, const HOISTED: bool>(pub(crate) Read<T, D>);
 

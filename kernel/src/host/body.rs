@@ -9,12 +9,15 @@ use crate::seal::Seal;
 /// Consecutive work-items in row-major order, or for a group kernel the one group numbered `first`.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece {
+    /// The position in the range, counted from 0 whatever its offset.
     pub first: usize,
+    /// The number of work-items.
     pub len: usize,
     /// Whether each sweep reuses the first leaves, and folds them at once, while the next loads are under way.
     pub folds: bool,
 }
 
+/// A kernel's captures and closure, with the loop that runs its items.
 pub trait Body<I, R: Reducers>: Send + Sync + 'static {
     /// Visits the captures in the order of the program's parameters.
     fn describe(&self, visit: &mut dyn FnMut(Captured<'_>), _: Seal);

@@ -81,8 +81,8 @@ where
     }
 
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor, _: Seal) {
-        // SAFETY: the caller promised live bindings.
         let space = *space;
+        // SAFETY: the caller promised live bindings.
         let bound = unsafe { self.captures.bind(bindings) };
         let mut at = unflatten(piece.first, space.shape);
         let mut done = 0;

@@ -9,6 +9,7 @@ use crate::seal::SEAL;
 
 macro_rules! binary {
     ($($name:ident<$bound:ident>($a:ident, $b:ident) -> $result:ty = $body:expr;)*) => {$(
+        #[doc = concat!("The operator `", stringify!($name), "`, on two `", stringify!($bound), "` values of one type.")]
         #[inline(always)]
         pub fn $name<T: $bound>($a: T, $b: T) -> $result {
             $body
@@ -33,46 +34,55 @@ binary! {
     ge<Primitive>(a, b) -> bool = a >= b;
 }
 
+/// `value << by`, with the amount taken modulo the width.
 #[inline(always)]
 pub fn shl<T: Integer, S: Integer>(value: T, by: S) -> T {
     value.shifted_left(by.convert(SEAL), SEAL)
 }
 
+/// `value >> by`, with the amount taken modulo the width. A signed value keeps its sign.
 #[inline(always)]
 pub fn shr<T: Integer, S: Integer>(value: T, by: S) -> T {
     value.shifted_right(by.convert(SEAL), SEAL)
 }
 
+/// `-value`. An integer wraps.
 #[inline(always)]
 pub fn neg<T: Negatable>(value: T) -> T {
     value.negated(SEAL)
 }
 
+/// `!value`: logical for a `bool`, and bitwise for an integer.
 #[inline(always)]
 pub fn not<T: Bits>(value: T) -> T {
     !value
 }
 
+/// `value as To`, for generic types too.
 #[inline(always)]
 pub fn cast<From: Primitive, To: Number>(value: From) -> To {
     value.convert(SEAL)
 }
 
+/// `a * b + c` under `fast_math`: fused if the processor has FMA.
 #[inline(always)]
 pub fn product_add<T: Number>(has_fma: bool, a: T, b: T, c: T) -> T {
     if has_fma { a.in_kernel_mul_add(b, c) } else { a.times(b, SEAL).plus(c, SEAL) }
 }
 
+/// `a * b - c`, fused as [`product_add`] is.
 #[inline(always)]
 pub fn product_sub<T: Number>(has_fma: bool, a: T, b: T, c: T) -> T {
     product_add(has_fma, a, b, c.negated(SEAL))
 }
 
+/// `c + a * b`, fused as [`product_add`] is.
 #[inline(always)]
 pub fn add_product<T: Number>(has_fma: bool, c: T, a: T, b: T) -> T {
     product_add(has_fma, a, b, c)
 }
 
+/// `c - a * b`, fused as [`product_add`] is.
 #[inline(always)]
 pub fn sub_product<T: Number>(has_fma: bool, c: T, a: T, b: T) -> T {
     product_add(has_fma, a.negated(SEAL), b, c)
@@ -84,16 +94,19 @@ pub fn element<T: Element>(value: T) -> T {
     value
 }
 
+/// Makes an index into local memory of a row-major position, for scans and reductions.
 #[inline(always)]
 pub fn linear(position: usize) -> Linear {
     Linear(position)
 }
 
+/// The literal index `0`, as a type that lets a view answer from its copy of the first element.
 #[inline(always)]
 pub fn zero() -> Zero {
     Zero
 }
 
+/// Only `()`. It is a trait for the sake of its message.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot give a `{Self}` as its result",
     note = "write `y[i] = value` or `total.combine(value)`, or end with `;` to drop the value"
@@ -102,9 +115,11 @@ pub trait Nothing {}
 
 impl Nothing for () {}
 
+/// Takes the value of a kernel's body, and so demands that it has none.
 #[inline(always)]
 pub fn nothing<T: Nothing>(_: T) {}
 
+/// Stops the work-item with an assertion's message.
 #[inline(always)]
 pub fn fail(message: &'static str) -> ! {
     raise(Check::Assertion(message), 0, 0)

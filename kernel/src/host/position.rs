@@ -17,6 +17,7 @@ pub struct Zero;
 #[derive(Clone, Copy, Debug)]
 pub struct Linear(pub usize);
 
+/// An index that can read any element of a view of rank `D`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an index of rank {D}",
     note = "rank 1 takes a `usize` (convert with `as usize`), rank 2 `[row, column]`, and rank 3 an array of three"
@@ -24,10 +25,13 @@ pub struct Linear(pub usize);
 pub trait Position<const D: usize>: Copy {
     /// Whether this is the token of the running item or group.
     const IS_OWN: bool = false;
+    /// Whether this is [`Zero`].
     const IS_ZERO: bool = false;
 
+    /// The index on three axes, padded in front with zeros.
     fn axes(self) -> [usize; 3];
 
+    /// Whether the loop has already checked it against every hoisted view.
     #[inline(always)]
     fn is_inside(self) -> bool {
         false
@@ -78,6 +82,7 @@ impl<I: Shape<D>, const D: usize> Position<D> for OwnGroup<I> {
     }
 }
 
+/// An index that no other item or group has, and so may write. Only the loops make one.
 #[diagnostic::on_unimplemented(
     message = "a write accessor of rank {D} can be indexed only by the work-item's own id",
     label = "another work-item may use this element",

@@ -14,6 +14,7 @@ pub trait Reducers: 'static {
     /// A tuple with one reducer per reduction.
     type View<'a>;
 
+    /// Lends an open item's leaves to the body.
     fn view(leaves: &mut Self::Leaves, _: Seal) -> Self::View<'_>;
 
     /// Starts leaf `k` for the item at row-major position `linear`, or goes on with it if `resume`.
@@ -22,6 +23,8 @@ pub trait Reducers: 'static {
     /// The cursor must be live, with room for leaf `k`, and used by no other item meanwhile.
     unsafe fn open(cursor: &Self::Cursor, k: usize, linear: usize, resume: bool, _: Seal) -> Self::Leaves;
 
+    /// Ends an item, and stores its leaves.
+    ///
     /// # Safety
     /// The cursor that opened the leaves must still be live.
     unsafe fn close(leaves: Self::Leaves, _: Seal);

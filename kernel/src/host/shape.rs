@@ -6,19 +6,23 @@ use crate::seal::SEAL;
 
 /// `len`, `is_empty` and `shape`, on everything that can be indexed.
 pub trait ShapeMethods<const D: usize> {
+    /// The shape on three axes, padded in front with ones.
     fn extents(&self) -> [usize; 3];
 
+    /// `len`: the product of the extents.
     #[inline(always)]
     fn in_kernel_len(&self) -> usize {
         let [planes, rows, columns] = self.extents();
         planes * rows * columns
     }
 
+    /// `is_empty`: whether any extent is zero.
     #[inline(always)]
     fn in_kernel_is_empty(&self) -> bool {
         self.in_kernel_len() == 0
     }
 
+    /// `shape`: the extents without their padding.
     #[inline(always)]
     fn in_kernel_shape(&self) -> [usize; D] {
         Axes::from_axes(self.extents(), SEAL)

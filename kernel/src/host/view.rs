@@ -11,6 +11,27 @@ use crate::lang::fault::check_index;
 /// A [`Read`](crate::Read) accessor inside a kernel: the type to give a device function's parameter.
 ///
 /// It is indexed like the buffer, and has `len()`, `is_empty()` and `shape()`.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// #[device]
+/// fn trace(matrix: View<f32, 2>) -> f32 {
+///     let mut total = 0.0;
+///     for k in 0..matrix.shape()[0] {
+///         total += matrix[[k, k]];
+///     }
+///     total
+/// }
+///
+/// let (matrix, y) = (Buffer::from_vec(vec![1.0, 2.0, 3.0, 4.0]).reshape([2, 2])?, Buffer::<f32>::zeros(1));
+/// queue.submit_blocking(|mut h| {
+///     let (matrix, y) = (h.read(&matrix), h.write(&y));
+///     h.single_task(kernel!(|| y[0] = trace(matrix)))
+/// })?;
+/// assert_eq!(*y.read().wait()?, [5.0]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct View<'a, T, const D: usize = 1> {
     pub(crate) elements: Elements<T>,
@@ -73,6 +94,7 @@ impl<T, I: OwnPosition<D>, const D: usize> IndexMut<At<I>> for OwnedView<T, D> {
     }
 }
 
+/// A chunk accessor inside a kernel. It lends only the running item's chunk.
 #[derive(Debug)]
 pub struct ChunkView<T> {
     pub(crate) elements: Elements<T>,
@@ -111,6 +133,7 @@ impl<T, I: OwnPosition<1>> IndexMut<At<I>> for ChunkView<T> {
     }
 }
 
+/// An atomic or scatter accessor, or a single task's write accessor. Any index in bounds will do.
 #[derive(Debug)]
 pub struct AnywhereView<T, const D: usize>(pub(crate) Elements<T>);
 

@@ -3,28 +3,42 @@
 use super::code::{AtomicOperation, Check, Expr, Statement};
 use super::types::Type;
 
+/// A variable or a function's parameter. All functions share one table of them.
 #[derive(Debug)]
 pub struct Variable {
+    /// The user's name, which need not be unique. It is empty for a temporary.
     pub name: &'static str,
+    /// The type of what it holds.
     pub ty: Type,
+    /// Whether it may change after its declaration.
     pub mutable: bool,
     /// Local memory that other items read, and so cannot live in a register.
     pub shared: bool,
 }
 
+/// A device function for one set of generic arguments, or the kernel's own body.
 #[derive(Debug, Default)]
 pub struct Function {
+    /// Its name in the source, without a path or generic arguments.
     pub name: &'static str,
+    /// Whether it is a method of the language, which `fast_math` may replace by the device's own.
     pub builtin: bool,
+    /// Positions in `Program::variables`, in the order of the arguments.
     pub parameters: Vec<usize>,
+    /// What it returns, or `None` for the kernel's own body.
     pub result: Option<Type>,
+    /// Its statements, in order.
     pub body: Vec<Statement>,
+    /// Whether it has a `Fail`, or calls a function that is fallible.
     pub fallible: bool,
 }
 
+/// What a kernel may do with a capture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParameterKind {
+    /// An element, passed by copy.
     Value,
+    /// Read at any index, and never written.
     Read,
     /// Only the own element is reached.
     Owned,
@@ -34,45 +48,67 @@ pub enum ParameterKind {
     Anywhere,
 }
 
+/// One capture of a kernel. Each launch gives it a value.
 #[derive(Debug)]
 pub struct Parameter {
+    /// The captured variable's name, for messages and generated code.
     pub name: &'static str,
+    /// Which elements it reaches, and how.
     pub kind: ParameterKind,
+    /// An element type for a value, and a [`Type::View`] for an accessor.
     pub ty: Type,
+    /// Whether the kernel has an `Own` of it, and so a `CheckOwn`.
     pub own_indexed: bool,
+    /// Whether it is used between phases, where the own element is the group's.
     pub group_scope: bool,
 }
 
 /// How the contributions to a reduction are brought together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {
+    /// As the device finds fastest.
     AnyOrder,
+    /// In the fixed tree over the items' leaves.
     Tree,
     /// A float sum, held as one long integer.
     Exact,
 }
 
+/// Which items feed which results of a reduction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spread {
+    /// All items feed one result.
     Whole,
+    /// Each contribution names its result.
     Bins,
+    /// Each line along an axis has a result.
     Axis,
+    /// The items are part of a longer range, so the roots of their subtrees are kept apart.
     Shard,
 }
 
 /// A reduction's algebra, as positions in `Program::functions`.
 #[derive(Debug)]
 pub struct Reduction {
+    /// The order that the device must keep.
     pub strategy: Strategy,
+    /// How many results there are, and which items feed each.
     pub spread: Spread,
+    /// Whether the bits are promised, which rules out `fast_math` and float atomic adds in the kernel.
     pub deterministic: bool,
+    /// What `combine` works on.
     pub accumulator: Type,
+    /// What the event or the target buffer gets.
     pub value: Type,
     /// Leaves every bit of the other operand as it is, and so stands for a hole.
     pub neutral: Expr,
+    /// Makes an accumulator of a contribution.
     pub lift: usize,
+    /// Joins two accumulators, the earlier one first.
     pub combine: usize,
+    /// Makes an accumulator of a target's old value.
     pub from_value: usize,
+    /// Makes the result of the last accumulator.
     pub to_value: usize,
     /// For an exact sum: the functions that split a float into limbs, and that round the limbs to a float.
     pub exact: Option<[usize; 2]>,
@@ -83,21 +119,31 @@ pub struct Reduction {
 /// A traced kernel.
 #[derive(Debug, Default)]
 pub struct Program {
+    /// The number of axes of an id: 1 to 3, or 0 for a single task.
     pub rank: usize,
+    /// Whether a device may contract, regroup and approximate float arithmetic.
     pub fast_math: bool,
+    /// Whether the body runs once for each work-group, and not for each item.
     pub grouped: bool,
     /// Ordinary Rust, of which only the reductions were traced.
     pub host_only: bool,
+    /// The captures, in the order in which the host's form describes them.
     pub parameters: Vec<Parameter>,
+    /// In the order of the kernel's reducers.
     pub reductions: Vec<Reduction>,
+    /// Those of the body and of all functions.
     pub variables: Vec<Variable>,
+    /// Each comes after all that it calls.
     pub functions: Vec<Function>,
+    /// The kernel's closure.
     pub body: Function,
     /// The first entry is the index check of `CheckOwn`.
     pub checks: Vec<Check>,
+    /// Whether an item may loop, so that `operations` does not bound its work.
     pub has_loops: bool,
     /// Whether it reaches memory at indices other than its own and constants.
     pub gathers: bool,
+    /// Whether it adds to a float atomically, so that its bits depend on timing.
     pub has_float_atomic_add: bool,
     /// A rough count of the operations in one pass through an item.
     pub operations: usize,

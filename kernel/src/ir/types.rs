@@ -2,17 +2,25 @@
 
 use std::sync::Arc;
 
+/// A type without parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
+    /// One byte that is 0 or 1.
     Bool,
+    /// A two's-complement integer of this many bits. `isize` has 64.
     Signed(u8),
+    /// An unsigned integer of this many bits. `usize` has 64.
     Unsigned(u8),
+    /// An IEEE 754 float of 32 or 64 bits.
     Float(u8),
+    /// IEEE 754 half precision, for storage only.
     F16,
+    /// The upper half of an `f32`, for storage only.
     Bf16,
 }
 
 impl Scalar {
+    /// In bytes. It is the alignment too.
     pub fn size(self) -> usize {
         match self {
             Self::Bool => 1,
@@ -34,12 +42,18 @@ impl Scalar {
     }
 }
 
+/// The type of a value in the IR. Only the first four kinds are elements.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
+    /// `()`, which takes no room.
     Unit,
+    /// A number or a `bool`.
     Scalar(Scalar),
+    /// An element type and a length.
     Array(Arc<Type>, usize),
+    /// A struct, or a tuple that is not empty.
     Record(Arc<Record>),
+    /// A reference to an element, shared or mutable.
     Pointer(Arc<Type>),
     /// Elements in device memory, with their rank.
     View(Arc<Type>, usize),
@@ -50,21 +64,31 @@ pub enum Type {
 /// A struct or a tuple, with its fields in declaration order.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Record {
+    /// The struct's name without generic arguments, or `Tuple`. It need not be unique.
     pub name: &'static str,
+    /// In bytes, with padding.
     pub size: usize,
+    /// In bytes.
     pub align: usize,
+    /// Their offsets need not rise, since rustc may reorder them.
     pub fields: Vec<Field>,
 }
 
+/// One field of a [`Record`].
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Field {
+    /// Its name, or in a tuple its position as text.
     pub name: &'static str,
+    /// In bytes from the record's start.
     pub offset: usize,
+    /// Always an element type.
     pub ty: Type,
 }
 
 impl Type {
+    /// The type of conditions.
     pub const BOOL: Self = Self::Scalar(Scalar::Bool);
+    /// The type of ids, indices and lengths: `usize`.
     pub const INDEX: Self = Self::Scalar(Scalar::Unsigned(64));
 
     /// The size of an element type.

@@ -13,7 +13,9 @@ use crate::seal::SEAL;
 /// One access of one command group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot {
+    /// The id of the group, by which another group refuses the accessor.
     pub group: u64,
+    /// The position among that group's accesses.
     pub index: usize,
     /// Padded in front with ones.
     pub shape: [usize; 3],
@@ -22,12 +24,17 @@ pub struct Slot {
 /// How a command uses an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
+    /// Any element is read, and none is written.
     Read,
+    /// Each item reads and writes the element at its own id.
     Owned,
+    /// Each item reads and writes its own run of this many elements.
     Chunks(usize),
     /// Any element is written, which only a lone work-item may do.
     Exclusive,
+    /// Any element is written. The user, or a reduction's back end, rules out races.
     Scatter,
+    /// Any element is updated, by atomic operations only.
     Atomic,
 }
 
@@ -76,6 +83,7 @@ pub trait Token: Copy + Send + Sync + 'static {
     }
 }
 
+/// Nothing implements it. Its message is what indexing an accessor in ordinary Rust gives.
 #[diagnostic::on_unimplemented(
     message = "an accessor can be indexed only inside a kernel",
     note = "write the closure as `kernel!(|i| ..)`; on the host, use `buffer.read()` or a host task"
@@ -144,12 +152,46 @@ accessors! {
     /// Lets each work-item read and write its own element, `y[i]`. A single task or a host task reaches every element.
     Write;
     /// Lets every work-item update any element, through `fetch_add` and its kin. The operations are relaxed.
+    ///
+    /// Each operation but `store` gives the old value.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let (slots, next) = (Buffer::<u32>::zeros(4), Buffer::<u32>::zeros(1));
+    /// queue.submit_blocking(|mut h| {
+    ///     let (slots, next) = (h.write(&slots), h.atomic(&next));
+    ///     h.parallel_for(4, (), kernel!(|i| slots[i] = next[0].fetch_add(1)))
+    /// })?;
+    ///
+    /// // Each item got another ticket, in any order.
+    /// let mut tickets = slots.into_vec().wait()?;
+    /// tickets.sort();
+    /// assert_eq!(tickets, [0, 1, 2, 3]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     Atomic;
     /// Lets a kernel read and write any element. Whoever made it promised that no two items race.
     Scatter;
 }
 
 /// Lets each work-item of a one-dimensional range read and write its own run of elements, `y[i][k]`.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let y = Buffer::<usize>::zeros(5);
+/// queue.submit_blocking(|mut h| {
+///     let y = h.write(&y).chunks(2);
+///     h.parallel_for(y.len(), (), kernel!(|i| {
+///         for k in 0..y[i].len() {
+///             y[i][k] = 10 * i + k;
+///         }
+///     }))
+/// })?;
+/// assert_eq!(*y.read().wait()?, [0, 1, 10, 11, 20]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Chunks<T> {
     pub(crate) whole: Write<T>,
@@ -183,6 +225,22 @@ impl<T: Element, const D: usize> Write<T, D> {
     }
 
     /// Gives item `i` everything under index `i` of the first axis: for a matrix, its row.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let matrix = Buffer::from_iter(1..=6_u32).reshape([2, 3])?;
+    /// queue.submit_blocking(|mut h| {
+    ///     let rows = h.write(&matrix).rows();
+    ///     h.parallel_for(rows.len(), (), kernel!(|i| {
+    ///         for k in 1..3 {
+    ///             rows[i][k] += rows[i][k - 1];
+    ///         }
+    ///     }))
+    /// })?;
+    /// assert_eq!(*matrix.read().wait()?, [1, 3, 6, 4, 9, 15]);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     #[must_use]
     pub fn rows(self) -> Chunks<T> {
         self.chunks(saturating_product(&self.shape()[1..]))

@@ -14,11 +14,14 @@ use crate::seal::{SEAL, Seal};
 )]
 pub trait AtomicElement: Number + Word {}
 
+/// How the host updates a number atomically. It seals [`AtomicElement`].
 pub trait Word: Copy {
+    /// The atomic integer of the same size, which holds the number's bits.
     type Cell;
 
     /// Replaces the value by `update`'s unless that is `None`, and returns the old one.
     fn update(cell: &Self::Cell, update: impl Fn(Self) -> Option<Self>, _: Seal) -> Self;
+    /// Adds, and returns the old value. An integer takes one instruction, and a float a loop.
     fn add(cell: &Self::Cell, value: Self, _: Seal) -> Self;
 }
 

@@ -19,9 +19,12 @@ use crate::seal::{SEAL, Seal};
 )]
 pub trait Element: Layout {}
 
+/// How an element lies in memory, so that a device can lay it out alike.
+///
 /// # Safety
 /// `layout` must describe every field of the type, at its true offset, and all-zero bytes must be a valid value.
 pub unsafe trait Layout: Copy + Send + Sync + 'static {
+    /// The type in the IR, with rustc's sizes and offsets.
     fn layout(_: Seal) -> Type;
 }
 

@@ -3,6 +3,18 @@
 use crate::ir::Check;
 
 /// Why a work-item stopped. If several items fail, the event reports one of them.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// use windrow::Fault;
+///
+/// let event = queue.submit_blocking(|h| {
+///     h.parallel_for(4, sum::<usize>(), kernel!(|i, total| total.combine(12 / i)))
+/// })?;
+/// assert_eq!(event.wait().unwrap_err().fault(), Some(&Fault::DivisionByZero));
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {
@@ -71,6 +83,7 @@ pub fn raise(check: Check, index: usize, len: usize) -> ! {
     }
 }
 
+/// Stops the work-item with [`Fault::Index`] unless `index < len`.
 #[inline(always)]
 pub fn check_index(index: usize, len: usize) {
     if index >= len {

@@ -11,6 +11,23 @@ use crate::seal::{SEAL, Seal};
 /// An integer of up to 64 bits, `f32` or `f64`: the bound for kernels that are generic over their element type.
 ///
 /// A literal cannot have a generic type: write `T::ONE`, or `2.5 as T`. The trait is sealed.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// fn dot<T: Number>(queue: &Queue, x: &Buffer<T>, y: &Buffer<T>) -> Result<T, windrow::Error> {
+///     let event = queue.submit_blocking(|mut h| {
+///         let (x, y) = (h.read(x), h.read(y));
+///         h.parallel_for(x.len(), sum::<T>(), kernel!(|i, total| total.combine(x[i] * y[i])))
+///     })?;
+///     event.wait()
+/// }
+///
+/// # let queue = Queue::new(Device::best()?);
+/// let (whole, real) = (Buffer::from_vec(vec![3_i32, 4]), Buffer::from_vec(vec![0.5_f64, 2.0]));
+/// assert_eq!(dot(&queue, &whole, &whole)?, 25);
+/// assert_eq!(dot(&queue, &real, &real)?, 4.25);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a kernel has no arithmetic on `{Self}`",
     label = "not an integer, `f32` or `f64`",
@@ -28,6 +45,20 @@ pub trait Number: Arithmetic + NumberMethods + Default + Debug + Display {
 }
 
 /// A signed or unsigned integer of up to 64 bits. The trait is sealed.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// #[device]
+/// fn gcd<T: Integer>(mut a: T, mut b: T) -> T {
+///     while b != T::ZERO {
+///         (a, b) = (b, a % b);
+///     }
+///     a
+/// }
+///
+/// assert_eq!(gcd(12_u8, 18), 6);
+/// assert_eq!(gcd(35_i64, 14), 7);
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not an integer", note = "convert it with `as`")]
 pub trait Integer: Number + Bits + Shifts + IntegerMethods + Ord {
     /// The high half of the product at twice the width.
@@ -36,6 +67,17 @@ pub trait Integer: Number + Bits + Shifts + IntegerMethods + Ord {
 }
 
 /// `f32` or `f64`. The trait is sealed.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// #[device]
+/// fn logistic<T: Float>(x: T) -> T {
+///     T::ONE / (T::ONE + (-x).exp())
+/// }
+///
+/// assert_eq!(logistic(0.0_f32), 0.5);
+/// assert_eq!(logistic(f64::INFINITY), 1.0);
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` is not `f32` or `f64`", note = "convert it with `as`")]
 pub trait Float: Number + Negatable + FloatMethods + Fenceable {
     /// Not a number.
@@ -44,35 +86,52 @@ pub trait Float: Number + Negatable + FloatMethods + Fenceable {
     const INFINITY: Self;
 }
 
+/// What a kernel can compare and cast: a number or a `bool`.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot compare or cast `{Self}`",
     note = "compare numbers or `bool`s, field by field; widen `f16` and `bf16` with `.to_f32()`"
 )]
 pub trait Primitive: Element + PartialOrd {
+    /// `self as T`. It goes through the `of_` function that loses nothing of this type.
     fn convert<T: Arithmetic>(self, _: Seal) -> T;
 }
 
+/// A number's operators on the host, which are the same in every build profile.
 pub trait Arithmetic: Primitive {
+    /// Whether it is `f32` or `f64`.
     const IS_FLOAT: bool;
+    /// Whether it has negative values, as floats do.
     const IS_SIGNED: bool;
     /// Adding it changes no bit: `-0.0` for a float.
     const ADDS_NOTHING: Self;
 
+    /// `value as Self`, for a cast from any signed integer.
     fn of_i64(value: i64, _: Seal) -> Self;
+    /// `value as Self`, for a cast from any unsigned integer or a `bool`.
     fn of_u64(value: u64, _: Seal) -> Self;
+    /// `value as Self`. An integer saturates, and is 0 for a NaN.
     fn of_f32(value: f32, _: Seal) -> Self;
+    /// `value as Self`. An integer saturates, and is 0 for a NaN.
     fn of_f64(value: f64, _: Seal) -> Self;
+    /// `+`. An integer wraps.
     fn plus(self, other: Self, _: Seal) -> Self;
+    /// `-`. An integer wraps.
     fn minus(self, other: Self, _: Seal) -> Self;
+    /// `*`. An integer wraps.
     fn times(self, other: Self, _: Seal) -> Self;
+    /// `/`. An integer wraps, and a zero integer divisor stops the work-item.
     fn over(self, other: Self, _: Seal) -> Self;
+    /// `%`, with the sign of `self`. A zero integer divisor stops the work-item.
     fn modulo(self, other: Self, _: Seal) -> Self;
+    /// `-self`. An integer wraps, signed or not.
     fn negated(self, _: Seal) -> Self;
 }
 
+/// What a kernel may write `-` before: a signed integer or a float.
 #[diagnostic::on_unimplemented(message = "`{Self}` has no negative values", note = "write `x.wrapping_neg()`")]
 pub trait Negatable: Arithmetic {}
 
+/// What has `&`, `|`, `^` and `!` in a kernel: an integer or a `bool`.
 #[diagnostic::on_unimplemented(message = "`{Self}` has no bit operators", note = "use `.to_bits()` on a float")]
 pub trait Bits:
     Primitive
@@ -81,15 +140,21 @@ pub trait Bits:
     + std::ops::BitXor<Output = Self>
     + std::ops::Not<Output = Self>
 {
+    /// The identity of `|` and `^`.
     const NO_BITS: Self;
+    /// The identity of `&`.
     const ALL_BITS: Self;
 }
 
+/// An integer's shifts, which take the amount modulo the width.
 pub trait Shifts: Copy {
+    /// `<<`, which drops the high bits.
     fn shifted_left(self, by: u32, _: Seal) -> Self;
+    /// `>>`, which keeps the sign of a signed integer.
     fn shifted_right(self, by: u32, _: Seal) -> Self;
 }
 
+/// What `arithmetic_fence` takes: a float, or an array of them to any depth.
 #[diagnostic::on_unimplemented(
     message = "`arithmetic_fence` takes a float or an array of floats, not `{Self}`",
     note = "integer arithmetic is exact, and needs no fence"

@@ -9,9 +9,12 @@ use crate::seal::{SEAL, Seal};
 /// The id of a work-item: `usize`, `[usize; 2]` or `[usize; 3]`, and `()` in a single task. The trait is sealed.
 pub trait Id: Axes {}
 
+/// Converts an id or a shape to and from the three axes that back ends use.
 pub trait Axes: Element {
+    /// How many of the three are its own: the last ones.
     const RANK: usize;
 
+    /// Drops the padding in front.
     fn from_axes(axes: [usize; 3], _: Seal) -> Self;
     /// Pads the front with `fill`.
     fn to_axes(self, fill: usize, _: Seal) -> [usize; 3];
@@ -89,11 +92,32 @@ pub trait IterationRange: ToSpace {
     type Id: Id;
 }
 
+/// How a range reaches the back ends. It seals [`IterationRange`].
 pub trait ToSpace {
+    /// Checks the range, and pads it to three axes.
+    ///
+    /// # Errors
+    /// If it is backwards or too large, or its work-groups do not fit it.
     fn to_space(&self, _: Seal) -> Result<Space, RangeError>;
 }
 
 /// A range cut into work-groups of one local size, which must divide it along every axis.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let totals = Buffer::<usize>::zeros(2);
+/// queue.submit_blocking(|mut h| {
+///     let totals = h.write(&totals);
+///     // Two groups, of the items 0 to 3 and 4 to 7.
+///     h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| {
+///         let ids = g.each(|i| i);
+///         totals[g] = g.reduce(&ids, |a, b| a + b);
+///     }))
+/// })?;
+/// assert_eq!(*totals.read().wait()?, [6, 22]);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NdRange<R: IterationRange> {
     global: R,

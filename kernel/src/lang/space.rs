@@ -7,19 +7,34 @@ use crate::extents::{flatten, saturating_product};
 /// Why a range cannot be run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RangeError {
+    /// An axis ends before it starts.
     #[error("the range {start}..{end} ends before it starts")]
-    Backwards { start: usize, end: usize },
+    Backwards {
+        /// That axis's first id.
+        start: usize,
+        /// Its end, which is less.
+        end: usize,
+    },
+    /// It has more than 2^48 work-items.
     #[error("the range has more than 2^48 work-items")]
     TooLarge,
+    /// Along some axis, the work-groups do not fill it exactly.
     #[error(
         "the local size {local} does not divide the global size {global}: round the range up, and skip the extra items"
     )]
-    Indivisible { global: usize, local: usize },
+    Indivisible {
+        /// The range's extent along that axis.
+        global: usize,
+        /// A group's extent along it, which may be zero.
+        local: usize,
+    },
+    /// A work-group would have this many items, which is over [`Space::MAX_GROUP_LEN`].
     #[error("a work-group has at most 1024 items, not {0}")]
     GroupTooLarge(usize),
 }
 
 impl RangeError {
+    /// Whether the range makes sense, and is only too large. That decides the kind of the error.
     pub fn is_over_limit(&self) -> bool {
         matches!(self, Self::TooLarge | Self::GroupTooLarge(_))
     }
@@ -28,15 +43,20 @@ impl RangeError {
 /// A checked range. It always has three axes, the unused ones in front with extent 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Space {
+    /// The first id along each axis.
     pub offset: [usize; 3],
+    /// The number of items along each axis.
     pub shape: [usize; 3],
     /// All ones unless `has_groups`.
     pub local: [usize; 3],
+    /// Whether it came from an `NdRange`, as a group kernel needs.
     pub has_groups: bool,
 }
 
 impl Space {
+    /// The most items in a work-group, on every device. It is the most threads in a CUDA block.
     pub const MAX_GROUP_LEN: usize = 1024;
+    /// The one item of a single task.
     pub const SINGLE: Self = Self { offset: [0; 3], shape: [1; 3], local: [1; 3], has_groups: false };
 
     pub(crate) fn new(offset: [usize; 3], shape: [usize; 3]) -> Result<Self, RangeError> {
@@ -71,16 +91,19 @@ impl Space {
         }
     }
 
+    /// The number of work-items: at most 2^48.
     #[inline]
     pub fn count(&self) -> usize {
         saturating_product(&self.shape)
     }
 
+    /// The number of items in one work-group.
     #[inline]
     pub fn group_len(&self) -> usize {
         self.local.iter().product()
     }
 
+    /// The number of work-groups along each axis.
     #[inline]
     pub fn groups(&self) -> [usize; 3] {
         [0, 1, 2].map(|axis| self.shape[axis] / self.local[axis])

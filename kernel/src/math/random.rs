@@ -39,7 +39,7 @@ pub fn philox4x32(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
 /// generator in each work-item with the item's index as the stream. It is not for cryptography.
 ///
 /// ```
-/// # use windrow_kernel::math::Philox;
+/// # use windrow::prelude::*;
 /// let mut random = Philox::new(42, 0);
 /// let (x, y) = (random.uniform_f32(), random.uniform_f32());
 /// assert!(x != y && x < 1.0);
@@ -58,6 +58,21 @@ pub struct Philox {
 #[device]
 impl Philox {
     /// The start of the sequence for `seed` and `stream`.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// let draws = Buffer::<f32>::zeros(4);
+    /// queue.submit_blocking(|mut h| {
+    ///     let draws = h.write(&draws);
+    ///     h.parallel_for(4, (), kernel!(|i| {
+    ///         let mut random = Philox::new(42, i as u64);
+    ///         draws[i] = random.normal_f32();
+    ///     }))
+    /// })?;
+    /// assert_eq!(draws.read().wait()?[3], Philox::new(42, 3).normal_f32());
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
     pub fn new(seed: u64, stream: u64) -> Philox {
         Philox { seed, stream, position: 0, words: [0, 0, 0, 0] }
     }

@@ -41,14 +41,17 @@ impl<R: Element> Call<R> {
         Self { site: CallSite::new(TypeId::of::<Key>(), name, builtin, arguments), result: PhantomData }
     }
 
+    /// The function's way out, if its body must be traced now.
     pub fn first_time(&self) -> Option<Exit<R>> {
         self.site.cost_before.map(|_| Exit::new())
     }
 
+    /// Declares the function's next parameter, with the type of its argument.
     pub fn parameter<T>(&self, name: &'static str, mutable: bool, argument: Val<T>) -> Val<T> {
         parameter(name, mutable, argument.erase()).typed()
     }
 
+    /// Ends the body if it was being traced, and records the call.
     pub fn finish(self) -> Val<R> {
         with(|tracer| self.site.finish(tracer, layout_of::<R>())).typed()
     }
@@ -130,6 +133,7 @@ pub fn outline<R>(call: impl FnOnce() -> Val<R>) -> usize {
 /// What a call resolves to if its function has no twin.
 pub enum PlainFunction {}
 
+/// Nothing implements it. Its message is what calling a plain function gives.
 #[diagnostic::on_unimplemented(
     message = "a kernel can call only functions marked `#[device]`",
     label = "not a device function",
@@ -138,6 +142,7 @@ pub enum PlainFunction {}
 pub trait DeviceFunction {}
 
 impl PlainFunction {
+    /// Stands where a device function's twin would, so that rustc reports the bound.
     pub fn trace<Arguments: DeviceFunction, R>(_: impl Sized, _: Arguments) -> Val<R> {
         unreachable!("nothing implements `DeviceFunction`")
     }

@@ -34,6 +34,7 @@ impl Outcome {
     }
 }
 
+/// An `if` that is being recorded, with a value of type `T`. It always has both arms.
 pub struct Branch<T> {
     condition: Expr,
     outcome: Outcome,
@@ -41,19 +42,23 @@ pub struct Branch<T> {
 }
 
 impl<T> Branch<T> {
+    /// Opens the arm that runs if the condition holds.
     pub fn begin(condition: Val<bool>) -> Self {
         let (condition, outcome) = begin_branch(condition);
         Self { condition, outcome, value: PhantomData }
     }
 
+    /// Gives the open arm's value.
     pub fn set(&self, value: Val<T>) {
         store(self.outcome, value.erase());
     }
 
+    /// Opens the other arm. It must be called once, even for an `if` without `else`.
     pub fn otherwise(&self) {
         begin_otherwise();
     }
 
+    /// Closes both arms, and gives the value of the `if`.
     pub fn end(self) -> Val<T> {
         end_branch(self.condition, self.outcome).typed()
     }
@@ -82,6 +87,7 @@ fn end_branch(condition: Expr, outcome: Outcome) -> Erased {
     })
 }
 
+/// A loop or a labelled block that is being recorded, with a value of type `T`.
 pub struct Label<T> {
     label: usize,
     repeats: bool,
@@ -90,6 +96,7 @@ pub struct Label<T> {
 }
 
 impl<T> Label<T> {
+    /// Opens its body: that of a loop if it `repeats`.
     pub fn begin(repeats: bool) -> Self {
         with(|tracer| {
             tracer.labels += 1;
@@ -98,15 +105,18 @@ impl<T> Label<T> {
         })
     }
 
+    /// Records a `break` with this value.
     pub fn leave(&self, value: Val<T>) {
         store(self.outcome, value.erase());
         emit(Statement::Break(self.label));
     }
 
+    /// Records a `continue`.
     pub fn again(&self) {
         emit(Statement::Continue(self.label));
     }
 
+    /// Closes the body, and gives the value that it is left with.
     pub fn end(self) -> Val<T> {
         with(|tracer| {
             let body = tracer.close_block();
@@ -132,6 +142,7 @@ impl<R> Exit<R> {
     }
 }
 
+/// Records an assertion that has failed, and makes the function fallible.
 pub fn fail(message: &'static str) {
     emit(with(|tracer| tracer.failure(Check::Assertion(message), None)));
 }

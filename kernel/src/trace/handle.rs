@@ -30,6 +30,7 @@ impl Erased {
 }
 
 impl<T: ?Sized> Val<T> {
+    /// Forgets the type, which the tracer's node still has.
     pub fn erase(self) -> Erased {
         Erased(self.0)
     }
@@ -37,6 +38,9 @@ impl<T: ?Sized> Val<T> {
 
 impl<T> Val<T> {
     /// For closures that exist only for rustc to type them.
+    ///
+    /// # Panics
+    /// If it is ever called.
     pub fn witness(self) -> T {
         unreachable!("a witness is never called")
     }
@@ -73,8 +77,10 @@ impl<T: ?Sized> StandIn for Handle<T> {}
 pub trait Operand {
     /// What is left after auto-dereferencing.
     type Target: ?Sized;
+    /// What its twin methods are looked up on: an element itself, or else a [`Handle`].
     type Receiver;
 
+    /// A value for that look-up. Nothing reads it.
     fn receiver() -> Self::Receiver;
 }
 
@@ -132,6 +138,7 @@ impl<T: ?Sized> Movable for Ref<T> {}
 impl<T, I> Movable for Local<T, I> {}
 impl<T, const D: usize> Movable for View<'_, T, D> {}
 
+/// What `&` and `&mut` can take: an element or a chunk.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot borrow a `{Self}`",
     note = "pass a read accessor by value, as a `View`; of anything else, borrow one element"

@@ -28,13 +28,17 @@ enum IndexKind {
     Linear,
 }
 
+/// The twin of `Index`. It takes the same indices as the host's views do.
 #[diagnostic::on_unimplemented(message = "a kernel cannot index a `{Self}` with a `{I}`")]
 pub trait Indexable<I> {
+    /// An element, or a slice for a chunk.
     type Output: ?Sized;
 
+    /// Records the bounds check, and gives the element.
     fn index(base: Erased, at: Erased) -> Erased;
 }
 
+/// Records `base[at]`, with its bounds check.
 pub fn index<B: Indexable<I> + ?Sized, I>(base: Val<B>, at: Val<I>) -> Val<B::Output> {
     B::index(base.erase(), at.erase()).typed()
 }

@@ -21,26 +21,31 @@ fn shape<const D: usize>(base: Erased) -> Val<[usize; D]> {
 /// Each takes its stand-in by value, and so comes after any device trait's method, as a slice's does on the host.
 macro_rules! shape_methods {
     ($of:ty, $rank:tt) => {
+        /// Records the product of the extents.
         fn device_method_len(self, this: Val<$of>, (): ()) -> Val<usize> {
             len(this.erase())
         }
 
+        /// Records a comparison of the length with zero.
         fn device_method_is_empty(self, this: Val<$of>, (): ()) -> Val<bool> {
             eq(len(this.erase()), constant(0))
         }
 
+        /// Records an array of the extents.
         fn device_method_shape(self, this: Val<$of>, (): ()) -> Val<[usize; $rank]> {
             shape(this.erase())
         }
     };
 }
 
+/// The twins of [`ShapeMethods`], for views and chunks.
 pub trait ShapeTwins<V: ?Sized, const D: usize>: Sized {
     shape_methods!(V, D);
 }
 
 impl<V: ShapeMethods<D> + ?Sized, const D: usize> ShapeTwins<V, D> for Handle<V> {}
 
+/// The twins of the methods that an array has on the host by becoming a slice.
 pub trait ArrayTwins: Sized {
     shape_methods!(Self, 1);
 }
@@ -50,6 +55,7 @@ impl<T, const N: usize> ArrayTwins for [T; N] {}
 /// Defines the twins of operations that are one instruction, and give the old value.
 macro_rules! instructions {
     ($($name:ident($($operand:ident),*) = $kind:ident;)*) => {$(
+        #[doc = concat!("Records [`AtomicOperation::", stringify!($kind), "`], and gives the old value.")]
         fn $name(self, cell: Val<AtomicCell<T>>, ($($operand,)*): ($(instructions!(@handle $operand),)*)) -> Val<T> {
             atomic(AtomicOperation::$kind, cell, &[$($operand),*])
         }
@@ -57,6 +63,7 @@ macro_rules! instructions {
     (@handle $operand:ident) => { Val<T> };
 }
 
+/// The twins of the methods that every atomic element has.
 pub trait AtomicTwins<T: AtomicElement>: Sized {
     instructions! {
         device_method_load() = Load;
@@ -66,11 +73,13 @@ pub trait AtomicTwins<T: AtomicElement>: Sized {
         device_method_fetch_max(value) = Max;
     }
 
+    /// Records a swap, and drops the old value.
     fn device_method_store(self, cell: Val<AtomicCell<T>>, (new,): (Val<T>,)) -> Val<()> {
         atomic(AtomicOperation::Swap, cell, &[new]);
         constant(())
     }
 
+    /// Records an atomic add of the negated value.
     fn device_method_fetch_sub(self, cell: Val<AtomicCell<T>>, (value,): (Val<T>,)) -> Val<T> {
         atomic(AtomicOperation::Add, cell, &[negated(value)])
     }
@@ -78,6 +87,7 @@ pub trait AtomicTwins<T: AtomicElement>: Sized {
 
 impl<T: AtomicElement> AtomicTwins<T> for Handle<AtomicCell<T>> {}
 
+/// The twins of the methods that only atomic integers have.
 pub trait AtomicBitTwins<T: AtomicElement + Integer>: Sized {
     instructions! {
         device_method_fetch_and(value) = And;

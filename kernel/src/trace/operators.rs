@@ -19,6 +19,7 @@ fn apply(ty: Type, kind: Operation, operands: &[Erased]) -> Erased {
 
 macro_rules! binary {
     ($($bound:ident -> $result:ty: $($name:ident $kind:ident),*;)*) => {$($(
+        #[doc = concat!("Records [`Operation::", stringify!($kind), "`], which needs no check.")]
         pub fn $name<T: $bound>(a: Val<T>, b: Val<T>) -> Val<$result> {
             intrinsic(Operation::$kind, &[a.erase(), b.erase()])
         }
@@ -31,10 +32,12 @@ binary! {
     Primitive -> bool: eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge;
 }
 
+/// Records `a / b`, after a check of an integer divisor that could be zero.
 pub fn div<T: Number>(a: Val<T>, b: Val<T>) -> Val<T> {
     intrinsic(Operation::Div, &[a.erase(), divisor(b.erase(), T::IS_FLOAT)])
 }
 
+/// Records `a % b`, after a check of an integer divisor that could be zero.
 pub fn rem<T: Number>(a: Val<T>, b: Val<T>) -> Val<T> {
     intrinsic(Operation::Rem, &[a.erase(), divisor(b.erase(), T::IS_FLOAT)])
 }
@@ -57,14 +60,17 @@ fn divisor(value: Erased, is_float: bool) -> Erased {
     })
 }
 
+/// Records `value << by`. The back end masks the amount.
 pub fn shl<T: Integer, S: Integer>(value: Val<T>, by: Val<S>) -> Val<T> {
     intrinsic(Operation::Shl, &[value.erase(), by.erase()])
 }
 
+/// Records `value >> by`. The back end masks the amount.
 pub fn shr<T: Integer, S: Integer>(value: Val<T>, by: Val<S>) -> Val<T> {
     intrinsic(Operation::Shr, &[value.erase(), by.erase()])
 }
 
+/// Records `-value`, for the types that have a sign.
 pub fn neg<T: Negatable>(value: Val<T>) -> Val<T> {
     negated(value)
 }
@@ -73,10 +79,12 @@ pub(crate) fn negated<T: Arithmetic>(value: Val<T>) -> Val<T> {
     intrinsic(Operation::Neg, &[value.erase()])
 }
 
+/// Records `!value`, logical or bitwise.
 pub fn not<T: Bits>(value: Val<T>) -> Val<T> {
     intrinsic(Operation::Not, &[value.erase()])
 }
 
+/// Records `value as To`, or nothing if the IR has one type for both.
 pub fn cast<From: Primitive, To: Number>(value: Val<From>) -> Val<To> {
     if layout_of::<From>() == layout_of::<To>() {
         value.erase().typed()
@@ -85,34 +93,42 @@ pub fn cast<From: Primitive, To: Number>(value: Val<From>) -> Val<To> {
     }
 }
 
+/// Records `a * b + c` under `fast_math`, as a `mul_add`.
 pub fn product_add<T: Number>(a: Val<T>, b: Val<T>, c: Val<T>) -> Val<T> {
     T::device_fn_mul_add((a, b, c))
 }
 
+/// Records `a * b - c` under `fast_math`, as a `mul_add`.
 pub fn product_sub<T: Number>(a: Val<T>, b: Val<T>, c: Val<T>) -> Val<T> {
     product_add(a, b, negated(c))
 }
 
+/// Records `c + a * b` under `fast_math`, as a `mul_add`.
 pub fn add_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
     product_add(a, b, c)
 }
 
+/// Records `c - a * b` under `fast_math`, as a `mul_add`.
 pub fn sub_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
     product_add(negated(a), b, c)
 }
 
+/// Records nothing. It has the bound that the host's form needs for patterns.
 pub fn element<T: Element>(value: Val<T>) -> Val<T> {
     value
 }
 
+/// Marks an index as a row-major position in local memory. It records nothing.
 pub fn linear(position: Val<usize>) -> Val<Linear> {
     position.erase().typed()
 }
 
+/// The literal index `0`, with the type that it has on the host.
 pub fn zero() -> Val<Zero> {
     constant(0_usize).erase().typed()
 }
 
+/// Records nothing. It demands that a kernel's body has no value.
 pub fn nothing<T: Nothing>(value: Val<T>) -> Val<()> {
     value.erase().typed()
 }

@@ -7,10 +7,12 @@ use super::tracer::{Tracer, with};
 use crate::ir::{Expr, ExprKind, Field, Refusal, Statement, Type};
 use crate::lang::element::{Element, layout_of, scalars_of};
 
+/// Records a literal or a `const`, whose value becomes part of the program.
 pub fn constant<T: Element>(value: T) -> Val<T> {
     with(|tracer| tracer.value(constant_expr(&value), true)).typed()
 }
 
+/// A value as a tree of constants. It needs no tracer.
 pub fn constant_expr<T: Element>(value: &T) -> Expr {
     fn build(ty: &Type, bits: &mut dyn Iterator<Item = u64>) -> Expr {
         let kind = match ty {
@@ -26,6 +28,7 @@ pub fn constant_expr<T: Element>(value: &T) -> Expr {
     build(&layout_of::<T>(), &mut scalars_of(value).into_iter().map(|(_, bits)| bits))
 }
 
+/// Records `let name = value`, and gives the variable as a place.
 pub fn bind<T>(name: &'static str, mutable: bool, value: Val<T>) -> Val<T> {
     bind_erased(name, mutable, value.erase()).typed()
 }
@@ -47,6 +50,7 @@ fn bind_erased(name: &'static str, mutable: bool, value: Erased) -> Erased {
     })
 }
 
+/// Records a `let` without a value, and gives the variable as a place.
 pub fn declare<T: Element>(name: &'static str) -> Val<T> {
     with(|tracer| {
         let variable = tracer.variable(name, layout_of::<T>(), true);
@@ -55,6 +59,7 @@ pub fn declare<T: Element>(name: &'static str) -> Val<T> {
     })
 }
 
+/// The value that a place has now, which later assignments do not change.
 pub fn read<T: Movable>(place: Val<T>) -> Val<T> {
     read_erased(place.erase()).typed()
 }
@@ -66,6 +71,7 @@ fn read_erased(place: Erased) -> Erased {
     })
 }
 
+/// Records `place = value`. The value comes first, as Rust evaluates it first.
 pub fn assign<T>(value: Val<T>, place: Val<T>) -> Val<()> {
     assign_erased(value.erase(), place.erase()).typed()
 }
@@ -82,6 +88,7 @@ fn assign_erased(value: Erased, place: Erased) -> Erased {
     })
 }
 
+/// Drops the value of an expression statement, so that no temporary is made for it.
 pub fn discard<T>(value: Val<T>) {
     with(|tracer| tracer.take(value.erase()));
 }
@@ -95,6 +102,7 @@ pub fn peel<T: Operand + ?Sized>(value: Val<T>) -> Val<T::Target> {
     value.typed()
 }
 
+/// Records `*reference`, as a place.
 pub fn deref<T: ?Sized>(reference: Val<Ref<T>>) -> Val<T> {
     deref_erased(reference.erase()).typed()
 }
@@ -111,6 +119,7 @@ fn deref_erased(reference: Erased) -> Erased {
     })
 }
 
+/// Records `&place` or `&mut place`. A value without an address is first stored in a temporary.
 pub fn borrow<T: Borrowable + ?Sized>(place: Val<T>) -> Val<Ref<T>> {
     borrow_erased(place.erase()).typed()
 }
@@ -153,6 +162,7 @@ fn hold_erased(receiver: Erased) -> Erased {
     })
 }
 
+/// The stand-in on which the twin of a method of this value is looked up.
 pub fn receiver<T: Operand + ?Sized>(_: Val<T>) -> T::Receiver {
     T::receiver()
 }
@@ -189,6 +199,7 @@ fn field_erased(base: Erased, name: &str) -> Erased {
     })
 }
 
+/// Records a struct or a tuple. Fields not `given` come from `base`, and the witness only fixes the type.
 pub fn record<T: Element>(_witness: impl FnOnce() -> T, given: &[(&str, Erased)], base: Option<Val<T>>) -> Val<T> {
     record_erased(layout_of::<T>(), given, base.map(Val::erase)).typed()
 }
@@ -204,11 +215,13 @@ fn record_erased(ty: Type, given: &[(&str, Erased)], base: Option<Erased>) -> Er
     with(|tracer| tracer.combine(&parts, |parts| Expr::new(ty.clone(), ExprKind::Aggregate(parts))))
 }
 
+/// Records `[a, b, ..]`.
 pub fn array<T: Element, const N: usize>(elements: [Val<T>; N]) -> Val<[T; N]> {
     let ty = Type::Array(Arc::new(layout_of::<T>()), N);
     with(|tracer| tracer.combine(&elements.map(Val::erase), |parts| Expr::new(ty, ExprKind::Aggregate(parts)))).typed()
 }
 
+/// Records `[element; N]`. The second argument only carries the length.
 pub fn repeat<T: Element, const N: usize>(element: Val<T>, _len: [(); N]) -> Val<[T; N]> {
     let ty = Type::Array(Arc::new(layout_of::<T>()), N);
     with(|tracer| tracer.combine(&[element.erase()], |parts| Expr::new(ty, ExprKind::Repeat(parts[0].clone())))).typed()

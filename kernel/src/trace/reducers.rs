@@ -36,6 +36,7 @@ macro_rules! tuples {
 
 crate::for_each_tuple!(tuples);
 
+/// Adds a reduction to the program, and gives the handle of its reducer.
 pub fn reducer<R>(reduction: Reduction) -> Val<R> {
     with(|tracer| {
         tracer.program.reductions.push(reduction);
@@ -50,6 +51,7 @@ fn parts(reducer: &Expr) -> (usize, Option<Expr>) {
     (position as usize, parts.get(1).cloned())
 }
 
+/// Records the check of `bins[bin]`, and gives that bin's reducer.
 pub fn select_bin(bins: Erased, bin: Erased) -> Erased {
     with(|tracer| {
         let (position, _) = parts(&tracer.take(bins).expr);
@@ -60,6 +62,7 @@ pub fn select_bin(bins: Erased, bin: Erased) -> Erased {
     })
 }
 
+/// Records `reducer.combine(value)`.
 pub fn contribute(reducer: Erased, value: Erased) -> Val<()> {
     with(|tracer| {
         let (reduction, bin) = parts(&tracer.take(reducer).expr);

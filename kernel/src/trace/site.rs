@@ -22,6 +22,7 @@ struct Traced {
 }
 
 impl Site {
+    /// A site that has traced nothing yet. `names` are the captures', in the order of the parameters.
     pub const fn new(fast_math: bool, names: &'static [&'static str]) -> Self {
         Self { fast_math, names, programs: OnceLock::new() }
     }

@@ -254,7 +254,7 @@ fn flush_rows<A: Rules>(
             let (whole, rest) = leaves.split_at_mut(rows * len);
             fold::climb_in_place::<A>(whole, scratch, len.ilog2());
             whole[..rows].iter().enumerate().for_each(|(k, &tree)| outputs.store(row + k, tree));
-            row = row + rows;
+            row += rows;
             leaves = rest;
             continue;
         }
@@ -272,7 +272,7 @@ fn flush_rows<A: Rules>(
                 roots.truncate(roots.len() - line.len());
             }
         }
-        row = row + 1;
+        row += 1;
         position = 0;
         leaves = rest;
     }

@@ -7,7 +7,32 @@ use windrow::{Element, device};
 
 use super::algebra::{Key, Rules, Sensitivity};
 
-/// An associative operator of your own, for [`reduce`](crate::reduce) and [`fold`](crate::fold). Put `#[device]` on the `impl`.
+/// An associative operator of your own, for [`reduce`](crate::reduce) and [`fold`](crate::fold).
+///
+/// Put `#[device]` on the `impl`. The operator need not commute:
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// /// Writes numbers one after the other. Each comes with 10 to the power of its length.
+/// struct Digits;
+///
+/// #[device]
+/// impl Operator for Digits {
+///     type Value = (u64, u64);
+///     const NAME: &'static str = "digits";
+///
+///     fn combine(left: (u64, u64), right: (u64, u64)) -> (u64, u64) {
+///         (left.0 * right.1 + right.0, left.1 * right.1)
+///     }
+/// }
+///
+/// let event = queue.submit_blocking(|h| {
+///     h.parallel_for(1..6, reduce(Digits), kernel!(|i, number| number.combine((i as u64, 10))))
+/// })?;
+/// assert_eq!(event.wait()?, Some((12_345, 100_000)));
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[device]
 pub trait Operator: Send + Sync + 'static {
     /// What is combined: at most 512 bytes.
@@ -24,6 +49,31 @@ pub trait Operator: Send + Sync + 'static {
 }
 
 /// An [`Operator`] with a known identity, for [`fold`](crate::fold).
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// struct SaturatingSum;
+///
+/// #[device]
+/// impl Operator for SaturatingSum {
+///     type Value = u8;
+///     const NAME: &'static str = "saturating sum";
+///     const COMMUTATIVE: bool = true;
+///
+///     fn combine(left: u8, right: u8) -> u8 {
+///         left.saturating_add(right)
+///     }
+/// }
+///
+/// impl Monoid for SaturatingSum {
+///     const IDENTITY: u8 = 0;
+/// }
+///
+/// let event = queue.submit_blocking(|h| h.parallel_for(1000, fold(SaturatingSum), kernel!(|_, s| s.combine(1))))?;
+/// assert_eq!(event.wait()?, 255);
+/// # Ok::<(), windrow::Error>(())
+/// ```
 pub trait Monoid: Operator {
     /// The result of no contributions.
     const IDENTITY: Self::Value;

@@ -7,6 +7,17 @@ use super::algebra::{Key, Rules, Sensitivity, algebra};
 /// The result of [`mean_variance`](crate::mean_variance). Its methods can be called in kernels too.
 ///
 /// The default, which is also what `Buffer::zeros` holds, stands for no contributions.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let x = [1.0_f32, 3.0];
+/// let event = queue.submit_blocking(|h| h.parallel_for(2, mean_variance::<f32>(), kernel!(|i, m| m.combine(x[i]))))?;
+/// let moments = event.wait()?;
+/// assert_eq!((moments.count(), moments.mean()), (2, 2.0));
+/// assert_eq!((moments.variance(), moments.sample_variance()), (1.0, 2.0));
+/// # Ok::<(), windrow::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Element)]
 pub struct Moments<T> {
     count: u64,

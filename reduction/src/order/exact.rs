@@ -166,7 +166,7 @@ fn add_to_limb(words: &mut [i64], mut limb: usize, mut value: i64) {
         if !wrapped {
             return;
         }
-        limb = limb + 2;
+        limb += 2;
         value = value.signum();
     }
 }

@@ -20,6 +20,19 @@ use crate::property::{Identity, Known};
 ///
 /// Partials merge into exactly the bits of the reduction over the whole, wherever the cuts are. One holds at most
 /// about `2 log n` values.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// let harmonic = |items: std::ops::Range<usize>| {
+///     let reduction = sum::<f32>().deterministic().shard(items.start);
+///     queue.submit_blocking(|h| h.parallel_for(items, reduction, kernel!(|i, s| s.combine(1.0 / (i + 1) as f32))))
+/// };
+/// let mut merged = harmonic(0..333)?.wait()?;
+/// merged.merge(&harmonic(333..1000)?.wait()?)?;
+/// assert_eq!(merged.finish()?, harmonic(0..1000)?.wait()?.finish()?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct Partial<A: Algebra, I = Known> {
     state: Harvest<A>,
@@ -107,6 +120,9 @@ impl<A: Algebra, I> Partial<A, I> {
     ///
     /// # Errors
     /// [`PartialError::Gap`] if some of those are not covered.
+    ///
+    /// # Panics
+    /// If an operator of your own fails.
     pub fn finish(&self) -> Result<I::Output<A::Value>, PartialError>
     where
         I: Identity,
@@ -124,6 +140,20 @@ impl<A: Algebra, I> Partial<A, I> {
     }
 
     /// Reads the byte form.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// use windrow::reduction::{Partial, Sum};
+    ///
+    /// let event = queue.submit_blocking(|h| {
+    ///     h.parallel_for(4, sum::<f64>().exact().shard(0), kernel!(|i, total| total.combine(i as f64)))
+    /// })?;
+    /// let bytes = event.wait()?.to_bytes();
+    /// assert_eq!(Partial::<Sum<f64>>::from_bytes(&bytes)?.finish()?, 6.0);
+    /// assert!(Partial::<Sum<f32>>::from_bytes(&bytes).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// If the bytes are damaged, are of another reduction, or are of a newer format.
