@@ -63,11 +63,11 @@ impl Device {
     /// ```
     ///
     /// # Errors
-    /// If the named device, or a GPU that is there, cannot be used.
+    /// If the named device, or a GPU or a driver that is there, cannot be used.
     pub fn best() -> Result<Self, Error> {
         match variable("WINDROW_DEVICE") {
             Some(name) => name.parse().map_err(|cause| from_variable("WINDROW_DEVICE", &cause)),
-            None if gpus::count() > 0 => Self::cuda(0),
+            None if gpus::count()? > 0 => Self::cuda(0),
             None => Self::host(),
         }
     }
@@ -142,7 +142,7 @@ impl Device {
     /// # Errors
     /// If one of them is there but cannot be used.
     pub fn all() -> Result<Vec<Self>, Error> {
-        [Self::host()].into_iter().chain((0..gpus::count()).map(Self::cuda)).collect()
+        [Self::host()].into_iter().chain((0..gpus::count()?).map(Self::cuda)).collect()
     }
 
     /// A name for people, such as `host (8 threads)` or `cuda:0 (NVIDIA H100)`.
@@ -165,9 +165,8 @@ impl Device {
 mod gpus {
     use super::*;
 
-    /// A driver that does not start has no GPU to offer. `open` says why.
-    pub fn count() -> usize {
-        windrow_device_cuda::device_count().unwrap_or(0)
+    pub fn count() -> Result<usize, Error> {
+        windrow_device_cuda::device_count()
     }
 
     pub fn open(ordinal: usize) -> Result<Arc<dyn Backend>, Error> {
@@ -179,8 +178,8 @@ mod gpus {
 mod gpus {
     use super::*;
 
-    pub fn count() -> usize {
-        0
+    pub fn count() -> Result<usize, Error> {
+        Ok(0)
     }
 
     pub fn open(_: usize) -> Result<Arc<dyn Backend>, Error> {

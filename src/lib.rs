@@ -28,10 +28,10 @@ pub use windrow_queue::Timeline;
 /// Operators, their properties, and shards.
 pub mod reduction {
     pub use windrow_reduction::{
-        Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Custom, Max, MeanVariance, Min, Moments, Monoid, NanMax,
-        NanMin, Operator, Partial, PartialError, Product, Reduction, Reductions, Sum, SumWide, Target, Widen, all, any,
-        argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, min, nan_max, nan_min, product,
-        property, reduce, sum, sum_wide,
+        Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Custom, Max, MeanVariance, MeanVarianceWide, Min,
+        Moments, Monoid, NanMax, NanMin, Operator, Partial, PartialError, Product, Reduction, Reductions, Sum, SumWide,
+        Target, Widen, all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance,
+        mean_variance_wide, min, nan_max, nan_min, product, property, reduce, sum, sum_wide,
     };
 }
 

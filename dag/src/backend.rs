@@ -6,7 +6,7 @@ use std::sync::Arc;
 use windrow_kernel::ir::Program;
 use windrow_kernel::seal::Seal;
 
-use crate::device::{DeviceId, DeviceKind};
+use crate::device::{DeviceId, DeviceKind, QueueId};
 use crate::error::{Error, ErrorKind, error};
 use crate::graph::node::Node;
 use crate::graph::progress::Patience;
@@ -73,8 +73,8 @@ pub trait Accelerator: Send + Sync + 'static {
     /// Takes an `Action::Download`, to launch it behind the writer as it would a kernel.
     fn queue_download(&self, _task: Task) {}
 
-    /// Runs a job on a thread that may call `upload` and `download`.
-    fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>);
+    /// Runs a job that moves so many bytes for a queue, on a thread that may call `upload` and `download`.
+    fn spawn_transfer(&self, queue: QueueId, bytes: usize, job: Box<dyn FnOnce() + Send>);
 
     /// Copies bytes of a buffer from the host, and returns once they have arrived.
     ///

@@ -1,4 +1,4 @@
-//! What tells devices apart.
+//! What tells devices and queues apart.
 
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,6 +14,10 @@ impl DeviceId {
         Self(NonZeroU64::MIN.saturating_add(GIVEN.fetch_add(1, Ordering::Relaxed)))
     }
 }
+
+/// Tells apart the queues that have unfinished commands. The default stands for all commands of no queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QueueId(pub usize);
 
 /// Which back end runs a device's commands. Later releases may add kinds.
 ///

@@ -22,5 +22,6 @@ pub mod panic;
 pub mod runners;
 pub mod submission;
 pub mod sync;
+pub mod threads;
 pub mod tracking;
 pub mod work;

@@ -3,15 +3,15 @@
 use std::panic::AssertUnwindSafe;
 
 use windrow_kernel::Fault;
-use windrow_reduction::host::share::NoRoomForBins;
+use windrow_reduction::host::share::NoRoom;
 
 use crate::error::{Error, ErrorKind, error, failure};
 
 pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
-    if let Some(NoRoomForBins(bytes)) = payload.downcast_ref() {
+    if let Some(NoRoom(bytes)) = payload.downcast_ref() {
         return error(
             ErrorKind::OutOfMemory,
-            format_args!("the host has no {bytes} bytes for a reduction's bins: use fewer"),
+            format_args!("the host has no {bytes} bytes for a reduction's bins or lines: use fewer"),
         );
     }
     match payload.downcast::<Fault>() {

@@ -1,19 +1,28 @@
 //! Starts the work that no device's queue runs: host code and transfers.
 
+use std::future::poll_fn;
 use std::sync::Arc;
-
-use tracing::Instrument;
+use std::task::Poll;
 
 use crate::backend::Accelerator;
+use crate::device::QueueId;
+use crate::error::Error;
 use crate::graph::node::{Ready, Runner, Starter};
 use crate::graph::task::Task;
+use crate::panic::discard;
+use crate::threads::{spawn_blocking, spawn_chore};
 
 /// Runs a call on a thread that may block.
 pub fn on_blocking_thread() -> Runner {
     Runner::Other(Box::new(Blocking))
 }
 
-/// Runs an async call on the tokio runtime that is current now, or else on a thread of its own.
+/// Runs a call that waits for no command. Host tasks can wait for it, however many of them there are.
+pub fn as_chore() -> Runner {
+    Runner::Other(Box::new(Chore))
+}
+
+/// Runs an async call on the tokio runtime that is current now, or else on our own threads while it is awake.
 pub fn on_current_runtime() -> Runner {
     Runner::Other(Box::new(Async(tokio::runtime::Handle::try_current().ok())))
 }
@@ -23,7 +32,19 @@ struct Blocking;
 impl Starter for Blocking {
     fn start(&self, node: Ready) {
         let task = Task::new(node);
-        blocking::unblock(|| run_here(task)).detach();
+        spawn_blocking(task.queue(), |thread| match thread {
+            Ok(()) => run_here(task),
+            Err(refusal) => fail(task, refusal),
+        });
+    }
+}
+
+struct Chore;
+
+impl Starter for Chore {
+    fn start(&self, node: Ready) {
+        let task = Task::new(node);
+        spawn_chore(task.queue(), || run_here(task));
     }
 }
 
@@ -33,17 +54,21 @@ impl Starter for Async {
     fn start(&self, node: Ready) {
         let task = Task::new(node);
         let runtime = self.0.clone();
-        blocking::unblock(|| spawn_on(task, runtime)).detach();
+        spawn_chore(task.queue(), || spawn_on(task, runtime));
     }
 }
 
-/// Runs a call on one of an accelerator's threads for transfers.
-pub(crate) struct Transfer(pub Arc<dyn Accelerator>);
+/// Has an accelerator run a call that moves data for a queue's command.
+pub(crate) struct Transfer {
+    pub device: Arc<dyn Accelerator>,
+    pub queue: QueueId,
+    pub bytes: usize,
+}
 
 impl Starter for Transfer {
     fn start(&self, node: Ready) {
         let task = Task::new(node);
-        self.0.spawn_transfer(Box::new(|| run_here(task)));
+        self.device.spawn_transfer(self.queue, self.bytes, Box::new(|| run_here(task)));
     }
 }
 
@@ -63,19 +88,38 @@ fn run_here(mut task: Task) {
     }
 }
 
-/// A runtime that has shut down drops the task at once. Being on a thread of its own, that cannot recurse.
+fn fail(mut task: Task, cause: Error) {
+    if let Some((work, _)) = task.begin() {
+        discard(work);
+        task.finish(Err(cause), None);
+    }
+}
+
+/// A runtime that has shut down drops the task at once. Being a chore, that cannot recurse.
 fn spawn_on(mut task: Task, runtime: Option<tokio::runtime::Handle>) {
     let Some((work, _)) = task.begin() else { return };
+    let queue = task.queue();
     // In a tuple the call is dropped first, so it has let go of its slices before the node finishes.
-    let running = (Box::pin(work.into_future().instrument(task.span().clone())), task);
+    let running = (Box::pin(work.into_future()), task);
     let run = async move {
         let mut running = running;
-        let outcome = running.0.as_mut().await;
-        drop(running.0);
+        let outcome = poll_fn(|context| {
+            let (call, task) = &mut running;
+            task.node().wake_on_stop(context.waker());
+            if task.node().is_asked_to_stop() {
+                return Poll::Ready(Err(task.node().stopped()));
+            }
+            task.span().in_scope(|| call.as_mut().poll(context))
+        });
+        let outcome = outcome.await;
+        discard(running.0);
         running.1.finish(outcome, None);
     };
-    match runtime {
-        Some(runtime) => drop(runtime.spawn(run)),
-        None => futures_lite::future::block_on(run),
+    if let Some(runtime) = runtime {
+        return drop(runtime.spawn(run));
     }
+    let schedule = move |runnable: async_task::Runnable| spawn_chore(queue, || _ = runnable.run());
+    let (runnable, handle) = async_task::spawn(run, schedule);
+    handle.detach();
+    runnable.run();
 }

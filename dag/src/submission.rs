@@ -8,7 +8,9 @@ use crate::backend::Accelerator;
 use crate::error::Origin;
 use crate::graph::node::{Node, Owner, Runner, Setup};
 use crate::graph::waiter::Waiter;
+use crate::memory::access::mark_replacements;
 use crate::tracking::place::Place;
+pub use crate::tracking::registration::Link;
 use crate::tracking::registration::Registration;
 use crate::tracking::tracked::{Tracked, register};
 use crate::work::Work;
@@ -47,14 +49,16 @@ pub struct Submission {
     work: Work,
     buffers: SmallVec<[Arc<Tracked>; 2]>,
     dependencies: SmallVec<[Arc<Node>; 2]>,
-    transfers: Vec<(Arc<Node>, Work)>,
+    /// Its transfers and joins.
+    helpers: Vec<(Arc<Node>, Work)>,
 }
 
 impl Submission {
     /// Makes the node of a command, for a queue or for none. It must then be linked and released.
     #[inline]
     pub fn new(command: Command, queue: Option<OnQueue>) -> Self {
-        let Command { id, origin, work, runner, buffers, dependencies } = command;
+        let Command { id, origin, mut work, runner, buffers, dependencies } = command;
+        mark_replacements(&mut work.accesses);
         let (owner, accelerator, profiled) =
             queue.map_or((None, None, false), |queue| (Some(queue.owner), queue.accelerator, queue.profiled));
         let is_for_device = matches!(runner, Runner::Device);
@@ -63,7 +67,7 @@ impl Submission {
         let is_idle = is_for_device && place.0.is_none() && work.stages.is_empty();
         let runner = if is_idle { Runner::Inline } else { runner };
         let node = Node::new(Setup { id, origin, runner, launcher: place.id(), owner, profiled });
-        Self { node, place, work, buffers, dependencies, transfers: Vec::new() }
+        Self { node, place, work, buffers, dependencies, helpers: Vec::new() }
     }
 
     /// The node.
@@ -71,21 +75,21 @@ impl Submission {
         &self.node
     }
 
-    /// Adds the edges, and one that only orders the node after `previous`. Gives the predecessors' ids if `list`.
-    pub fn link(&mut self, previous: Option<&Arc<Node>>, list: bool) -> Vec<u64> {
+    /// Adds the edges, and one that only orders the node after `previous`. If `list`, gives them and those of its joins.
+    pub fn link(&mut self, previous: Option<&Arc<Node>>, list: bool) -> Vec<Link> {
         let mut registration = Registration::new(&self.node, &self.place, list);
         previous.into_iter().for_each(|previous| registration.follow(previous, false));
         self.dependencies.iter().for_each(|dependency| registration.follow(dependency, true));
         register(&mut self.buffers, &self.work.accesses, &mut registration);
-        self.transfers = registration.transfers;
-        registration.predecessors.unwrap_or_default()
+        self.helpers = registration.helpers;
+        registration.links.unwrap_or_default()
     }
 
     /// Lets the linked node start. Its owner will be told `key` when it has finished.
-    pub fn release(self, key: usize) {
+    pub fn release(self, key: u64) {
         // First, so that a command with the last handle to a buffer can tell.
         drop(self.buffers);
-        self.transfers.into_iter().for_each(|(transfer, work)| transfer.release(work, 0));
+        self.helpers.into_iter().for_each(|(helper, work)| helper.release(work, 0));
         self.node.release(self.work, key);
     }
 
@@ -93,7 +97,7 @@ impl Submission {
     pub fn submit_alone(mut self) -> Waiter {
         self.link(None, false);
         let mut waiter = Waiter::new(self.node.clone());
-        waiter.follows_download = self.transfers.iter().any(|(transfer, _)| transfer.launcher.is_some());
+        waiter.follows_download = self.helpers.iter().any(|(helper, _)| helper.launcher.is_some());
         self.release(0);
         waiter
     }

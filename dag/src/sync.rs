@@ -56,6 +56,29 @@ mod primitives {
         guard
     }
 
+    /// Sleeps until notified, or for this long. The guard is that of the mutex.
+    pub fn wait_at_most<'a, T>(
+        condvar: &Condvar,
+        _: &'a Mutex<T>,
+        mut guard: MutexGuard<'a, T>,
+        limit: Duration,
+    ) -> MutexGuard<'a, T> {
+        condvar.wait_for(&mut guard, limit);
+        guard
+    }
+
+    /// A builder of threads with the usual stack.
+    pub fn thread_builder() -> thread::Builder {
+        thread::Builder::new()
+    }
+
+    macro_rules! lazy_static {
+        ($(static ref $name:ident: $ty:ty = $value:expr;)*) => {$(
+            static $name: std::sync::LazyLock<$ty> = std::sync::LazyLock::new(|| $value);
+        )*};
+    }
+    pub(crate) use lazy_static;
+
     /// Polls until `done` or for `limit`, and says which. Soon it yields, in case the awaited thread needs this core.
     pub fn spin_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
         const BEFORE_YIELDING: Duration = Duration::from_micros(4);
@@ -85,6 +108,7 @@ mod primitives {
     use std::time::Duration;
 
     pub use loom::future::block_on;
+    pub(crate) use loom::lazy_static;
     pub use loom::sync::{Condvar, MutexGuard, atomic};
     pub use loom::thread;
 
@@ -153,10 +177,26 @@ mod primitives {
         condvar.wait(guard).unwrap()
     }
 
+    /// The time runs out at once, but others may get the lock first.
+    pub fn wait_at_most<'a, T>(
+        _: &Condvar,
+        mutex: &'a Mutex<T>,
+        guard: MutexGuard<'a, T>,
+        _: Duration,
+    ) -> MutexGuard<'a, T> {
+        drop(guard);
+        mutex.lock()
+    }
+
+    pub fn thread_builder() -> thread::Builder {
+        thread::Builder::new().stack_size(1 << 15)
+    }
+
     /// One look stands for any number: loom tries it both before and after the other thread's store.
     pub fn spin_until(_: Duration, mut done: impl FnMut() -> bool) -> bool {
         done()
     }
 }
 
+pub use futures_lite::future::yield_now;
 pub use primitives::*;

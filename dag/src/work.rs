@@ -75,6 +75,14 @@ pub enum Action {
     Native(Box<dyn Any + Send>),
 }
 
+/// What work asks of its device, as far as that must know before it begins.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Demands {
+    pub is_light: bool,
+    pub needs_deep_stack: bool,
+    pub stages: u32,
+}
+
 /// A command's stages and action, with the buffers that they use.
 pub struct Work {
     /// In the order in which they run.
@@ -101,7 +109,16 @@ impl Work {
         if let [Stage::Kernel(job)] = &self.stages[..] { Some(&**job) } else { None }
     }
 
-    pub(crate) fn is_light(&self) -> bool {
+    pub(crate) fn demands(&self) -> Demands {
+        let needs_deep_stack = self.kernels().any(|job| Cost::of(job.program()).needs_deep_stack());
+        Demands {
+            is_light: self.is_light(),
+            needs_deep_stack,
+            stages: self.stages.len().try_into().unwrap_or(u32::MAX),
+        }
+    }
+
+    fn is_light(&self) -> bool {
         let Some(job) = self.only_kernel() else { return false };
         let largest_buffer = self.accesses.iter().map(|access| access.storage.size()).max().unwrap_or(0);
         Cost::of(job.program()).is_light(job.space().count(), largest_buffer)

@@ -3,6 +3,9 @@
 // Where they fit, a block keeps `copies` of them in shared memory, laid out as [cell][copy]. With a copy per thread no
 // atomics are needed, and with one per lane a warp never collides. With fewer, each thread keeps the cell that most of
 // its items hit (by Boyer and Moore's majority vote) in a register, so that one hot bin costs little.
+//
+// Sums of `f32` are kept in `f64`. Other operators that round have `replicas` of their cells in scratch, which blocks take
+// in turn, so that no cell takes a long run.
 #pragma once
 #include "atomics.cuh"
 #include "tree.cuh"
@@ -37,6 +40,15 @@ template <class R> struct OperatorCells {
     const Cell value = gather([](Cell whole) { return whole; }, [&](Cell a, Cell b) { return R::join(launch, a, b); });
     if (cell) add(launch, cell, 1, lock, value);
   }
+};
+
+struct WideSum {
+  using Accumulator = double;
+  static constexpr bool HAS_ATOMIC = true;
+
+  static INLINE double neutral() { return -0.0; }
+  static INLINE double join(const Launch &, double a, double b) { return a + b; }
+  static INLINE void atomic(double *cell, double value) { atomic_add(cell, value); }
 };
 
 // Limbs are 32 bits apart, so one that wraps carries into the next but one.
@@ -90,6 +102,11 @@ template <class R, class Cells> struct Spread {
     return (u32 *)(dynamic_memory + (target.shared_offset + shared_count(target) * sizeof(Cell) + 3) / 4 * 4);
   }
 
+  // The first cell of this block's replica.
+  static INLINE u64 replica(const Target<R> &target) {
+    return R::REPLICATES ? blockIdx.x % u32(target.replicas) * target.outputs : 0;
+  }
+
   INLINE void begin(const Target<R> &target) {
     kept_index = 0, votes = 0, kept = Cells::neutral();
     for (u32 k = threadIdx.x; k < shared_count(target); k += THREADS) {
@@ -110,7 +127,7 @@ template <class R, class Cells> struct Spread {
 
   static INLINE void add_to_memory(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
     if (target.copies) add_shared(launch, target, index, value);
-    else Cells::add(launch, (Cell *)target.scratch + index, 1, target.locks + index, value);
+    else Cells::add(launch, (Cell *)target.scratch + replica(target) + index, 1, target.locks + replica(target) + index, value);
   }
 
   INLINE void add(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
@@ -132,7 +149,8 @@ template <class R, class Cells> struct Spread {
   }
 
   INLINE void end(const Launch &launch, const Target<R> &target) {
-    Cell *cells = (Cell *)target.scratch;
+    Cell *cells = (Cell *)target.scratch + replica(target);
+    u32 *locks = target.locks + replica(target);
     const u32 lane = threadIdx.x % 32, copies = u32(target.copies), run = lesser(copies, 32u);
     if (copies == 0) {
       // The warp's threads have mostly kept the same cell.
@@ -140,7 +158,7 @@ template <class R, class Cells> struct Spread {
       if (keepers == 0) return;
       const u64 common = __shfl_sync(~0u, kept_index, __ffs(keepers) - 1);
       const bool agrees = votes != 0 && kept_index == common;
-      Cells::add_many(launch, lane == 0 ? cells + common : nullptr, common, target.locks + common, [&](auto part, auto join) {
+      Cells::add_many(launch, lane == 0 ? cells + common : nullptr, common, locks + common, [&](auto part, auto join) {
         auto value = part(agrees ? kept : Cells::neutral());
         ROLLED for (u32 distance = 1; distance < 32; distance *= 2) {
           const auto above = from_lane_above(value, distance);
@@ -158,7 +176,7 @@ template <class R, class Cells> struct Spread {
     for (u32 k = threadIdx.x; k < shared_count(target) / run; k += THREADS) {
       const u32 index = k % cell_count;
       const Cell *values = shared(target) + index * copies + k / cell_count * run;
-      Cells::add_many(launch, cells + index, index, target.locks + index, [&](auto part, auto join) {
+      Cells::add_many(launch, cells + index, index, locks + index, [&](auto part, auto join) {
         auto value = part(values[lane & run - 1]);
         for (u32 copy = 1; copy < run; copy++) value = join(value, part(values[lane + copy & run - 1]));
         return value;
@@ -167,7 +185,7 @@ template <class R, class Cells> struct Spread {
   }
 };
 
-template <class R> struct Bins : Spread<R, OperatorCells<R>> {
+template <class R> struct Bins : Spread<R, OperatorCells<typename R::Cells>> {
   INLINE void combine(const Item &it, const Target<R> &target, u64 bin, typename R::Accumulator value) {
     this->add(it.launch, target, bin, value);
   }
@@ -203,12 +221,25 @@ template <class Visit> INLINE void for_each_index(u64 count, Visit visit) {
 }
 
 template <class R> INLINE void clear_scratch(const Launch &launch, const Target<R> &target) {
-  for_each_index(launch.count, [&](u64 k) { target.scratch[k] = R::neutral(); });
+  using Cells = typename R::Cells;
+  for_each_index(launch.count, [&](u64 k) { ((typename Cells::Accumulator *)target.scratch)[k] = Cells::neutral(); });
 }
 
 template <class R> INLINE void store_bins(const Launch &launch, const Target<R> &target) {
   if (is_skipped(launch)) return;
-  for_each_index(target.outputs, [&](u64 bin) { target.store(launch, bin, target.scratch[bin]); });
+  using Cells = typename R::Cells;
+  const auto *cells = (const typename Cells::Accumulator *)target.scratch;
+  for_each_index(target.outputs, [&](u64 bin) {
+    auto total = cells[bin];
+    if constexpr (R::REPLICATES) {
+      for (u64 first = 1; first < target.replicas; first += 32) {
+        auto run = Cells::neutral();
+        for (u64 k = first; k < lesser(first + 32, target.replicas); k++) run = Cells::join(launch, run, cells[k * target.outputs + bin]);
+        total = Cells::join(launch, total, run);
+      }
+    }
+    target.store(launch, bin, total);
+  });
 }
 
 template <class R> INLINE void store_exact_sums(const Launch &launch, const Target<R> &target) {

@@ -4,7 +4,7 @@
 #include "arithmetic.cuh"
 
 constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
-constexpr u64 SKIPPED = ~0ull;
+constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1;
 
 #define AT(type, field, offset) static_assert(__INTADDR__(&((type *)0)->field) == offset, "the host has " #field " elsewhere");
 
@@ -32,7 +32,7 @@ struct Launch {
   // The blocks' units of work, and the traversal's own figures.
   u64 units, warp_tiles, chunk_level, group_len, chunks, shift, outer, len, inner;
   Meeting ordered, free;
-  Guard own;
+  Guard own, stop;
   Report *report;
   u64 guard_count;
   Guard guards[MAX_GUARDS];
@@ -50,6 +50,22 @@ INLINE bool is_skipped(const Launch &launch) {
     return true;
   }
   return false;
+}
+
+// Whether the thread may leave out a unit of work, since the launch was stopped or has failed. Threads need not agree.
+//
+// Reading the host's request takes a trip to the second-level cache, so one unit in eight does it, and raises the launch's
+// own flag. Its fence empties this multiprocessor's cache, from which all others read that flag.
+template <class K> INLINE bool is_stopped(const Launch &launch, u64 unit) {
+  if (!K::STOPS || LIKELY(!launch.stop.flag)) return false;
+  const bool looks = threadIdx.x == 0 && u32(unit) * 0x9e3779b1u >> 29 == 0;
+  if (looks && *(volatile u64 *)launch.stop.flag == launch.stop.sequence) {
+    report_failure(launch.own.flag, launch.own.sequence, launch.report, STOPPED, 0, 0);
+    __threadfence();
+  }
+  u64 flag;
+  asm volatile("ld.global.ca.u64 %0, [%1];" : "=l"(flag) : "l"(launch.own.flag));
+  return flag == launch.own.sequence;
 }
 
 // A failing work-item returns, and its thread goes on with what the block does together. A trap would end the context.

@@ -15,7 +15,7 @@ template <class R> struct Target {
   // One accumulator per item or per bin, and the roots of lines that need another pass.
   Accumulator *scratch, *partials;
   u32 *locks;
-  u64 outputs, drops_old, spills, len, inner, shared_offset, copies;
+  u64 outputs, drops_old, spills, len, inner, shared_offset, copies, replicas;
   Accumulator identity;
 
   INLINE Accumulator start(const Launch &launch, u64 output) const {
@@ -119,7 +119,9 @@ template <class A> INLINE bool grid_tree(const Launch &launch, Meeting meeting, 
       is_last = atomicInc(meeting.tickets + run, members - 1) == members - 1;
     }
     if (!__any_sync(~0u, is_last)) return false;
+    // A vote orders no memory. Lane 0 has seen the last ticket, so its fence must come before the other lanes' loads.
     __threadfence();
+    __syncwarp();
     A own[PER_LANE];
     UNROLL for (u32 k = 0; k < PER_LANE; k++) {
       const u32 member = threadIdx.x * PER_LANE + k;

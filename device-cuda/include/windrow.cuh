@@ -18,7 +18,8 @@ template <class T, int N> struct alignas(N == 1 ? alignof(T) : sizeof(T) * N < 1
 template <class P> INLINE void store_pack(void *address, const P &pack) {
   if constexpr (sizeof(P) == 16) {
     const auto w = bitcast<Array<u32, 4>>(pack);
-    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+                 : "memory");
   } else {
     *(Word<P> *)address = bitcast<Word<P>>(pack);
   }
@@ -102,6 +103,18 @@ template <class K> struct Worker {
     return mask;
   }
 
+  // Lets items gather by themselves before they join the thread's earlier ones, which keeps runs of rounding short.
+  template <class Items> INLINE void run_apart(Items items) {
+    if constexpr (K::ROUNDS_FREELY) {
+      const Free earlier = state.free;
+      state.free = Free::neutral();
+      items();
+      state.free = Free::join(launch, earlier, state.free);
+    } else {
+      items();
+    }
+  }
+
   // `whole` says that every item exists. Each path has its own copy of `fold`, so that the compiler still knows what is
   // constant in the leaves of a whole pack, such as a count of one.
   template <class Locate, class Fold> INLINE void run(bool whole, Locate pack, Fold fold) {
@@ -110,12 +123,12 @@ template <class K> struct Worker {
       if (launch.vectors && whole) {
         u64 first[ROWS];
         UNROLL for (u32 r = 0; r < ROWS; r++) first[r] = pack(r).first;
-        run_vectors(first, leaves);
+        run_apart([&] { run_vectors(first, leaves); });
         return fold(leaves);
       }
       // One copy of the code. Indexing `leaves` at run time would push it out of registers for the vectors too.
       Ordered slow[ROWS][WIDTH];
-      ROLLED for (u32 r = 0; r < ROWS; r++) run_checked(pack(r).first, pack(r).mask, slow[r]);
+      run_apart([&] { ROLLED for (u32 r = 0; r < ROWS; r++) run_checked(pack(r).first, pack(r).mask, slow[r]); });
       UNROLL for (u32 k = 0; k < ROWS * WIDTH; k++) leaves[k / WIDTH][k % WIDTH] = slow[k / WIDTH][k % WIDTH];
     } else {
       UNROLL for (u32 r = 0; r < ROWS; r++) run_checked(pack(r).first, pack(r).mask, leaves[r]);
@@ -176,7 +189,13 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
     const u64 unit_first = unit * tiles * W::TILE - shift;
     __shared__ Ordered tile_roots[Ordered::EMPTY ? 1 : MAX_TILES];
-    ROLLED for (u32 tile = warp; tile < tiles; tile += WARPS) {
+    const bool stopped = K::STOPS && launch.stop.flag && __any_sync(~0u, is_stopped<K>(launch, unit));
+    if (UNLIKELY(stopped)) {
+      // Every unit has its part in the tree, so that the tickets go back to zero.
+      if constexpr (Ordered::EMPTY) break;
+      if (lane < launch.warp_tiles) tile_roots[warp + lane * WARPS] = Ordered::neutral();
+    }
+    ROLLED for (u32 tile = stopped ? tiles : warp; tile < tiles; tile += WARPS) {
       const u64 tile_first = unit_first + tile * W::TILE, first = tile_first + lane * W::WIDTH;
       const bool whole = is_whole(tile_first, W::TILE);
       const auto pack = [&](u32 r) { return Located{first + r * W::ROW, W::mask_of(first + r * W::ROW, launch.count)}; };
@@ -218,12 +237,15 @@ template <class K> INLINE void traverse_rows(const Launch &launch, const typenam
   const u64 all_chunks = launch.outer * launch.chunks;
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
     const u64 padded = (unit * WARPS + threadIdx.x / 32) * W::TILE + lane * W::WIDTH;
+    // Later passes read every chunk's root, so a stopped unit only has no items.
+    const bool stopped = is_stopped<K>(launch, unit);
+    const u64 count = stopped ? 0 : launch.count, lines = stopped ? 0 : launch.outer;
     const auto pack = [&](u32 r) {
       const u64 at = padded + r * W::ROW;
-      if (launch.len == launch.chunks << level) return Located{at, at < launch.count ? (1u << W::WIDTH) - 1 : 0};
+      if (launch.len == launch.chunks << level) return Located{at, at < count ? (1u << W::WIDTH) - 1 : 0};
       const u64 line = divide(at >> level, launch.chunks);
       const u64 position = at - (line * launch.chunks << level);
-      return Located{line * launch.len + position, line < launch.outer ? W::mask_of(position, launch.len) : 0};
+      return Located{line * launch.len + position, line < lines ? W::mask_of(position, launch.len) : 0};
     };
     bool whole = true;
     UNROLL for (u32 r = 0; r < W::ROWS; r++) whole &= pack(r).mask >> W::WIDTH - 1;
@@ -258,10 +280,11 @@ template <class K> INLINE void traverse_columns(const Launch &launch, const type
     const u64 chunk = divide(task, packs), column = (task - chunk * packs) * W::WIDTH, outer = divide(chunk, launch.chunks);
     const u64 top = (chunk - outer * launch.chunks) * W::ROWS << launch.chunk_level;
     const u32 mask = W::mask_of(column, launch.inner);
+    const u64 len = is_stopped<K>(launch, task / THREADS) ? 0 : launch.len;
     Ordered waiting[LEVELS][W::WIDTH], roots[W::WIDTH];
     ROLLED for (u32 turn = 0; turn < 1u << launch.chunk_level; turn++) {
       const u64 row = top + turn * W::ROWS, first = (outer * launch.len + row) * launch.inner + column;
-      const auto pack = [&](u32 r) { return Located{first + r * launch.inner, row + r < launch.len ? mask : 0}; };
+      const auto pack = [&](u32 r) { return Located{first + r * launch.inner, row + r < len ? mask : 0}; };
       worker.run(pack(W::ROWS - 1).mask >> W::WIDTH - 1, pack, [&](auto &leaves) {
         UNROLL for (u32 k = 0; k < W::WIDTH; k++) {
           Ordered line[W::ROWS];
@@ -290,6 +313,7 @@ template <class K> INLINE void traverse_groups(const Launch &launch, const typen
   Worker<K> worker(launch, args);
   const bool active = threadIdx.x < launch.group_len;
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
+    if (launch.stop.flag && __syncthreads_or(is_stopped<K>(launch, unit))) break;
     Item it{{launch}, 0, active ? threadIdx.x : 0, {}, {}, {}, false, active};
     it.group = unflatten<K::RANK>(unit, launch.outer, launch.inner);
     it.local = unflatten<K::RANK>(it.member, launch.local[1], launch.local[2]);
@@ -327,7 +351,7 @@ template <class R> struct Reload {
     template <class Visit> INLINE void each(const Arguments &, Visit) {}
   };
   static constexpr int RANK = 1, WIDTH = 1, ROWS = SMALL<Ordered> ? 4 : 1;
-  static constexpr bool STREAMS = false, SHARDED = R::SHARDED;
+  static constexpr bool STREAMS = false, STOPS = false, ROUNDS_FREELY = false, SHARDED = R::SHARDED;
 
   static INLINE void body(const Arguments &target, Item &it, Own &, int, Ordered &leaf, State &) { leaf.value = target.scratch[it.linear]; }
 };

@@ -1,7 +1,8 @@
 //! NVRTC, loaded at run time so that its absence is an error and not a failure to start.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::ptr;
 
 use libloading::Library;
@@ -23,8 +24,13 @@ pub const OPTIONS: [&CStr; 4] =
 /// Kernel parameters above 4 KiB need this version.
 const OLDEST: (c_int, c_int) = (12, 1);
 
+/// Unless it is told otherwise, NVRTC raises the stack limit of the whole process, which its children inherit.
+const CAN_LEAVE_STACK_LIMIT: (c_int, c_int) = (12, 3);
+
 type Handle = *mut c_void;
 type Texts = *const *const c_char;
+type GetInts = unsafe extern "C" fn(*mut c_int) -> c_int;
+type GetTwoInts = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
 type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type Get = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
@@ -32,12 +38,26 @@ type Get = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 #[derive(Debug)]
 pub struct Nvrtc {
     version: (c_int, c_int),
+    architectures: Vec<c_int>,
     create: unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int,
     compile: unsafe extern "C" fn(Handle, c_int, Texts) -> c_int,
     destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
     log: (GetSize, Get),
     cubin: (GetSize, Get),
     _library: Library,
+    _builtins: Option<Library>,
+}
+
+/// Says why a version of NVRTC, with its architectures, is of no use for a GPU and its driver.
+fn check_fit(version: (c_int, c_int), known: &[c_int], architecture: u32, driver_version: i32) -> Result<(), String> {
+    // Machine code loads under any driver of its major version, or a later one.
+    if version.0 > driver_version / 1000 {
+        Err(format!("needs a driver for CUDA {}, and this one is for CUDA {}", version.0, driver_version / 1000))
+    } else if !known.contains(&(architecture as c_int)) {
+        Err(format!("cannot compile for sm_{architecture}"))
+    } else {
+        Ok(())
+    }
 }
 
 impl Nvrtc {
@@ -46,34 +66,61 @@ impl Nvrtc {
     /// # Errors
     /// If no recent enough NVRTC is there.
     pub fn load() -> Result<Self, Error> {
+        Self::find(|_| Ok(()))
+    }
+
+    /// The first of those that can compile for this GPU, such as 90 for `sm_90`, and this driver, such as 12040 for 12.4.
+    ///
+    /// # Errors
+    /// If none can. It says why, for each.
+    pub fn load_for(architecture: u32, driver_version: i32) -> Result<Self, Error> {
+        Self::find(|nvrtc| check_fit(nvrtc.version, &nvrtc.architectures, architecture, driver_version))
+    }
+
+    fn find(check: impl Fn(&Self) -> Result<(), String>) -> Result<Self, Error> {
         let roots =
             std::env::var_os("CUDA_PATH").map(PathBuf::from).into_iter().chain([PathBuf::from("/usr/local/cuda")]);
         let folders = [PathBuf::new()].into_iter().chain(roots.flat_map(|root| [root.join("lib64"), root.join("lib")]));
         let paths = folders.flat_map(|folder| ["libnvrtc.so.13", "libnvrtc.so.12"].map(|name| folder.join(name)));
-        paths.filter_map(|path| Self::open(path).ok()).find(|nvrtc| nvrtc.version >= OLDEST).ok_or_else(|| {
-            let message = "CUDA kernels need NVRTC 12.1 or later (libnvrtc.so.12 or .13), which was not found: \
-                install the CUDA toolkit or its `cuda-nvrtc` package, and add its library folder to LD_LIBRARY_PATH";
-            error(ErrorKind::Unavailable, message)
-        })
+        let mut misfits = BTreeSet::new();
+        for nvrtc in paths.filter_map(|path| Self::open(&path).ok()) {
+            let (major, minor) = nvrtc.version;
+            match if nvrtc.version < OLDEST { Err("is too old".to_owned()) } else { check(&nvrtc) } {
+                Ok(()) => return Ok(nvrtc),
+                Err(reason) => misfits.insert(format!(" (NVRTC {major}.{minor} {reason})")),
+            };
+        }
+        let message = format!(
+            "CUDA kernels need NVRTC 12.1 or later (libnvrtc.so.12 or .13), which was not found{}: \
+             install the CUDA toolkit or its `cuda-nvrtc` package, and add its library folder to LD_LIBRARY_PATH",
+            String::from_iter(misfits)
+        );
+        Err(error(ErrorKind::Unavailable, message))
     }
 
-    fn open(path: PathBuf) -> Result<Self, libloading::Error> {
-        // SAFETY: a library of this name is NVRTC, the types are those of `nvrtc.h`, and the struct keeps it loaded.
+    fn open(path: &Path) -> Result<Self, libloading::Error> {
+        // SAFETY: a library of this name is NVRTC, the types are those of `nvrtc.h`, the list has the length just asked
+        // for, and the struct keeps the library loaded.
         unsafe {
             let library = Library::new(path)?;
             let mut version = (0, 0);
-            library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>(b"nvrtcVersion")?(
-                &mut version.0,
-                &mut version.1,
-            );
+            library.get::<GetTwoInts>(b"nvrtcVersion")?(&mut version.0, &mut version.1);
+            let mut count = 0;
+            library.get::<GetInts>(b"nvrtcGetNumSupportedArchs")?(&mut count);
+            let mut architectures = vec![0; count as usize];
+            library.get::<GetInts>(b"nvrtcGetSupportedArchs")?(architectures.as_mut_ptr());
+            // NVRTC asks the loader for this by name alone. In NVIDIA's wheels nothing tells that to look beside it.
+            let builtins = path.with_file_name(format!("libnvrtc-builtins.so.{}.{}", version.0, version.1));
             Ok(Self {
                 version,
+                architectures,
                 create: *library.get(b"nvrtcCreateProgram")?,
                 compile: *library.get(b"nvrtcCompileProgram")?,
                 destroy: *library.get(b"nvrtcDestroyProgram")?,
                 log: (*library.get(b"nvrtcGetProgramLogSize")?, *library.get(b"nvrtcGetProgramLog")?),
                 cubin: (*library.get(b"nvrtcGetCUBINSize")?, *library.get(b"nvrtcGetCUBIN")?),
                 _library: library,
+                _builtins: Library::new(builtins).ok(),
             })
         }
     }
@@ -94,7 +141,10 @@ impl Nvrtc {
         let headers = HEADERS.iter().map(|(_, header)| text(header)).collect::<Result<Vec<_>, _>>()?;
         let contents = Vec::from_iter(headers.iter().map(|header| header.as_ptr()));
         let names = HEADERS.map(|(name, _)| name.as_ptr());
-        let options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
+        let mut options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
+        if self.version >= CAN_LEAVE_STACK_LIMIT {
+            options.push(c"--modify-stack-limit=false".as_ptr());
+        }
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the calls, each count is its array's, and each output has the size just asked for.
         let (status, output) = unsafe {
@@ -131,5 +181,33 @@ impl Nvrtc {
                 "NVRTC {major}.{minor} cannot compile the kernel for sm_{architecture} (status {status}):\n{log}"
             ),
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compiler_must_fit_the_driver_and_the_gpu() {
+        assert_eq!(check_fit((12, 9), &[70, 90], 70, 12010), Ok(()));
+        assert_eq!(check_fit((12, 1), &[70, 90], 90, 13000), Ok(()));
+        assert!(check_fit((13, 0), &[75, 90], 90, 12080).unwrap_err().contains("needs a driver for CUDA 13"));
+        assert!(check_fit((13, 0), &[75, 90], 70, 13000).unwrap_err().contains("sm_70"));
+    }
+
+    #[test]
+    fn a_misfit_is_named_in_the_error() {
+        let message = Nvrtc::load_for(35, 13000).unwrap_err().to_string();
+        assert!(message.contains("cannot compile for sm_35"), "{message}");
+    }
+
+    #[test]
+    fn compiling_leaves_the_stack_limit_alone() {
+        let limits = || std::fs::read_to_string("/proc/self/limits").unwrap();
+        let before = limits();
+        let nvrtc = Nvrtc::load().unwrap();
+        assert!(!nvrtc.compile("extern \"C\" __global__ void empty() {}", 90).unwrap().is_empty());
+        assert!(limits() == before || nvrtc.version < CAN_LEAVE_STACK_LIMIT);
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 
+mod agenda;
 mod pool;
-mod share;
+mod seat;
 mod shared_stage;
 mod stages;
 mod tiling;
+mod turn;
 mod worker;
 
 use std::sync::Arc;
@@ -17,7 +19,6 @@ use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_dag::sync::thread;
 use windrow_dag::work::{Action, Work};
 use windrow_kernel::host::simd::InstructionSet;
 
@@ -27,9 +28,6 @@ use crate::worker::perform;
 
 /// The most threads of one pool.
 pub const MAX_THREADS: usize = 1024;
-
-/// Kernels keep arrays and accumulators on the stack, which an unoptimised build does not share between calls.
-const STACK_BYTES: usize = if cfg!(windrow_loom) { 1 << 16 } else { 16 << 20 };
 
 /// The pool's handle. Pending commands keep it, and its threads end once it is dropped.
 pub struct HostBackend {
@@ -52,11 +50,9 @@ impl HostBackend {
         }
         InstructionSet::chosen().map_err(|cause| error(ErrorKind::InvalidArgument, cause))?;
         let name = format!("host ({threads} thread{})", if threads == 1 { "" } else { "s" });
-        let backend = Self { id: DeviceId::unique(), pool: Arc::new(Pool::new(threads)), name };
+        let backend = Self { id: DeviceId::unique(), pool: Pool::new(threads, perform), name };
         for worker in 0..threads {
-            let pool = backend.pool.clone();
-            let builder = thread::Builder::new().name(format!("windrow-{worker}"));
-            builder.stack_size(STACK_BYTES).spawn(move || pool.serve(perform)).map_err(|cause| {
+            backend.pool.start_thread(format!("windrow-{worker}"), Pool::serve).map_err(|cause| {
                 error(ErrorKind::Unavailable, format_args!("cannot start {threads} threads ({cause}): ask for fewer"))
             })?;
         }
@@ -93,7 +89,7 @@ impl Backend for HostBackend {
     }
 
     fn assist(&self, node: &Arc<Node>, patience: Patience) {
-        self.pool.assist(node, patience, perform);
+        self.pool.assist(node, patience);
     }
 }
 

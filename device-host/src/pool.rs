@@ -4,119 +4,162 @@
 //! work *spins* on `signal` for a moment, then *sleeps*. Whoever adds work or stops being busy calls `rouse`, under the
 //! lock, which wakes only as many sleepers as there is work that no spinner will take. A spinner looks again under the
 //! lock before it sleeps, so no wake-up is lost, and small work wakes nobody.
+//!
+//! A busy thread works for one queue, and moves on when its [`Turn`] is over. It cannot do that within a work-item. So
+//! while a queue has work but no thread, a *spare* thread keeps watch, and steps in if no turn ends.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use windrow_dag::device::QueueId;
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
 use windrow_dag::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use windrow_dag::sync::{self, Condvar, Mutex, MutexGuard, spin_until};
+use windrow_dag::sync::{self, Condvar, Mutex, MutexGuard, spin_until, thread};
 
+use crate::agenda::{Agenda, Duty};
 use crate::shared_stage::SharedStage;
+use crate::turn::{Contention, Turn};
 
 /// About what it costs to sleep and be woken.
 const IDLE_SPIN: Duration = Duration::from_micros(100);
 const BRIEF_SPIN: Duration = Duration::from_micros(20);
+/// How long the spare waits for a turn to end. It is longer than one.
+const SPARE_PATIENCE: Duration = Duration::from_micros(700);
 /// The commands that may wait for a worker with light work, before another is woken.
 const LIGHT_BACKLOG: usize = 32;
-const IDLE_CAPACITY: usize = 1024;
+/// Kernels keep arrays and accumulators on the stack, which an unoptimised build does not share between calls.
+const STACK_BYTES: usize = if cfg!(windrow_loom) { 1 << 16 } else { 16 << 20 };
+
+/// Does a duty, and gives what follows from it for this pool: a successor, or the rest of a duty whose turn is over.
+pub type Perform = fn(&Pool, Duty, &mut Turn<'_>) -> Option<Duty>;
 
 pub struct Pool {
     pub threads: usize,
+    this: Weak<Self>,
+    perform: Perform,
     state: Mutex<State>,
     wake: Condvar,
+    wake_spare: Condvar,
     /// Changes whenever there may be new work. It only saves spinners from taking the lock.
     signal: AtomicUsize,
     /// Whether commands are queued, as a hint.
     has_backlog: AtomicBool,
+    contention: Contention,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Spare {
+    #[default]
+    Unborn,
+    Asleep,
+    Awake,
 }
 
 #[derive(Default)]
 struct State {
-    ready: VecDeque<Task>,
-    /// Running stages, each with the number of threads that it could still use.
-    open: Vec<(Arc<SharedStage>, usize)>,
-    busy: usize,
+    agenda: Agenda,
+    /// The queue of each busy thread but the spare.
+    busy: Vec<QueueId>,
     /// The busy workers that will be back in a moment.
     light: usize,
     spinning: usize,
     sleeping: usize,
     /// Sleepers that were told to wake, and have not yet.
     waking: usize,
+    ended_turns: u64,
+    spare: Spare,
     closed: bool,
 }
 
-pub enum Duty {
-    Start(Task),
-    Join(Arc<SharedStage>),
-}
-
-/// Does a duty, and gives a successor that has become ready for this pool.
-pub trait Perform: Fn(&Pool, Duty) -> Option<Task> {}
-
-impl<F: Fn(&Pool, Duty) -> Option<Task>> Perform for F {}
+type Guard<'a> = MutexGuard<'a, State>;
 
 impl State {
-    fn join(&mut self, wanted: impl Fn(&SharedStage) -> bool) -> Option<Duty> {
-        let (stage, seats) = self.open.iter_mut().find(|(stage, seats)| *seats > 0 && wanted(stage))?;
-        *seats -= 1;
-        Some(Duty::Join(stage.clone()))
+    fn end_turn(&mut self, queue: QueueId, rest: Option<Duty>) {
+        let position = self.busy.iter().position(|busy| *busy == queue);
+        self.busy.swap_remove(position.expect("the thread was busy"));
+        self.ended_turns += 1;
+        rest.into_iter().for_each(|duty| self.agenda.add(duty));
     }
 }
 
 impl Pool {
-    pub fn new(threads: usize) -> Self {
-        Self {
+    pub fn new(threads: usize, perform: Perform) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
             threads,
+            this: this.clone(),
+            perform,
             state: Mutex::default(),
             wake: Condvar::new(),
+            wake_spare: Condvar::new(),
             signal: AtomicUsize::new(0),
             has_backlog: AtomicBool::new(false),
-        }
+            contention: Contention::new(),
+        })
+    }
+
+    pub fn start_thread(&self, name: String, life: fn(&Self)) -> std::io::Result<()> {
+        let pool = self.this.upgrade().expect("the caller has a handle");
+        thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(move || life(&pool)).map(drop)
+    }
+
+    fn is_full(&self, state: &State) -> bool {
+        state.busy.len() == self.threads
+    }
+
+    /// A queue that has work, but no thread and none free.
+    fn starved_queue(&self, state: &State) -> Option<QueueId> {
+        self.is_full(state).then(|| state.agenda.queues().find(|queue| !state.busy.contains(queue)))?
     }
 
     /// Makes sure that all the work that may run has a thread on its way.
-    fn rouse(&self, mut state: MutexGuard<'_, State>) {
-        self.has_backlog.store(!state.ready.is_empty(), Ordering::Relaxed);
-        let demand = state.ready.len().saturating_sub(LIGHT_BACKLOG * state.light)
-            + state.open.iter().map(|(_, seats)| seats).sum::<usize>();
-        let wanted = demand.min(self.threads - state.busy);
+    fn rouse(&self, mut state: Guard<'_>) {
+        let agenda = &state.agenda;
+        self.has_backlog.store(agenda.commands > 0, Ordering::Relaxed);
+        let waiting = self.is_full(&state).then(|| agenda.queues().next()).flatten();
+        self.contention.set(waiting.map(|first| (first, agenda.queue_count())));
+
+        let demand = agenda.commands.saturating_sub(LIGHT_BACKLOG * state.light) + agenda.seats;
+        let wanted = demand.min(self.threads - state.busy.len());
         let woken = wanted.saturating_sub(state.spinning + state.waking).min(state.sleeping);
         state.sleeping -= woken;
         state.waking += woken;
+        let needs_spare = state.spare != Spare::Awake && self.starved_queue(&state).is_some();
+        let spare = needs_spare.then(|| std::mem::replace(&mut state.spare, Spare::Awake));
         drop(state);
+
         if wanted > 0 {
             self.signal.fetch_add(1, Ordering::Relaxed);
         }
         for _ in 0..woken {
             self.wake.notify_one();
         }
+        match spare {
+            // If it cannot start, the pool does without.
+            Some(Spare::Unborn) => drop(self.start_thread("windrow-spare".into(), Self::stand_by)),
+            Some(_) => _ = self.wake_spare.notify_one(),
+            None => {}
+        }
     }
 
     pub fn enqueue(&self, task: Task) {
         let mut state = self.state.lock();
-        state.ready.push_back(task);
+        state.agenda.add(Duty::Start(task));
         self.rouse(state);
-    }
-
-    pub fn has_backlog(&self) -> bool {
-        self.has_backlog.load(Ordering::Relaxed)
     }
 
     /// Invites up to `seats` more threads to a stage.
     pub fn open(&self, stage: &Arc<SharedStage>, seats: usize) {
         let mut state = self.state.lock();
-        state.open.push((stage.clone(), seats));
+        state.agenda.open(stage.clone(), seats);
         self.rouse(state);
     }
 
-    /// Leaves a stage that has no tiles left. The last thread to leave gets it back.
+    /// Leaves a stage that has no tiles left. The last thread to leave gets it back, once no seat is paused.
     pub fn leave(&self, stage: Arc<SharedStage>) -> Option<SharedStage> {
         let mut state = self.state.lock();
-        state.open.retain(|(other, _)| !Arc::ptr_eq(other, &stage));
+        state.agenda.close(&stage);
         Arc::into_inner(stage)
     }
 
@@ -124,34 +167,33 @@ impl Pool {
         self.state.lock().closed = true;
         self.signal.fetch_add(1, Ordering::Relaxed);
         self.wake.notify_all();
+        self.wake_spare.notify_one();
     }
 
     /// A worker's life.
-    pub fn serve(&self, perform: impl Perform) {
+    pub fn serve(&self) {
         let mut state = self.state.lock();
         let mut may_spin = false;
+        // A turn can span many short commands.
+        let mut unfinished_turn: Option<Turn<'_>> = None;
         loop {
-            let duty = (state.busy < self.threads)
-                .then(|| state.join(|_| true).or_else(|| state.ready.pop_front().map(Duty::Start)));
-            if let Some(duty) = duty.flatten() {
+            let next = (!self.is_full(&state)).then(|| self.next_duty(&mut state, unfinished_turn.take()));
+            if let Some((duty, mut turn)) = next.flatten() {
                 let is_light = matches!(&duty, Duty::Start(task) if task.is_light());
-                state.busy += 1;
+                state.busy.push(turn.queue);
                 state.light += usize::from(is_light);
                 self.rouse(state);
-                let mut next = perform(self, duty);
-                // A chain stays on this thread, unless other commands are waiting their turn.
-                while let Some(task) = next.take_if(|task| !self.has_backlog() && (task.is_light() || !is_light)) {
-                    next = perform(self, Duty::Start(task));
-                }
+                let rest = self.follow_chain(duty, &mut turn, is_light);
+                let queue = turn.queue;
+                unfinished_turn = (!turn.is_over()).then_some(turn);
                 state = self.state.lock();
-                state.ready.extend(next);
-                state.busy -= 1;
+                state.end_turn(queue, rest);
                 state.light -= usize::from(is_light);
                 // One spinner keeps up with light work, and more would only take cores from whoever submits it.
                 may_spin = !is_light || state.spinning + state.light == 0;
             } else if state.closed {
                 return;
-            } else if may_spin && state.busy + state.spinning < self.threads {
+            } else if may_spin && state.busy.len() + state.spinning < self.threads {
                 let seen = self.signal.load(Ordering::Relaxed);
                 state.spinning += 1;
                 drop(state);
@@ -160,7 +202,6 @@ impl Pool {
                 state.spinning -= 1;
                 may_spin = has_news && state.light == 0;
             } else {
-                state.ready.shrink_to(IDLE_CAPACITY);
                 state.sleeping += 1;
                 while state.waking == 0 && !state.closed {
                     state = sync::wait(&self.wake, state);
@@ -171,8 +212,60 @@ impl Pool {
         }
     }
 
+    fn next_duty<'a>(&'a self, state: &mut State, unfinished: Option<Turn<'a>>) -> Option<(Duty, Turn<'a>)> {
+        // Turns end by the clock only while the pool is full, which light work may never make it.
+        let has_rival = state.agenda.queue_count() > 1;
+        if let Some(mut turn) = unfinished
+            && !(has_rival && turn.has_run_out())
+            && let Some(duty) = state.agenda.take(turn.queue)
+        {
+            return Some((duty, turn));
+        }
+        let queue = state.agenda.queues().next()?;
+        Some((state.agenda.take(queue)?, Turn::new(queue, Some(&self.contention))))
+    }
+
+    /// Does a duty. A chain stays on this thread, unless other commands are waiting their turn.
+    fn follow_chain(&self, mut duty: Duty, turn: &mut Turn<'_>, is_light: bool) -> Option<Duty> {
+        loop {
+            duty = (self.perform)(self, duty, turn)?;
+            let fits = |task: &Task| task.queue() == turn.queue && (task.is_light() || !is_light);
+            let stays = matches!(&duty, Duty::Start(task) if fits(task));
+            if !stays || self.has_backlog.load(Ordering::Relaxed) || turn.is_over() {
+                return Some(duty);
+            }
+        }
+    }
+
+    /// The spare's life.
+    fn stand_by(&self) {
+        let mut state = self.state.lock();
+        // The count of ended turns when the spare last began to wait. If it still stands, the workers are stuck.
+        let mut watched = None;
+        while !state.closed {
+            let Some(queue) = self.starved_queue(&state) else {
+                state.spare = Spare::Asleep;
+                while state.spare == Spare::Asleep && !state.closed {
+                    state = sync::wait(&self.wake_spare, state);
+                }
+                continue;
+            };
+            if watched.replace(state.ended_turns) != Some(state.ended_turns) {
+                state = sync::wait_at_most(&self.wake_spare, &self.state, state, SPARE_PATIENCE);
+                continue;
+            }
+            let duty = state.agenda.take(queue).expect("a listed queue has work");
+            drop(state);
+            let rest = (self.perform)(self, duty, &mut Turn::new(queue, None));
+            state = self.state.lock();
+            rest.into_iter().for_each(|duty| state.agenda.add(duty));
+            self.rouse(state);
+            state = self.state.lock();
+        }
+    }
+
     /// Waits a moment for a node. A thread that is blocked anyway runs that node's tiles, and no others.
-    pub fn assist(&self, node: &Arc<Node>, patience: Patience, perform: impl Perform) {
+    pub fn assist(&self, node: &Arc<Node>, patience: Patience) {
         if patience == Patience::Brief {
             spin_until(BRIEF_SPIN, || node.is_finished());
             return;
@@ -182,19 +275,16 @@ impl Pool {
         while looks > 0 && !node.is_finished() {
             let mut state = self.state.lock();
             let seen = self.signal.load(Ordering::Relaxed);
-            let duty = (state.busy < self.threads).then(|| {
-                let own = state.ready.pop_back_if(|task| Arc::ptr_eq(task.node(), node)).map(Duty::Start);
-                own.or_else(|| state.join(|stage| Arc::ptr_eq(stage.node(), node)))
-            });
+            let duty = (!self.is_full(&state)).then(|| state.agenda.take_own(node));
             if let Some(duty) = duty.flatten() {
-                state.busy += 1;
-                drop(state);
-                let next = perform(self, duty);
-                let mut state = self.state.lock();
-                state.ready.extend(next);
-                state.busy -= 1;
+                state.busy.push(node.queue);
                 self.rouse(state);
-                looks = 4;
+                let rest = (self.perform)(self, duty, &mut Turn::new(node.queue, Some(&self.contention)));
+                // A turn that is over is left to the workers, which take the queues in order.
+                looks = if matches!(rest, Some(Duty::Join(..))) { 0 } else { 4 };
+                let mut state = self.state.lock();
+                state.end_turn(node.queue, rest);
+                self.rouse(state);
             } else {
                 drop(state);
                 let has_news =

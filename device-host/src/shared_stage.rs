@@ -1,22 +1,42 @@
-//! A stage that several threads take tiles from.
+//! A stage that several threads take tiles from, at once or in turn.
 
 use std::sync::Arc;
 
 use windrow_dag::error::Error;
-use windrow_dag::graph::node::Node;
 use windrow_dag::graph::task::Task;
 use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::sync::Mutex;
 use windrow_dag::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::stages::Run;
+use crate::seat::{NextTile, Seat};
+use crate::stages::{Run, Sitting};
 use crate::tiling::Tiling;
+use crate::turn::Turn;
 
 /// A command that has begun.
 pub struct Running {
     // Before the task, whose node must not finish while its buffers are held.
     pub run: Run<HostMemory>,
     pub task: Task,
+}
+
+impl Running {
+    /// Works on the current stage until the seat has nothing left, the turn is over, or the command is stopped.
+    ///
+    /// # Safety
+    /// As for [`Run::work`].
+    pub unsafe fn sit(
+        &self,
+        tiling: &Tiling,
+        seat: &mut Seat,
+        next_tile: NextTile<'_>,
+        turn: &mut Turn<'_>,
+    ) -> Result<Sitting, Error> {
+        let node = self.task.node();
+        let mut goes_on = || if node.is_asked_to_stop() { Err(node.stopped()) } else { Ok(turn.allows_stride()) };
+        // SAFETY: the caller's promise is the same.
+        self.task.span().in_scope(|| unsafe { self.run.work(tiling, seat, next_tile, &mut goes_on) })
+    }
 }
 
 pub struct SharedStage {
@@ -28,27 +48,34 @@ pub struct SharedStage {
 
 impl SharedStage {
     /// # Safety
-    /// The tiling must be that of the run's current stage, none of whose tiles has run.
-    pub unsafe fn new(running: Running, tiling: Tiling) -> Arc<Self> {
-        Arc::new(Self { running, tiling, next_tile: AtomicUsize::new(0), failure: Mutex::new(None) })
+    /// The tiling must be that of the run's current stage, and no seat may have a tile from `first_tile` on.
+    pub unsafe fn new(running: Running, tiling: Tiling, first_tile: usize) -> Arc<Self> {
+        Arc::new(Self { running, tiling, next_tile: AtomicUsize::new(first_tile), failure: Mutex::new(None) })
     }
 
-    pub fn node(&self) -> &Arc<Node> {
-        self.running.task.node()
+    pub fn task(&self) -> &Task {
+        &self.running.task
     }
 
-    /// Works until no tile is left, or one has failed.
-    pub fn take_tiles(&self) {
-        let Running { run, task } = &self.running;
-        let next = || Some(self.next_tile.fetch_add(1, Ordering::Relaxed)).filter(|&tile| tile < self.tiling.tiles);
-        // SAFETY: the tiling is this stage's, and the counter, which only grows, gives each tile once.
-        if let Err(error) = task.span().in_scope(|| unsafe { run.work(&self.tiling, &next) }) {
-            self.next_tile.fetch_add(self.tiling.tiles, Ordering::Relaxed);
-            self.failure.lock().get_or_insert(error);
+    /// Works until no tile is left or one has failed, or else gives the seat back when the turn is over.
+    ///
+    /// A seat that is given must be of this stage.
+    pub fn take_tiles(&self, seat: Option<Box<Seat>>, turn: &mut Turn<'_>) -> Option<Box<Seat>> {
+        let tiles = self.tiling.tiles;
+        let mut seat = seat.map_or_else(|| Seat::new(&self.tiling, 0..0), |seat| *seat);
+        let next = || Some(self.next_tile.fetch_add(1, Ordering::Relaxed)).filter(|&tile| tile < tiles);
+        // SAFETY: the counter gives each tile once, and a paused seat travels only with its own stage.
+        match unsafe { self.running.sit(&self.tiling, &mut seat, &next, turn) } {
+            Ok(Sitting::Paused) => return Some(Box::new(seat)),
+            Ok(Sitting::Ended) => {}
+            Err(error) => {
+                self.next_tile.store(tiles, Ordering::Relaxed);
+                self.failure.lock().get_or_insert(error);
+            }
         }
+        None
     }
 
-    /// Gives the command back, with the stage's outcome.
     pub fn into_running(self) -> (Running, Result<(), Error>) {
         let failure = self.failure.lock().take();
         (self.running, failure.map_or(Ok(()), Err))

@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use windrow_dag::job::Job;
-use windrow_kernel::host::body::Piece;
 use windrow_kernel::ir::{Cost, Program, Spread, Strategy};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::host::fold::{BLOCK, FOLDED_LEVELS, takes_folded_pieces};
@@ -28,6 +27,8 @@ pub struct Tiling {
     pub capacity: usize,
     /// Whether the reductions take pieces that fold, which can then be longer than `capacity`.
     pub folds: bool,
+    /// The items, groups or bytes that take some tens of microseconds, if that is known.
+    pub stride: Option<usize>,
     order: Order,
 }
 
@@ -35,8 +36,9 @@ pub struct Tiling {
 enum Order {
     /// `count` units in a row, `tile` to a tile and `piece` at a time.
     Linear { count: usize, tile: usize, piece: usize },
-    /// Down strips of `BLOCK` columns, `rows` to a tile, so that a column's tree stays in cache.
-    Strips { geometry: Geometry, rows: usize },
+    /// Down strips of `width` columns, `rows` to a tile, so that a column's tree stays in cache. Strips start afresh every
+    /// `run` columns, so that the rows of a tree along a later axis are always cut in the same places.
+    Strips { geometry: Geometry, rows: usize, run: usize, width: usize },
 }
 
 fn tile_len(count: usize, least: usize, threads: usize) -> usize {
@@ -45,7 +47,7 @@ fn tile_len(count: usize, least: usize, threads: usize) -> usize {
 
 impl Tiling {
     fn new(tiles: usize, threads: usize, capacity: usize, order: Order) -> Self {
-        Self { tiles, workers: tiles.clamp(1, threads), capacity, folds: false, order }
+        Self { tiles, workers: tiles.clamp(1, threads), capacity, folds: false, stride: None, order }
     }
 
     fn linear(count: usize, tile: usize, piece: usize, threads: usize, capacity: usize) -> Self {
@@ -61,6 +63,7 @@ impl Tiling {
         let space = job.space();
         let count = space.count();
         let mut columns = Geometry::default();
+        let mut narrowest = usize::MAX;
         let mut bin_bytes = 0;
         let mut reductions = program.reductions.iter();
         let mut folds = !program.grouped;
@@ -70,20 +73,33 @@ impl Tiling {
             folds &= takes_folded_pieces(reduction, placement);
             match (reduction.strategy, reduction.spread) {
                 (Strategy::Exact, _) => bin_bytes += placement.outputs * words_for(size) * 8,
-                (Strategy::AnyOrder, Spread::Bins) => bin_bytes += placement.outputs * size,
-                (Strategy::Tree, Spread::Axis) if placement.geometry.inner > columns.inner => {
-                    columns = placement.geometry
+                (Strategy::AnyOrder, Spread::Bins) => bin_bytes += placement.outputs * reduction.bin_size(),
+                (Strategy::Tree, Spread::Axis) => {
+                    let geometry = placement.geometry;
+                    columns = if geometry.inner > columns.inner { geometry } else { columns };
+                    narrowest = if geometry.inner > 1 { narrowest.min(geometry.inner) } else { narrowest };
                 }
                 _ => {}
             }
         });
         // Each thread clears and merges its own bins, which must not outweigh its items.
-        let worth_copying = Cost::of(program).most_threads(count, bin_bytes);
+        let cost = Cost::of(program);
+        let worth_copying = cost.most_threads(count, bin_bytes);
         let threads = threads.min(worth_copying).min(1 + PRIVATE_BIN_BYTES / bin_bytes.max(1)).max(1);
-        Self::of_items(program, space, columns, folds, threads)
+        let unit = if program.grouped { space.group_len() } else { 1 };
+        let stride = (!cost.is_unbounded()).then(|| (cost.least_tile() / unit).max(1));
+        Self { stride, ..Self::of_items(program, space, columns, narrowest, folds, threads) }
     }
 
-    fn of_items(program: &Program, space: &Space, columns: Geometry, folds: bool, threads: usize) -> Self {
+    /// `columns` and `narrowest` are the lines that lie furthest apart, and the least distance above one of any.
+    fn of_items(
+        program: &Program,
+        space: &Space,
+        columns: Geometry,
+        narrowest: usize,
+        folds: bool,
+        threads: usize,
+    ) -> Self {
         let count = space.count();
         let cost = Cost::of(program);
         let least = cost.least_tile();
@@ -103,8 +119,10 @@ impl Tiling {
         match columns {
             Geometry { outer, len, inner } if inner > BLOCK && count > 0 => {
                 let rows = (tile / BLOCK).max(if cost.is_unbounded() { 1 } else { 64 });
-                let tiles = outer * len.div_ceil(rows) * inner.div_ceil(BLOCK);
-                Self::new(tiles, threads, capacity, Order::Strips { geometry: columns, rows })
+                let (run, width) =
+                    if narrowest > BLOCK { (narrowest, BLOCK) } else { (inner, BLOCK / narrowest * narrowest) };
+                let tiles = outer * len.div_ceil(rows) * (inner / run) * run.div_ceil(width);
+                Self::new(tiles, threads, capacity, Order::Strips { geometry: columns, rows, run, width })
             }
             // Whole rows at a time, and a power of two of them to a tile.
             Geometry { inner: inner @ 2..=BLOCK, .. } => Self::linear(
@@ -119,30 +137,46 @@ impl Tiling {
         }
     }
 
-    pub fn for_each_piece(&self, tile: usize, mut visit: impl FnMut(Piece)) {
-        let part =
-            |position: usize, len: usize, end: usize| -> Range<usize> { position * len..end.min((position + 1) * len) };
+    pub fn pieces(&self, tile: usize) -> Pieces {
+        // Part number `k` of a range that is cut every `len` units.
+        let part = |whole: Range<usize>, len: usize, k: usize| {
+            let start = whole.start + k * len;
+            start..whole.end.min(start + len)
+        };
         match self.order {
             Order::Linear { count, tile: tile_len, piece } => {
-                let units = part(tile, tile_len, count);
-                units
-                    .clone()
-                    .step_by(piece)
-                    .for_each(|first| visit(Piece { first, len: piece.min(units.end - first), folds: false }));
+                Pieces { span: part(0..count, tile_len, tile), len: piece, distance: piece }
             }
-            Order::Strips { geometry: Geometry { len, inner, .. }, rows } => {
-                let strips = inner.div_ceil(BLOCK);
+            Order::Strips { geometry: Geometry { len, inner, .. }, rows, run, width } => {
+                let strips_per_run = run.div_ceil(width);
+                let strips = inner / run * strips_per_run;
                 let chunks = len.div_ceil(rows);
-                let columns = part(tile % strips, BLOCK, inner);
-                let outer = tile / strips / chunks;
-                for row in part(tile / strips % chunks, rows, len) {
-                    visit(Piece {
-                        first: (outer * len + row) * inner + columns.start,
-                        len: columns.len(),
-                        folds: false,
-                    });
-                }
+                let strip = tile % strips;
+                let columns = part(part(0..inner, run, strip / strips_per_run), width, strip % strips_per_run);
+                let rows = part(0..len, rows, tile / strips % chunks);
+                let start_of = |row: usize| (tile / strips / chunks * len + row) * inner;
+                let span = start_of(rows.start) + columns.start..start_of(rows.end);
+                Pieces { span, len: columns.len(), distance: inner }
             }
         }
+    }
+}
+
+/// The pieces of a tile: runs of `len` units that start `distance` apart, as far as they lie in `span`.
+#[derive(Default)]
+pub struct Pieces {
+    span: Range<usize>,
+    len: usize,
+    distance: usize,
+}
+
+impl Iterator for Pieces {
+    type Item = Range<usize>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let Range { start, end } = self.span;
+        self.span.start = end.min(start + self.distance);
+        (start < end).then(|| start..end.min(start + self.len))
     }
 }

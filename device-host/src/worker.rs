@@ -1,52 +1,81 @@
 //! Takes a command through its stages. No thread waits for another: the last to leave a stage goes on to the next.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use windrow_dag::error::Error;
-use windrow_dag::graph::task::Task;
 use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::panic::discard;
 
-use crate::pool::{Duty, Pool};
+use crate::agenda::Duty;
+use crate::pool::Pool;
+use crate::seat::Seat;
 use crate::shared_stage::{Running, SharedStage};
-use crate::stages::Run;
+use crate::stages::{Run, Sitting};
+use crate::tiling::Tiling;
+use crate::turn::Turn;
 
-/// Does a duty, and gives a successor that has become ready for this pool, if this thread finished the command.
-pub fn perform(pool: &Pool, duty: Duty) -> Option<Task> {
-    let (mut running, mut outcome) = match duty {
+/// The command with the outcome of a stage, if this thread ended that; else what is left for this seat, if anything is.
+type StageEnd = ControlFlow<Option<Duty>, (Running, Result<(), Error>)>;
+
+/// Does a duty. Gives the rest of it if the turn is over, or a successor for this pool if this thread ended the command.
+pub fn perform(pool: &Pool, duty: Duty, turn: &mut Turn<'_>) -> Option<Duty> {
+    let mut end = match duty {
         Duty::Start(mut task) => {
             let (work, _) = task.begin()?;
             match HostMemory::pin(&work.accesses) {
                 // SAFETY: the command has begun, and this is the memory of its accesses.
-                Ok(memory) => (Running { run: unsafe { Run::new(work, memory) }, task }, Ok(())),
+                Ok(memory) => Continue((Running { run: unsafe { Run::new(work, memory) }, task }, Ok(()))),
                 Err(error) => {
                     discard(work);
-                    return task.finish_and_continue(Err(error));
+                    return task.finish_and_continue(Err(error)).map(Duty::Start);
                 }
             }
         }
-        Duty::Join(stage) => take_part(pool, stage)?,
+        Duty::Join(stage, seat) => take_part(pool, stage, seat, turn),
     };
-    while let Some(tiling) = running.run.tiling(pool.threads).filter(|_| outcome.is_ok()) {
-        if tiling.workers == 1 {
-            let Running { run, task } = &mut running;
-            // SAFETY: the tiling is this stage's, which has just become the current one.
-            outcome = task.span().in_scope(|| unsafe { run.work_alone(&tiling) }).and_then(|()| run.advance());
+    loop {
+        let (running, outcome) = match end {
+            Continue(ended) => ended,
+            Break(rest) => return rest,
+        };
+        let Some(tiling) = running.run.tiling(pool.threads).filter(|_| outcome.is_ok()) else {
+            let outcome = running.run.end(outcome);
+            return running.task.finish_and_continue(outcome).map(Duty::Start);
+        };
+        end = if tiling.workers == 1 {
+            work_alone(running, tiling, turn)
         } else {
-            // SAFETY: as above.
-            let stage = unsafe { SharedStage::new(running, tiling) };
+            // SAFETY: the tiling is this stage's, which has just become the current one.
+            let stage = unsafe { SharedStage::new(running, tiling, 0) };
             pool.open(&stage, tiling.workers - 1);
-            (running, outcome) = take_part(pool, stage)?;
-        }
+            take_part(pool, stage, None, turn)
+        };
     }
-    let outcome = running.run.end(outcome);
-    running.task.finish_and_continue(outcome)
+}
+
+/// Runs a stage that has just become the current one, with nothing to share unless the turn ends first.
+fn work_alone(mut running: Running, tiling: Tiling, turn: &mut Turn<'_>) -> StageEnd {
+    let mut seat = Seat::new(&tiling, 0..tiling.tiles);
+    // SAFETY: the tiling is this stage's, and only this seat has its tiles.
+    let sitting = unsafe { running.sit(&tiling, &mut seat, &|| None, turn) };
+    if let Ok(Sitting::Paused) = sitting {
+        // SAFETY: as above.
+        let stage = unsafe { SharedStage::new(running, tiling, tiling.tiles) };
+        return Break(Some(Duty::Join(stage, Some(Box::new(seat)))));
+    }
+    drop(seat);
+    let outcome = sitting.and_then(|_| running.run.advance());
+    Continue((running, outcome))
 }
 
 /// Works on a stage until no tile is left. The last thread to leave ends the stage, and gets the command back.
-fn take_part(pool: &Pool, stage: Arc<SharedStage>) -> Option<(Running, Result<(), Error>)> {
-    stage.take_tiles();
-    let (mut running, outcome) = pool.leave(stage)?.into_running();
+fn take_part(pool: &Pool, stage: Arc<SharedStage>, seat: Option<Box<Seat>>, turn: &mut Turn<'_>) -> StageEnd {
+    if let Some(seat) = stage.take_tiles(seat, turn) {
+        return Break(Some(Duty::Join(stage, Some(seat))));
+    }
+    let Some(stage) = pool.leave(stage) else { return Break(None) };
+    let (mut running, outcome) = stage.into_running();
     let outcome = outcome.and_then(|()| running.run.advance());
-    Some((running, outcome))
+    Continue((running, outcome))
 }

@@ -1,10 +1,12 @@
-//! The option pricer as an HTTP service that sheds load, times out, and does no work for clients that have left.
+//! The option pricer as an HTTP service that sheds load, times out, keeps small requests quick beside large ones, and
+//! does no work for clients that have left.
 
 #[path = "../pricer/call.rs"]
 mod call;
 #[path = "../common/mod.rs"]
 mod common;
 mod drill;
+mod latency;
 #[cfg(test)]
 mod tests;
 
@@ -28,18 +30,21 @@ struct Options {
     /// Keep serving on this port [default: send the service 200 clients, check its answers, and stop]
     #[arg(long)]
     port: Option<u16>,
-    /// Answer 503 while this many simulations are unfinished
+    /// Answer 503 while this many small simulations are unfinished, or this many large ones
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..))]
     limit: u16,
     /// Answer 504 after this many milliseconds
     #[arg(long, value_name = "MS", default_value_t = 10_000)]
     timeout: u64,
+    /// Time small requests, alone and beside large ones, and stop
+    #[arg(long, conflicts_with = "port")]
+    latency: bool,
     #[command(flatten)]
     device: DeviceOptions,
 }
 
-/// A simulation that has started cannot be stopped, so its size is bounded.
-const MAX_PATHS: usize = 100_000_000;
+const MAX_PATHS: usize = 1_000_000_000_000;
+const MAX_SMALL_PATHS: usize = 100_000;
 
 #[derive(serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -75,18 +80,20 @@ fn refusal(error: Error) -> Refusal {
     }
 }
 
-/// Dropping an event leaves its command to run. Dropping this withdraws the command, unless it has started.
-struct CancelOnDrop<T>(Event<T>);
+/// Dropping an event leaves its command to run. Dropping this frees the device.
+struct StopOnDrop<T>(Event<T>);
 
-impl<T> Drop for CancelOnDrop<T> {
+impl<T> Drop for StopOnDrop<T> {
     fn drop(&mut self) {
-        self.0.cancel();
+        self.0.stop();
     }
 }
 
+/// Queues take turns on a device, so small requests have one of their own.
 #[derive(Clone)]
 struct Service {
-    queue: Queue,
+    small: Queue,
+    large: Queue,
     timeout: Duration,
 }
 
@@ -100,8 +107,9 @@ async fn price(
     if !(2..=MAX_PATHS).contains(&paths) {
         return Err((StatusCode::BAD_REQUEST, format!("`paths` must be in 2..={MAX_PATHS}, not {paths}")));
     }
-    let event = service.queue.try_submit(async |h| call.simulate(h, paths, seed)).await.map_err(refusal)?;
-    let mut simulation = CancelOnDrop(event);
+    let queue = if paths <= MAX_SMALL_PATHS { &service.small } else { &service.large };
+    let event = queue.try_submit(async |h| call.simulate(h, paths, seed)).await.map_err(refusal)?;
+    let mut simulation = StopOnDrop(event);
     match tokio::time::timeout(service.timeout, &mut simulation.0).await {
         Ok(Ok(payoffs)) => Ok(Json(Quote { price: payoffs.mean(), standard_error: standard_error(&payoffs) })),
         Ok(Err(error)) => Err(refusal(error)),
@@ -113,7 +121,7 @@ impl Service {
     /// Listens on loopback. Port 0 is any free one.
     async fn start(self, port: u16) -> Result<(SocketAddr, JoinHandle<std::io::Result<()>>)> {
         // Otherwise the first client would wait for the compiler.
-        self.queue.precompile(|h| Call::DEFAULT.simulate(h, 0, 0))?.await?;
+        self.small.precompile(|h| Call::DEFAULT.simulate(h, 0, 0))?.await?;
         let socket = TcpSocket::new_v4()?;
         socket.set_reuseaddr(true)?;
         socket.bind((Ipv4Addr::LOCALHOST, port).into()).map_err(|cause| format!("cannot use port {port}: {cause}"))?;
@@ -124,15 +132,19 @@ impl Service {
     }
 }
 
-async fn run(device: Device, Options { port, limit, timeout, .. }: Options) -> Result {
-    let queue = Queue::builder(&device).in_flight_limit(limit.into()).build()?;
-    let service = Service { queue: queue.clone(), timeout: Duration::from_millis(timeout) };
+async fn run(device: Device, Options { port, limit, timeout, latency, .. }: Options) -> Result {
+    let queue = || Queue::builder(&device).in_flight_limit(limit.into()).build();
+    let small = queue()?;
+    let service = Service { small: small.clone(), large: queue()?, timeout: Duration::from_millis(timeout) };
     let (address, server) = service.start(port.unwrap_or(0)).await?;
     println!("serving http://{address}/price on {device}");
     if port.is_some() {
         return Ok(server.await??);
     }
-    println!("{}", drill::run(address, &queue, limit.into(), 5000).await?);
+    if latency {
+        return latency::report(address).await;
+    }
+    println!("{}", drill::run(address, &small, limit.into(), 5000).await?);
     Ok(())
 }
 

@@ -17,7 +17,7 @@ static TURN: Mutex<()> = Mutex::const_new(());
 const PATIENCE: Duration = Duration::from_secs(60);
 
 async fn serve(queue: &Queue, timeout: Duration) -> Result<SocketAddr> {
-    Ok(Service { queue: queue.clone(), timeout }.start(0).await?.0)
+    Ok(Service { small: queue.clone(), large: queue.clone(), timeout }.start(0).await?.0)
 }
 
 async fn eventually(what: &str, mut holds: impl FnMut() -> bool) -> Result {
@@ -73,10 +73,19 @@ async fn a_timeout_or_a_hang_up_withdraws_the_simulation() -> Result {
 }
 
 #[tokio::test]
+async fn a_timeout_frees_the_device() -> Result {
+    let _turn = TURN.lock().await;
+    let queue = Queue::new(Device::best()?);
+    let address = serve(&queue, Duration::from_millis(20)).await?;
+    assert_eq!(get(address, &format!("paths={MAX_PATHS}")).await?.0, 504);
+    Ok(timeout(Duration::from_secs(5), queue.wait()).await??)
+}
+
+#[tokio::test]
 async fn a_bad_request_is_told_why() -> Result {
     let _turn = TURN.lock().await;
     let address = serve(&Queue::new(Device::best()?), PATIENCE).await?;
-    for query in ["strike=-1", "spot=NaN", "years=soon", "paths=1", "paths=100000001", "strik=90"] {
+    for query in ["strike=-1", "spot=NaN", "years=soon", "paths=1", "paths=1000000000001", "strik=90"] {
         let (status, body) = get(address, query).await?;
         assert!(status == 400 && query.split('=').next().is_some_and(|name| body.contains(name)), "{status}: {body}");
     }

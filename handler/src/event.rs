@@ -90,6 +90,34 @@ impl<T> Event<T> {
         self.node().cancel()
     }
 
+    /// Cancels the command if it has not started, and otherwise asks it to end early. It does not wait.
+    ///
+    /// A kernel stops between work-items, and an async host task or `from_future` at its next `await`, by being dropped.
+    /// The command then fails with `ErrorKind::Cancelled`, as after [`cancel`](Self::cancel). It may also end as if you
+    /// had not asked: if it was nearly done, or is a host task, a `modify` or a native command, which nothing can
+    /// interrupt. The event tells which. The commands that this one waits for are not stopped.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # use std::time::Duration;
+    /// # #[tokio::main]
+    /// # async fn main() -> Result<(), windrow::Error> {
+    /// # let queue = Queue::new(Device::best()?);
+    /// let search = queue.submit(async |h| {
+    ///     h.parallel_for(1 << 44, count(), kernel!(|i, hits| hits.combine((i as f64).sin() > 0.999)))
+    /// });
+    /// let mut event = search.await?;
+    /// if tokio::time::timeout(Duration::from_millis(10), &mut event).await.is_err() {
+    ///     event.stop();
+    /// }
+    /// assert_eq!(event.await.unwrap_err().kind(), windrow::ErrorKind::Cancelled);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn stop(&self) {
+        self.node().stop();
+    }
+
     /// The command's times, once it has finished on a queue with profiling.
     ///
     /// ```

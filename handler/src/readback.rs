@@ -13,7 +13,7 @@ use windrow_dag::graph::node::Runner;
 use windrow_dag::memory::access::{Access, Mode};
 use windrow_dag::memory::block::{Frozen, HostBlock, out_of_host_memory};
 use windrow_dag::memory::storage::Intent;
-use windrow_dag::runners::on_blocking_thread;
+use windrow_dag::runners::as_chore;
 use windrow_dag::sync::Mutex;
 
 use crate::buffer::Buffer;
@@ -202,7 +202,7 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         self.add_to(&mut draft, Mode::Read);
         let is_small = self.len().saturating_mul(size_of::<T>()) <= INLINE_COPY_BYTES;
         drop(self);
-        let runner = if is_quick || is_small { Runner::Inline } else { on_blocking_thread() };
+        let runner = if is_quick || is_small { Runner::Inline } else { as_chore() };
         let recorded = draft.for_call(runner, |accesses| Ok(Arc::new(Mutex::new(Some(read(&accesses[0])?)))));
         Readback(Event::alone(recorded))
     }

@@ -8,6 +8,7 @@ const _: () = assert!(
 
 #[cfg(all(test, windrow_loom))]
 mod models {
+    mod admission;
     mod edges;
     mod events;
     mod launch_ahead;
@@ -15,5 +16,7 @@ mod models {
     mod pool;
     mod rig;
     mod snapshots;
+    mod stopping;
     mod streams;
+    mod threads;
 }

@@ -1,8 +1,8 @@
 //! The part of a queue that its handles and its pending commands share.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use slab::Slab;
 use windrow_dag::backend::Backend;
 use windrow_dag::device::DeviceId;
 use windrow_dag::error::{Error, ErrorKind, error};
@@ -19,8 +19,8 @@ use crate::failures::{ErrorHandler, Failures};
 use crate::limit::Limit;
 use crate::timeline::{Recorder, Timeline};
 
-/// A slab that has emptied keeps at most this much room.
-const IDLE_CAPACITY: usize = 1024;
+/// `wait` lets an executor's other tasks run after this many commands, each of which it may have spun for.
+const WAITS_PER_POLL: usize = 16;
 
 /// How a queue behaves. The default is out of order, without limit or profiling.
 #[derive(Default)]
@@ -38,6 +38,13 @@ pub struct Options {
     pub on_error: Option<ErrorHandler>,
 }
 
+/// The commands that have not been reported as finished, by the order of their submission.
+#[derive(Default)]
+struct Pending {
+    nodes: BTreeMap<u64, Arc<Node>>,
+    submitted: u64,
+}
+
 /// Puts command groups into the DAG for one device, and owns them until they have finished.
 #[allow(missing_debug_implementations, reason = "it holds a user's closure; the queue is `Debug`")]
 pub struct Submitter {
@@ -46,7 +53,7 @@ pub struct Submitter {
     failures: Failures,
     recorder: Option<Recorder>,
     profiling: bool,
-    pending: Mutex<Slab<Arc<Node>>>,
+    pending: Mutex<Pending>,
     /// An in-order queue's last command, until it has finished.
     tail: Option<Mutex<Weak<Node>>>,
 }
@@ -60,7 +67,7 @@ impl Submitter {
             failures: Failures::new(options.on_error),
             recorder: options.timeline.then(Recorder::new),
             profiling: options.profiling || options.timeline,
-            pending: Mutex::new(Slab::new()),
+            pending: Mutex::default(),
             tail: options.in_order.then(Mutex::default),
         })
     }
@@ -127,11 +134,15 @@ impl Submitter {
     /// # Cancel safety
     /// Dropping the future loses no failure.
     pub fn wait(self: &Arc<Self>) -> impl Future<Output = Result<(), Error>> + Send + use<> {
-        let pending = self.pending();
         let this = self.clone();
+        let mut before = self.pending.lock().submitted;
         async move {
-            for node in pending {
+            for count in 1.. {
+                let Some(node) = this.newest_pending(&mut before) else { break };
                 Waiter::new(node).await;
+                if count % WAITS_PER_POLL == 0 {
+                    sync::yield_now().await;
+                }
             }
             this.failures.report()
         }
@@ -142,7 +153,10 @@ impl Submitter {
     /// # Errors
     /// Those of `wait`.
     pub fn wait_blocking(&self) -> Result<(), Error> {
-        self.pending().into_iter().for_each(|node| Waiter::new(node).block());
+        let mut before = self.pending.lock().submitted;
+        while let Some(node) = self.newest_pending(&mut before) {
+            Waiter::new(node).block();
+        }
         self.failures.report()
     }
 
@@ -155,7 +169,7 @@ impl Submitter {
     fn insert<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Event<T> {
         let queue = OnQueue { owner: self.clone(), accelerator: self.backend.accelerator(), profiled: self.profiling };
         let (mut submission, event) = submission_of(group, queue);
-        let key = self.pending.lock().insert(submission.node().clone());
+        let key = self.add_pending(submission.node().clone());
         // Held while linking, so that the queue's order and the buffers' order agree.
         let mut tail = self.tail.as_ref().map(Mutex::lock);
         let previous =
@@ -163,17 +177,26 @@ impl Submitter {
         let predecessors = submission.link(previous.as_ref(), self.recorder.is_some());
         drop(tail);
         if let Some(recorder) = &self.recorder {
-            recorder.submitted(submission.node(), predecessors);
+            recorder.submitted(submission.node(), Vec::from_iter(predecessors.into_iter().map(|link| link.0)));
         }
         submission.release(key);
         event
     }
 
-    /// The unfinished commands, newest first: waiting for that one usually leaves nothing else to wait for.
-    fn pending(&self) -> Vec<Arc<Node>> {
-        let mut nodes = Vec::from_iter(self.pending.lock().iter().map(|(_, node)| node.clone()));
-        nodes.sort_unstable_by_key(|node| std::cmp::Reverse(node.id));
-        nodes
+    fn add_pending(&self, node: Arc<Node>) -> u64 {
+        let mut pending = self.pending.lock();
+        let key = pending.submitted;
+        pending.submitted += 1;
+        pending.nodes.insert(key, node);
+        key
+    }
+
+    /// The last command before a key, which becomes that command's. Waiting for it usually leaves no other to wait for.
+    fn newest_pending(&self, before: &mut u64) -> Option<Arc<Node>> {
+        let pending = self.pending.lock();
+        let (&key, node) = pending.nodes.range(..*before).next_back()?;
+        *before = key;
+        Some(node.clone())
     }
 }
 
@@ -204,13 +227,8 @@ impl Owner for Submitter {
         }
     }
 
-    fn finished(&self, key: usize) {
-        let mut pending = self.pending.lock();
-        let node = pending.remove(key);
-        if pending.is_empty() && pending.capacity() > IDLE_CAPACITY {
-            *pending = Slab::new();
-        }
-        drop(pending);
+    fn finished(&self, key: u64) {
+        let node = self.pending.lock().nodes.remove(&key);
         drop(node);
     }
 

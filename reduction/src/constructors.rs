@@ -8,7 +8,7 @@ use crate::operators::built_in::{
     ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen,
 };
 use crate::operators::custom::{Custom, Monoid, Operator};
-use crate::operators::moments::MeanVariance;
+use crate::operators::moments::{MeanVariance, MeanVarianceWide};
 use crate::property::{Optional, Unknown};
 
 /// The sum of the contributions. Integers wrap.
@@ -211,6 +211,26 @@ pub fn argmax<T: Number>() -> Reduction<ArgMax<T>, Optional> {
 /// ```
 pub fn mean_variance<T: Float>() -> Reduction<MeanVariance<T>> {
     Reduction::new(Some(MeanVariance::NEUTRAL))
+}
+
+/// [`mean_variance`] in a wider type: `f64` for `f32`, and `f32` for `f16` and `bf16`.
+///
+/// The squares of `f32` deviations overflow from about 1e19 on. Here they cannot.
+///
+/// ```
+/// # use windrow::prelude::*;
+/// use windrow::reduction::mean_variance_wide;
+///
+/// # let queue = Queue::new(Device::best()?);
+/// let event = queue.submit_blocking(|h| {
+///     h.parallel_for(1000, mean_variance_wide::<f32>(), kernel!(|i, m| m.combine([0.9e20, 1.1e20][i % 2])))
+/// })?;
+/// let deviation: f64 = event.wait()?.variance().sqrt();
+/// assert!((deviation / 1e19 - 1.0).abs() < 1e-6);
+/// # Ok::<(), windrow::Error>(())
+/// ```
+pub fn mean_variance_wide<T: Widen<Wide: Float>>() -> Reduction<MeanVarianceWide<T>> {
+    Reduction::new(Some(MeanVarianceWide::<T>::NEUTRAL))
 }
 
 /// Reduces with an operator that has no identity: the event gives `None` if nothing was contributed.

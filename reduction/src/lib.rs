@@ -23,8 +23,8 @@ mod trace;
 
 pub use crate::builder::Reduction;
 pub use crate::constructors::{
-    all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, min, nan_max, nan_min,
-    product, reduce, sum, sum_wide,
+    all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, mean_variance_wide, min,
+    nan_max, nan_min, product, reduce, sum, sum_wide,
 };
 pub use crate::list::Reductions;
 pub use crate::operators::algebra::Algebra;
@@ -32,7 +32,7 @@ pub use crate::operators::built_in::{
     ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen,
 };
 pub use crate::operators::custom::{Custom, Monoid, Operator};
-pub use crate::operators::moments::{MeanVariance, Moments};
+pub use crate::operators::moments::{MeanVariance, MeanVarianceWide, Moments};
 pub use crate::placement::Target;
 pub use crate::shard::error::PartialError;
 pub use crate::shard::partial::Partial;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use windrow::host::argument::Binding;
 use windrow::host::reducers::{OneReducer, Reducers};
-use windrow::ir::Strategy;
+use windrow::ir::{Spread, Strategy, Upkeep};
 use windrow::lang::element::bytes_of;
 use windrow::seal::{SEAL, Seal};
 
@@ -72,6 +72,10 @@ pub trait ReductionList: Reducers + Send + Sync {
     fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize, _: Seal);
     /// Ends the thread's part, after its last piece.
     fn end(sinks: &mut Self::Sinks, _: Seal);
+    /// See [`Share::is_crowded`].
+    fn is_crowded(sinks: &Self::Sinks, _: Seal) -> bool;
+    /// See [`Share::shed`].
+    fn shed(sinks: &mut Self::Sinks, keeper: &mut Self::Sinks, _: Seal);
     /// Takes in another thread's ended sinks of the same run.
     fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks, _: Seal);
     /// Stores the results that go to buffers, and gives the others.
@@ -114,6 +118,15 @@ impl<R: Reductions> Share for ShareOf<R> {
         R::flush_folded(&mut self.0, linear, len, SEAL);
     }
 
+    fn is_crowded(&self) -> bool {
+        R::is_crowded(&self.0, SEAL)
+    }
+
+    fn shed(&mut self, keeper: &mut dyn Share) {
+        let keeper: &mut Self = (keeper as &mut dyn Any).downcast_mut().expect("the shares are of one run");
+        R::shed(&mut self.0, &mut keeper.0, SEAL);
+    }
+
     fn end(&mut self) {
         R::end(&mut self.0, SEAL);
     }
@@ -147,7 +160,7 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<
     unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Sink<A> {
         let target = self.placement.slot.map_or(std::ptr::null_mut(), |slot| bindings[slot].start);
         // SAFETY: recording checked the target's length, and the caller keeps it alive.
-        unsafe { Sink::new(Self::STRATEGY, Self::SPREAD, &self.placement, self.start, capacity, target) }
+        unsafe { Sink::new(Self::STRATEGY, Self::SPREAD, Self::UPKEEP, &self.placement, self.start, capacity, target) }
     }
 
     #[inline]
@@ -159,6 +172,8 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<
     fn flush(sink: &mut Sink<A>, leaves: Range<usize>, linear: usize, clear: bool, _: Seal) {
         if Self::STRATEGY == Strategy::Tree {
             sink.flush(leaves, linear, clear);
+        } else if Self::UPKEEP == Upkeep::ShortRuns && Self::SPREAD != Spread::Bins {
+            sink.count_lanes(leaves);
         }
     }
 
@@ -166,6 +181,18 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<
     fn flush_folded(sink: &mut Sink<A>, linear: usize, len: usize, _: Seal) {
         if Self::STRATEGY == Strategy::Tree {
             sink.flush_folded(linear, len);
+        } else if Self::UPKEEP == Upkeep::ShortRuns && Self::SPREAD != Spread::Bins {
+            sink.count_sweeps(len);
+        }
+    }
+
+    fn is_crowded(sink: &Sink<A>, _: Seal) -> bool {
+        Self::STRATEGY == Strategy::Tree && sink.is_crowded()
+    }
+
+    fn shed(sink: &mut Sink<A>, keeper: &mut Sink<A>, _: Seal) {
+        if Self::STRATEGY == Strategy::Tree {
+            sink.shed(keeper);
         }
     }
 
@@ -242,6 +269,14 @@ macro_rules! tuples {
             #[inline]
             fn flush_folded(sinks: &mut Self::Sinks, linear: usize, len: usize, _: Seal) {
                 $($member::flush_folded(&mut sinks.$k, linear, len, SEAL);)*
+            }
+
+            fn is_crowded(sinks: &Self::Sinks, _: Seal) -> bool {
+                false $(|| $member::is_crowded(&sinks.$k, SEAL))*
+            }
+
+            fn shed(sinks: &mut Self::Sinks, keeper: &mut Self::Sinks, _: Seal) {
+                $($member::shed(&mut sinks.$k, &mut keeper.$k, SEAL);)*
             }
 
             fn end(sinks: &mut Self::Sinks, _: Seal) {

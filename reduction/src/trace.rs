@@ -1,7 +1,7 @@
 //! What a kernel's twin holds of a reduction.
 
 use windrow::host::position::Position;
-use windrow::ir::{self, Spread, Strategy};
+use windrow::ir::{self, Spread, Strategy, Upkeep};
 use windrow::lang::element::layout_of;
 use windrow::trace::calls::{outline, placeholder};
 use windrow::trace::constant_expr;
@@ -61,10 +61,11 @@ impl<K: Kind, I: Position<1>> Indexable<I> for Bins<K> {
 
 /// Adds the reduction to the program being traced.
 pub fn trace<K: Kind, R>() -> Val<R> {
-    fn of_algebra<A: Rules>(strategy: Strategy, spread: Spread, deterministic: bool) -> ir::Reduction {
+    fn of_algebra<A: Rules>(strategy: Strategy, spread: Spread, upkeep: Upkeep, deterministic: bool) -> ir::Reduction {
         ir::Reduction {
             strategy,
             spread,
+            upkeep,
             deterministic,
             accumulator: layout_of::<A::Accumulator>(),
             value: layout_of::<A::Value>(),
@@ -77,5 +78,5 @@ pub fn trace<K: Kind, R>() -> Val<R> {
             atomic: A::ATOMIC,
         }
     }
-    reducer(of_algebra::<K::Algebra>(K::STRATEGY, K::SPREAD, K::DETERMINISTIC))
+    reducer(of_algebra::<K::Algebra>(K::STRATEGY, K::SPREAD, K::UPKEEP, K::DETERMINISTIC))
 }

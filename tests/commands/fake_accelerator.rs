@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, mpsc};
 
 use windrow::{DeviceKind, Error, ErrorKind};
 use windrow_dag::backend::{Accelerator, AsBackend, Backend, refuse_host_kernels};
-use windrow_dag::device::DeviceId;
+use windrow_dag::device::{DeviceId, QueueId};
 use windrow_dag::error::error;
 use windrow_dag::graph::node::{Mark, Node};
 use windrow_dag::graph::progress::Patience;
@@ -179,7 +179,7 @@ impl Accelerator for Memory {
         self.id
     }
 
-    fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>) {
+    fn spawn_transfer(&self, _: QueueId, _: usize, job: Box<dyn FnOnce() + Send>) {
         self.copier.send(job).unwrap();
     }
 

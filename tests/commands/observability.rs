@@ -192,3 +192,33 @@ fn a_command_runs_in_a_span_and_a_lost_failure_is_logged() {
         assert_eq!(LOG.lock().unwrap().matches("nobody has awaited").count(), 1);
     });
 }
+
+#[test]
+fn a_users_span_closes_under_a_scoped_subscriber() {
+    use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+    use tracing_subscriber::registry::{LookupSpan, Registry};
+
+    struct Closings(std::sync::mpsc::Sender<&'static str>);
+
+    impl<S: tracing::Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Closings {
+        fn on_close(&self, id: tracing::Id, context: Context<'_, S>) {
+            let _ = self.0.send(context.span(&id).unwrap().name());
+        }
+    }
+
+    // Which spans are enabled is cached for the whole process.
+    crate::support::in_own_process("observability::a_users_span_closes_under_a_scoped_subscriber", &[], || {
+        let (closed, closings) = std::sync::mpsc::channel();
+        tracing::subscriber::with_default(Registry::default().with(Closings(closed)), || {
+            let _request = tracing::info_span!("request").entered();
+            let (queue, x) = (crate::common::queue(), Buffer::from_vec(vec![1; 1 << 20]));
+            let gate = crate::support::Gate::writing(&x);
+            queue.submit_blocking(|h| crate::support::add(h, &x, 1)).unwrap();
+            let future = Event::from_future(x.read());
+            gate.open();
+            futures::executor::block_on(future.completion()).unwrap();
+        });
+        let mut names = std::iter::from_fn(|| closings.recv_timeout(std::time::Duration::from_secs(60)).ok());
+        assert!(names.any(|name| name == "request"));
+    });
+}

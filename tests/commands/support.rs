@@ -1,6 +1,5 @@
 //! Gates, a few shared kernels, and ways to wait.
 
-use std::process::Command;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -8,6 +7,7 @@ use windrow::prelude::*;
 use windrow::{CommandGroup, Error, Handler, RecordError, Status};
 
 use crate::common;
+pub use crate::common::in_own_process;
 
 pub type Recorded<T = ()> = Result<CommandGroup<T>, RecordError>;
 
@@ -131,20 +131,4 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 pub fn assert_caused_by<T: std::fmt::Debug>(outcome: Result<T, Error>, label: &str) {
     let error = outcome.expect_err("a failure");
     assert_eq!(error.label(), Some(label), "{error}");
-}
-
-/// Runs `check` in a new process that runs only the test `name`, with these variables. Empty ones count as unset.
-pub fn in_own_process(name: &str, variables: &[(&str, &str)], check: impl FnOnce()) {
-    let case = format!("{variables:?}");
-    match std::env::var("WINDROW_TEST_CASE") {
-        Ok(chosen) if chosen == case => check(),
-        Ok(_) => {}
-        Err(_) => {
-            let mut command = Command::new(std::env::current_exe().expect("the test binary"));
-            command.args(["--exact", name]).envs(variables.iter().copied()).env("WINDROW_TEST_CASE", &case);
-            let output = command.output().expect("a child process");
-            let text = String::from_utf8_lossy(&output.stdout);
-            assert!(output.status.success() && text.contains(" 1 passed"), "with {case}:\n{text}");
-        }
-    }
 }

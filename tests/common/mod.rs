@@ -41,3 +41,31 @@ pub fn tree<T: Copy>(leaves: &[Option<T>], combine: &impl Fn(T, T) -> T) -> Opti
         (left, right) => left.or(right),
     }
 }
+
+/// Runs `check` in a new process that runs only the test `name`, with these variables. Empty ones count as unset.
+pub fn in_own_process(name: &str, variables: &[(&str, &str)], check: impl FnOnce()) {
+    let case = format!("{variables:?}");
+    match std::env::var("WINDROW_TEST_CASE") {
+        Ok(chosen) if chosen == case => check(),
+        Ok(_) => {}
+        Err(_) => {
+            let mut command = std::process::Command::new(std::env::current_exe().expect("the test binary"));
+            command.args(["--exact", name]).envs(variables.iter().copied()).env("WINDROW_TEST_CASE", &case);
+            let output = command.output().expect("a child process");
+            let text = String::from_utf8_lossy(&output.stdout);
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success() && text.contains(" 1 passed"), "with {case}:\n{text}{errors}");
+        }
+    }
+}
+
+/// Leaves this process only so many more bytes of address space.
+#[cfg(target_os = "linux")]
+pub fn limit_address_space(room: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
+    let pages: u64 = sizes.split(' ').next().unwrap().parse().unwrap();
+    let current = Some(pages * rustix::param::page_size() as u64 + room);
+    setrlimit(Resource::As, Rlimit { current, ..getrlimit(Resource::As) }).unwrap();
+}

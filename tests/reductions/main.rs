@@ -3,12 +3,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod accuracy;
 mod axes;
 mod bins;
 mod built_in;
 mod byte_form;
 mod custom;
 mod exact;
+mod memory;
 mod mixes;
 mod order;
 mod other_runtimes;

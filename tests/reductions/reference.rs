@@ -126,7 +126,7 @@ fn assert_roots<T: Copy>(
         let len = (0..48).map(|level| 1 << level).rfind(|&len| len <= leaves.len() && offset.is_multiple_of(len));
         let (block, rest) = leaves.split_at(len.unwrap());
         expected.extend(encode(tree(block, &combine)));
-        offset = offset + block.len();
+        offset += block.len();
         leaves = rest;
     }
     let content = &bytes[..bytes.len() - 4];

@@ -2,5 +2,6 @@
 
 pub mod node;
 pub mod progress;
+pub mod span;
 pub mod task;
 pub mod waiter;

@@ -5,24 +5,32 @@
 //! accelerator, where a predecessor stops blocking as soon as it is launched, and when the work is skipped: a node
 //! always finishes after all its predecessors, or a later writer could race an earlier reader.
 //!
-//! Edges point forwards and are dropped on finishing, and what a change sets off is a loop over a list of duties, so no chain recurses.
+//! Edges point forwards and are dropped on finishing. What a change sets off is a loop over a list of duties, so no chain
+//! recurses. Each duty is short, and a long list goes to another thread, since this one may be an executor's.
 
 use std::any::Any;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use slab::Slab;
 use smallvec::SmallVec;
-use tracing::Span;
 
 use super::progress::{Patience, Profile, Status};
-use crate::device::DeviceId;
+use super::span::CommandSpan;
+use crate::device::{DeviceId, QueueId};
 use crate::error::{Error, ErrorKind, Origin, claim, error, mark_observed};
 use crate::panic::{catch, discard};
-use crate::sync::Mutex;
 use crate::sync::atomic::{AtomicBool, Ordering};
-use crate::work::Work;
+use crate::sync::{Mutex, Stopwatch};
+use crate::threads::spawn_chore;
+use crate::work::{Demands, Work};
+
+/// The most successors that one duty deals with.
+const MAX_EDGES: usize = 64;
+/// A thread does so many duties between looks at the clock, and hands on the rest once it has spent this long.
+const DUTIES_PER_LOOK: usize = 64;
+const DUTY_TIME: Duration = Duration::from_micros(200);
 
 /// An accelerator's own record of a launched command, which lets it launch successors behind that on the device.
 pub type Mark = Arc<dyn Any + Send + Sync>;
@@ -51,7 +59,7 @@ pub trait Owner: Starter {
     fn finishing(&self, node: &Node, error: Option<&Error>);
 
     /// Called once it has.
-    fn finished(&self, key: usize);
+    fn finished(&self, key: u64);
 
     /// The node is the first on any queue with this failure, and no event of it is left to await.
     fn abandoned(&self, error: Error);
@@ -84,7 +92,11 @@ pub struct Node {
     pub(crate) launcher: Option<DeviceId>,
     /// The owner's device.
     device: Option<DeviceId>,
+    /// The queue that it takes its turns for.
+    pub queue: QueueId,
     pub(crate) profiled: bool,
+    /// Only ever a request: the work may end as if it had not been made.
+    is_asked_to_stop: AtomicBool,
     /// Mirrors the phase, for spinning and for pruning without the lock.
     finished: AtomicBool,
     state: Mutex<State>,
@@ -109,7 +121,9 @@ struct State {
     /// Buffers remember finished nodes, so a node lets go of its queue once it has finished and has no event.
     owner: Option<Arc<dyn Owner>>,
     /// Goes to the task, for the same reason: it must close when the work ends.
-    span: Span,
+    span: CommandSpan,
+    /// Tells running work that does not poll for it of a request to stop.
+    stopper: Option<Waker>,
     error: Option<Error>,
     /// Whether the error is a predecessor's, which outranks whatever this node made of that one's output.
     inherited: bool,
@@ -120,7 +134,7 @@ struct State {
     watched: bool,
     /// Whether it is the first of any queue's commands to finish with its error, and so the one to report it.
     reports: bool,
-    key: usize,
+    key: u64,
     profile: Option<Box<Profile>>,
 }
 
@@ -135,6 +149,13 @@ enum Duty {
     Start(Arc<Node>),
     Skip(Arc<Node>),
     Finish(Arc<Node>),
+    Tell(Box<Untold>),
+}
+
+/// The successors of a finished node that do not know it yet.
+struct Untold {
+    edges: smallvec::IntoIter<[Edge; 1]>,
+    error: Option<Error>,
 }
 
 type Duties = SmallVec<[Duty; 2]>;
@@ -151,8 +172,10 @@ pub(crate) struct Setup {
 impl Node {
     /// The node cannot start before `release`.
     pub(crate) fn new(Setup { id, origin, runner, launcher, owner, profiled }: Setup) -> Arc<Self> {
-        let span = tracing::debug_span!("command", id, label = origin.label.as_deref(), location = %origin.location);
+        let span = CommandSpan::new(id, &origin);
         let device = owner.as_ref().map(|owner| owner.device());
+        // A node keeps its owner until it has finished, so no other can have that address meanwhile.
+        let queue = QueueId(owner.as_ref().map_or(0, |owner| Arc::as_ptr(owner).addr()));
         let state = Mutex::new(State {
             phase: Phase::Waiting,
             blockers: 1,
@@ -160,6 +183,7 @@ impl Node {
             work: None,
             owner,
             span,
+            stopper: None,
             error: None,
             inherited: false,
             mark: None,
@@ -171,7 +195,9 @@ impl Node {
             key: 0,
             profile: profiled.then(|| Box::new(Profile::at(Instant::now()))),
         });
-        Arc::new(Self { id, origin, runner, launcher, device, profiled, finished: AtomicBool::new(false), state })
+        let is_asked_to_stop = AtomicBool::new(false);
+        let finished = AtomicBool::new(false);
+        Arc::new(Self { id, origin, runner, launcher, device, queue, profiled, is_asked_to_stop, finished, state })
     }
 
     /// Makes `self`, which has not been released, wait for another node.
@@ -194,7 +220,7 @@ impl Node {
     }
 
     /// Gives the node its work and its place in its owner, and lets it start.
-    pub(crate) fn release(self: &Arc<Self>, work: Work, key: usize) {
+    pub(crate) fn release(self: &Arc<Self>, work: Work, key: u64) {
         let mut duties = Duties::new();
         let mut state = self.state.lock();
         state.work = Some(work);
@@ -215,7 +241,7 @@ impl Node {
         Some((work, std::mem::take(&mut state.behind)))
     }
 
-    /// Lets the successors on the same accelerator be launched behind this node.
+    /// Lets the first successors on the same accelerator be launched behind this node.
     pub fn announce_launch(&self, mark: &Mark) {
         let mut state = self.state.lock();
         if state.phase != Phase::Running {
@@ -223,7 +249,8 @@ impl Node {
         }
         state.mark = Some(mark.clone());
         let mut ahead = SmallVec::<[_; 2]>::new();
-        for edge in state.successors.iter_mut().filter(|edge| edge.blocks && edge.to.launcher == self.launcher) {
+        let edges = state.successors.iter_mut().take(MAX_EDGES);
+        for edge in edges.filter(|edge| edge.blocks && edge.to.launcher == self.launcher) {
             edge.blocks = false;
             ahead.push((edge.to.clone(), edge.carries_failure));
         }
@@ -281,11 +308,44 @@ impl Node {
 
     /// Fails the node if its work has not begun, and says whether it did.
     pub fn cancel(self: &Arc<Self>) -> bool {
-        self.withdraw(|| {
-            let cancelled = self.origin.blame(error(ErrorKind::Cancelled, "cancelled before it started"));
-            mark_observed(&cancelled);
-            cancelled
-        })
+        self.withdraw(|| self.cancellation("cancelled before it started"))
+    }
+
+    /// Cancels the node, or else asks its work to end early.
+    pub fn stop(self: &Arc<Self>) {
+        if self.cancel() {
+            return;
+        }
+        self.is_asked_to_stop.store(true, Ordering::Relaxed);
+        let stopper = self.state.lock().stopper.take();
+        stopper.into_iter().for_each(|stopper| drop(catch(|| stopper.wake())));
+    }
+
+    /// Has a request to stop wake this. Look at `is_asked_to_stop` afterwards, for one that came earlier.
+    pub fn wake_on_stop(&self, waker: &Waker) {
+        let waker = waker.clone();
+        let mut state = self.state.lock();
+        let unused = if state.phase == Phase::Running { state.stopper.replace(waker) } else { Some(waker) };
+        drop(state);
+        drop(unused);
+    }
+
+    /// Whether its work should end early, with the error that [`stopped`](Self::stopped) gives.
+    #[inline]
+    pub fn is_asked_to_stop(&self) -> bool {
+        self.is_asked_to_stop.load(Ordering::Relaxed)
+    }
+
+    /// The error of work that has heeded a request to stop.
+    pub fn stopped(&self) -> Error {
+        self.cancellation("stopped before it had finished")
+    }
+
+    /// Whoever asked for it knows of it, so no queue reports it.
+    fn cancellation(&self, message: &str) -> Error {
+        let cancelled = self.origin.blame(error(ErrorKind::Cancelled, message));
+        mark_observed(&cancelled);
+        cancelled
     }
 
     fn finish(&self, duties: &mut Duties) {
@@ -294,11 +354,13 @@ impl Node {
         state.phase = Phase::Finishing;
         let error = state.error.clone();
         let owner = state.owner.clone();
-        let span = state.take_span();
+        let span = std::mem::take(&mut state.span);
+        let stopper = state.stopper.take();
         state.reports = owner.is_some() && error.as_ref().is_some_and(claim);
         let abandoned = state.abandoned_error();
         drop(state);
         drop(span);
+        drop(stopper);
         // Before the node shows as finished, so that the handler has run when the queue's `wait` returns.
         if let Some(owner) = &owner {
             owner.finishing(self, error.as_ref());
@@ -317,14 +379,10 @@ impl Node {
         drop(state);
         drop(mark);
 
-        // In reverse, so that the list gives them back in the order of submission.
-        for Edge { to, carries_failure, blocks } in successors.into_iter().rev() {
-            let mut state = to.state.lock();
-            state.inherit(error.as_ref().filter(|_| carries_failure));
-            if blocks {
-                state.unblock(&to, duties);
-            }
-            state.count_down(&to, duties);
+        if successors.len() <= MAX_EDGES {
+            tell(successors, error.as_ref(), duties);
+        } else {
+            duties.push(Duty::Tell(Box::new(Untold { edges: successors.into_iter(), error })));
         }
         if let Some(owner) = &owner {
             owner.finished(key);
@@ -351,10 +409,10 @@ impl Node {
         self.state.lock().owner.clone()
     }
 
-    /// What a task needs of a ready node: its span, and whether its work is light.
-    pub(crate) fn hand_over(&self) -> (Span, bool) {
+    /// What a task needs of a ready node: its span, and what its work asks of its device.
+    pub(crate) fn hand_over(&self) -> (CommandSpan, Demands) {
         let mut state = self.state.lock();
-        (state.take_span(), state.work.as_ref().is_some_and(Work::is_light))
+        (std::mem::take(&mut state.span), state.work.as_ref().map(Work::demands).unwrap_or_default())
     }
 
     fn dispatch(self: Arc<Self>) {
@@ -374,6 +432,11 @@ impl Node {
     #[inline]
     pub fn is_finished(&self) -> bool {
         self.finished.load(Ordering::Acquire)
+    }
+
+    /// Whether it has finished without a failure.
+    pub(crate) fn has_succeeded(&self) -> bool {
+        self.is_finished() && self.state.lock().error.is_none()
     }
 
     /// The failure so far. It is final once the node has finished.
@@ -423,10 +486,6 @@ impl Node {
 }
 
 impl State {
-    fn take_span(&mut self) -> Span {
-        std::mem::replace(&mut self.span, Span::none())
-    }
-
     fn abandoned_error(&self) -> Option<Error> {
         self.error.as_ref().filter(|_| self.reports && !self.watched).cloned()
     }
@@ -453,22 +512,65 @@ impl State {
     }
 }
 
-fn run(mut duties: Duties, mut next: Option<(&mut Option<Ready>, &Node)>) {
-    while let Some(duty) = duties.pop() {
-        match duty {
-            Duty::Finish(node) => node.finish(&mut duties),
-            Duty::Skip(node) => {
+/// Tells successors that a node has finished.
+fn tell(edges: SmallVec<[Edge; 1]>, error: Option<&Error>, duties: &mut Duties) {
+    // In reverse, so that the list gives them back in the order of submission.
+    for Edge { to, carries_failure, blocks } in edges.into_iter().rev() {
+        let mut state = to.state.lock();
+        state.inherit(error.filter(|_| carries_failure));
+        if blocks {
+            state.unblock(&to, duties);
+        }
+        state.count_down(&to, duties);
+    }
+}
+
+/// Where to put a successor that the back end of this node could run next.
+type Next<'a> = Option<(&'a mut Option<Ready>, &'a Node)>;
+
+fn run(mut duties: Duties, mut next: Next<'_>) {
+    let mut spent = None;
+    loop {
+        for _ in 0..DUTIES_PER_LOOK {
+            let Some(duty) = duties.pop() else { return };
+            duty.perform(&mut duties, &mut next);
+        }
+        if spent.get_or_insert_with(Stopwatch::start).elapsed() > DUTY_TIME {
+            break;
+        }
+    }
+    spawn_chore(QueueId::default(), move || {
+        while let Some(duty) = duties.pop() {
+            duty.perform(&mut duties, &mut None);
+        }
+    });
+}
+
+impl Duty {
+    #[inline]
+    fn perform(self, duties: &mut Duties, next: &mut Next<'_>) {
+        match self {
+            Self::Finish(node) => node.finish(duties),
+            Self::Tell(mut untold) => {
+                let edges = untold.edges.by_ref().take(MAX_EDGES).collect();
+                let error = untold.error.clone();
+                if untold.edges.len() > 0 {
+                    duties.push(Self::Tell(untold));
+                }
+                tell(edges, error.as_ref(), duties);
+            }
+            Self::Skip(node) => {
                 if let Some((work, _)) = node.begin() {
                     discard(work);
-                    node.settle_into(Ok(()), None, &mut duties);
+                    node.settle_into(Ok(()), None, duties);
                 }
             }
-            Duty::Start(node) if matches!(node.runner, Runner::Inline) => {
+            Self::Start(node) if matches!(node.runner, Runner::Inline) => {
                 if let Some((work, _)) = node.begin() {
-                    node.settle_into(work.run_here(), None, &mut duties);
+                    node.settle_into(work.run_here(), None, duties);
                 }
             }
-            Duty::Start(node) => match &mut next {
+            Self::Start(node) => match next {
                 Some((next @ None, before)) if node.shares_device_with(before) => **next = Some(Ready(node)),
                 _ => node.dispatch(),
             },

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use tracing::Span;
-
 use super::node::{Behind, Node, Ready};
+use super::span::CommandSpan;
+use crate::device::QueueId;
 use crate::error::{Error, ErrorKind, error};
-use crate::work::Work;
+use crate::work::{Demands, Work};
 
 /// The duty to run one node. Dropping it unfinished fails the node, so nothing can hang on it.
 pub struct Task {
     node: Arc<Node>,
-    span: Span,
-    is_light: bool,
+    span: CommandSpan,
+    demands: Demands,
     progress: Progress,
 }
 
@@ -27,8 +27,8 @@ enum Progress {
 impl Task {
     /// Takes on a node.
     pub fn new(Ready(node): Ready) -> Self {
-        let (span, is_light) = node.hand_over();
-        Self { node, span, is_light, progress: Progress::Ready }
+        let (span, demands) = node.hand_over();
+        Self { node, span, demands, progress: Progress::Ready }
     }
 
     /// The node.
@@ -36,9 +36,24 @@ impl Task {
         &self.node
     }
 
+    /// The queue that it takes its turns for.
+    pub fn queue(&self) -> QueueId {
+        self.node.queue
+    }
+
     /// Whether the host runs it in less time than it takes to wake a thread.
     pub fn is_light(&self) -> bool {
-        self.is_light
+        self.demands.is_light
+    }
+
+    /// Whether it needs more stack than a thread of the user's is sure to have.
+    pub fn needs_deep_stack(&self) -> bool {
+        self.demands.needs_deep_stack
+    }
+
+    /// The number of its stages.
+    pub fn stage_count(&self) -> usize {
+        self.demands.stages as usize
     }
 
     /// Whether its times are wanted.
@@ -47,7 +62,7 @@ impl Task {
     }
 
     /// The span to run it in.
-    pub fn span(&self) -> &Span {
+    pub fn span(&self) -> &CommandSpan {
         &self.span
     }
 
@@ -62,7 +77,7 @@ impl Task {
     /// Drop the work first, so that whoever waits finds its buffers free. `times` replaces the host's own clock.
     pub fn finish(mut self, outcome: Result<(), Error>, times: Option<(Instant, Instant)>) {
         self.progress = Progress::Over;
-        self.span = Span::none();
+        self.span = CommandSpan::default();
         self.node.settle(outcome, times, None);
     }
 
@@ -70,7 +85,7 @@ impl Task {
     pub fn finish_and_continue(mut self, outcome: Result<(), Error>) -> Option<Task> {
         let mut next = None;
         self.progress = Progress::Over;
-        self.span = Span::none();
+        self.span = CommandSpan::default();
         self.node.settle(outcome, None, Some(&mut next));
         next.map(Self::new)
     }

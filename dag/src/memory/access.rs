@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+
+use smallvec::SmallVec;
 
 use super::storage::{Intent, Storage};
 use crate::error::Error;
@@ -39,12 +40,14 @@ pub struct Access {
     pub first_use: Option<u32>,
     /// Whether that stage starts each element from zero itself, so that the memory needs no clearing.
     pub fresh: bool,
+    /// Whether the buffer's whole contents are dead when the command starts. Submission finds that out.
+    pub replaces_all: bool,
 }
 
 impl Access {
     /// An access that no stage has used yet.
     pub fn new(storage: Arc<Storage>, elements: Range<usize>, mode: Mode) -> Self {
-        Self { storage, elements, mode, first_use: None, fresh: false }
+        Self { storage, elements, mode, first_use: None, fresh: false, replaces_all: false }
     }
 
     /// The run, in bytes.
@@ -68,13 +71,6 @@ impl Access {
             && self.elements.start.max(other.elements.start) < self.elements.end.min(other.elements.end)
     }
 
-    /// Whether the buffer's whole contents are dead when the command starts, given all of the command's accesses.
-    pub fn replaces_all(&self, all: &[Access]) -> bool {
-        self.mode.discards()
-            && self.is_whole()
-            && all.iter().all(|other| std::ptr::eq(self, other) || !self.overlaps(other))
-    }
-
     /// Ends a download.
     ///
     /// # Safety
@@ -87,14 +83,16 @@ impl Access {
     }
 }
 
-impl Drop for Access {
-    fn drop(&mut self) {
-        // Each pending reader holds the storage, so once most of those listed have let go, shedding them pays.
-        let listed = self.storage.listed_readers.load(Ordering::Relaxed);
-        let holders = Arc::strong_count(&self.storage);
-        if self.mode == Mode::Read && listed > 32 && listed > 2 * holders {
-            let left = self.storage.readers.upgrade().map_or(0, |readers| readers.shed());
-            self.storage.listed_readers.store(left.min(holders), Ordering::Relaxed);
+/// Sets `replaces_all` on each access that discards a whole buffer, and is the command's only one to that.
+pub(crate) fn mark_replacements(accesses: &mut [Access]) {
+    if !accesses.iter().any(|access| access.mode.discards()) {
+        return;
+    }
+    let mut by_buffer: SmallVec<[_; 16]> = accesses.iter_mut().filter(|access| !access.elements.is_empty()).collect();
+    by_buffer.sort_unstable_by_key(|access| Arc::as_ptr(&access.storage));
+    for of_buffer in by_buffer.chunk_by_mut(|one, other| Arc::ptr_eq(&one.storage, &other.storage)) {
+        if let [only] = of_buffer {
+            only.replaces_all = only.mode.discards() && only.is_whole();
         }
     }
 }

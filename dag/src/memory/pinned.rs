@@ -17,7 +17,7 @@ impl HostMemory {
     pub fn pin(accesses: &[Access]) -> Result<Self, Error> {
         // A writer may replace the block, so those go first, and readers of the same buffer get the new one.
         for access in accesses.iter().filter(|access| access.mode != Mode::Read && !access.elements.is_empty()) {
-            access.storage.on_host(if access.replaces_all(accesses) { Intent::ReplaceAll } else { Intent::Write })?;
+            access.storage.on_host(if access.replaces_all { Intent::ReplaceAll } else { Intent::Write })?;
         }
         let mut blocks = SmallVec::with_capacity(accesses.len());
         for access in accesses {

@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::any::{Any, TypeId};
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use windrow_kernel::Element;
@@ -27,34 +27,26 @@ pub enum Intent {
 /// An accelerator's own record of its copy.
 pub type DeviceMemory = Arc<dyn Any + Send + Sync>;
 
-/// Remembers a buffer's readers, and so needs to know when they have finished.
-pub(crate) trait ReaderList: Send + Sync {
-    /// Forgets those that have, and gives the most that any part of the buffer still has.
-    fn shed(&self) -> usize;
-}
-
 /// A buffer's memory. Each copy is made on first use, and pending commands keep them all alive.
 pub struct Storage {
     len: usize,
     element: Layout,
     element_type: TypeId,
     host: Mutex<Option<Arc<HostBlock>>>,
+    /// Held by a writer while it decides on its block, and makes that. Readers go on with the old one meanwhile.
+    replacing: Mutex<()>,
     devices: Mutex<SmallVec<[(DeviceId, DeviceMemory); 1]>>,
-    pub(crate) readers: Weak<dyn ReaderList>,
-    /// At least the number of readers that the list could shed.
-    pub(crate) listed_readers: std::sync::atomic::AtomicUsize,
 }
 
 impl Storage {
-    pub(crate) fn new<T: Element>(len: usize, host: Option<HostBlock>, readers: Weak<dyn ReaderList>) -> Arc<Self> {
+    pub(crate) fn new<T: Element>(len: usize, host: Option<HostBlock>) -> Arc<Self> {
         Arc::new(Self {
             len,
             element: Layout::new::<T>(),
             element_type: TypeId::of::<T>(),
             host: Mutex::new(host.map(Arc::new)),
+            replacing: Mutex::new(()),
             devices: Mutex::new(SmallVec::new()),
-            readers,
-            listed_readers: 0.into(),
         })
     }
 
@@ -79,20 +71,39 @@ impl Storage {
     }
 
     /// The host copy, made as zeros on first use, and copied first if a writer finds it frozen.
+    ///
+    /// A reader never waits for that: what it reads is the same in the old block.
     pub fn on_host(&self, intent: Intent) -> Result<Arc<HostBlock>, Error> {
-        let mut host = self.host.lock();
-        if let Some(block) = host.as_ref().filter(|block| intent == Intent::Read || !block.has_snapshots()) {
-            return Ok(block.clone());
+        if intent == Intent::Read {
+            return self.current_block();
         }
-        let layout =
-            Layout::from_size_align(self.size(), self.element.align()).map_err(|_| out_of_host_memory(self.size()))?;
-        let block = HostBlock::zeroed(layout)?;
-        if let Some(shared) = host.as_ref().filter(|_| intent != Intent::ReplaceAll) {
+        let _replacing = self.replacing.lock();
+        let current = self.current_block()?;
+        if !current.has_snapshots() {
+            return Ok(current);
+        }
+        let block = self.new_block()?;
+        if intent != Intent::ReplaceAll {
             // SAFETY: both blocks have this size. Nothing writes the old one: a snapshot spans the whole buffer, so
             // every earlier writer has finished, and every later one comes through here.
-            unsafe { block.start().copy_from_nonoverlapping(shared.start(), self.size()) };
+            unsafe { block.start().copy_from_nonoverlapping(current.start(), self.size()) };
         }
-        Ok(host.insert(Arc::new(block)).clone())
+        *self.host.lock() = Some(block.clone());
+        Ok(block)
+    }
+
+    fn current_block(&self) -> Result<Arc<HostBlock>, Error> {
+        let mut host = self.host.lock();
+        match &*host {
+            Some(block) => Ok(block.clone()),
+            None => Ok(host.insert(self.new_block()?).clone()),
+        }
+    }
+
+    fn new_block(&self) -> Result<Arc<HostBlock>, Error> {
+        let layout =
+            Layout::from_size_align(self.size(), self.element.align()).map_err(|_| out_of_host_memory(self.size()))?;
+        HostBlock::zeroed(layout).map(Arc::new)
     }
 
     /// Gives up the host copy, for a caller that holds the only handle.

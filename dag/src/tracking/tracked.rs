@@ -1,18 +1,19 @@
 //! A buffer as submissions see it: its memory, with its history.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use windrow_kernel::Element;
 
+use super::contents::Contents;
 use super::place::Place;
+use super::readers::Readers;
 use super::registration::Registration;
-use super::tracker::Tracker;
 use crate::backend::Accelerator;
 use crate::error::Error;
-use crate::memory::access::Access;
+use crate::memory::access::{Access, Mode};
 use crate::memory::block::HostBlock;
-use crate::memory::storage::{DeviceMemory, ReaderList, Storage};
+use crate::memory::storage::{DeviceMemory, Storage};
 use crate::sync::Mutex;
 
 /// What a buffer's handles share. Submitted commands keep only the storage, so the history goes with the last handle.
@@ -24,10 +25,8 @@ pub struct Tracked {
 impl Tracked {
     /// `home` is where the contents are, or `None` if they are zeros.
     fn new<T: Element>(len: usize, host: Option<HostBlock>, home: Option<Place>) -> Arc<Self> {
-        Arc::new_cyclic(|this: &Weak<Self>| Self {
-            storage: Storage::new::<T>(len, host, this.clone()),
-            tracker: Mutex::new(Tracker::new(len, home)),
-        })
+        let tracker = Tracker { contents: Contents::new(len, home), readers: Readers::default() };
+        Arc::new(Self { storage: Storage::new::<T>(len, host), tracker: Mutex::new(tracker) })
     }
 
     /// A buffer of zeros, which has no memory yet.
@@ -61,9 +60,21 @@ impl Tracked {
     }
 }
 
-impl ReaderList for Tracked {
-    fn shed(&self) -> usize {
-        self.tracker.lock().shed_readers()
+/// One buffer's history.
+struct Tracker {
+    contents: Contents,
+    readers: Readers,
+}
+
+impl Tracker {
+    fn add(&mut self, access: &Access, registration: &mut Registration<'_>) {
+        if access.mode == Mode::Read {
+            self.contents.read(access, registration);
+            self.readers.add(&access.elements, registration);
+        } else {
+            self.contents.write(access, registration);
+            self.readers.precede_writer(&access.elements, registration);
+        }
     }
 }
 

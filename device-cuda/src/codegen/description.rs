@@ -1,6 +1,6 @@
 //! Describes a kernel to the templates in `include/`: its operators, its arguments, its state and its entry points.
 
-use windrow_kernel::ir::{ParameterKind, Scalar, Spread, Strategy, Type};
+use windrow_kernel::ir::{ParameterKind, Scalar, Spread, Strategy, Type, Upkeep};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::order::exact::words_for;
 
@@ -33,8 +33,11 @@ impl Generator<'_> {
 
         self.line(format!("struct Operator{k} {{"));
         self.line(format!("  using Accumulator = {accumulator};\n  using Value = {value};"));
+        let cells = if reduction.upkeep == Upkeep::Widening { "WideSum".to_owned() } else { format!("Operator{k}") };
+        self.line(format!("  using Cells = {cells};"));
+        let replicates = reduction.upkeep == Upkeep::ShortRuns && self.layout.roles[k] == Role::Bins;
         self.line(format!(
-            "  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, HAS_ATOMIC = {};",
+            "  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, REPLICATES = {replicates}, HAS_ATOMIC = {};",
             atomic.is_some()
         ));
         self.line(format!("  static INLINE Accumulator neutral() {{ return {neutral}; }}"));
@@ -134,6 +137,8 @@ impl Generator<'_> {
         ));
         let sharded = layout.traversal == Traversal::Flat { sharded: true };
         self.line(format!("static constexpr bool STREAMS = {}, SHARDED = {sharded};", layout.streams));
+        let rounds_freely = layout.has_short_runs(program, Role::Free);
+        self.line(format!("static constexpr bool STOPS = true, ROUNDS_FREELY = {rounds_freely};"));
         self.accumulators("Ordered", Role::Ordered);
         self.accumulators("Free", Role::Free);
 

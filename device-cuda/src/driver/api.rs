@@ -20,7 +20,16 @@ impl Status {
     pub const SUCCESS: Self = Self(0);
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const STUB_LIBRARY: Self = Self(34);
+    pub const NO_DEVICE: Self = Self(100);
     pub const NOT_READY: Self = Self(600);
+
+    /// Whether the context is dead, so that no work runs in it any more. Any other error says nothing of such work.
+    pub fn is_fatal(self) -> bool {
+        // The driver is shutting down, or another library has reset the device.
+        let is_gone = matches!(self.0, 4 | 201 | 400 | 709);
+        // Those that the driver calls sticky: faults of kernels and of the hardware, and the unknown error.
+        is_gone || matches!(self.0, 214 | 220 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 | 999)
+    }
 
     pub fn describe(self) -> String {
         let mut text = ptr::null();
@@ -65,30 +74,59 @@ unsafe impl<T> Send for Raw<*mut T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Raw<*mut T> {}
 
-/// Keeps a context current on this thread, and then restores the one of another library, if there was one.
-pub struct Bound(CUcontext);
+/// Keeps a context current on this thread, and then leaves the thread as it was.
+///
+/// Meanwhile the thread's capture mode is relaxed. Otherwise, while another library captures a graph on any thread, our
+/// queries and allocations would fail, and ruin its capture.
+pub struct Bound {
+    context: CUcontext,
+    context_before: CUcontext,
+    mode_before: u32,
+}
 
 impl Bound {
-    pub fn new(context: Raw<CUcontext>) -> Self {
-        let mut before = ptr::null_mut();
+    pub fn new(Raw(context): Raw<CUcontext>) -> Self {
+        let mut bound = Self { context, context_before: ptr::null_mut(), mode_before: CAPTURE_RELAXED };
         // SAFETY: the context is never released. If this fails, so does the next call, which is checked.
         unsafe {
-            let _ = cuCtxGetCurrent(&mut before);
-            if before == context.0 {
-                return Self(ptr::null_mut());
+            let _ = cuCtxGetCurrent(&mut bound.context_before);
+            if bound.context_before != context {
+                let _ = cuCtxSetCurrent(context);
             }
-            let _ = cuCtxSetCurrent(context.0);
+            let _ = cuThreadExchangeStreamCaptureMode(&mut bound.mode_before);
         }
-        Self(before)
+        bound
     }
 }
 
 impl Drop for Bound {
     fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: it was current on this thread a moment ago.
-            let _ = unsafe { cuCtxSetCurrent(self.0) };
+        // SAFETY: both were this thread's a moment ago.
+        unsafe {
+            if self.mode_before != CAPTURE_RELAXED {
+                let _ = cuThreadExchangeStreamCaptureMode(&mut self.mode_before);
+            }
+            if self.context_before != self.context {
+                let _ = cuCtxSetCurrent(self.context_before);
+            }
         }
+    }
+}
+
+/// Undoes what foreign code may have changed on a thread that is bound to this context.
+pub fn rebind(context: Raw<CUcontext>) {
+    std::mem::forget(Bound::new(context));
+}
+
+/// Returns only once the work on a stream is over. An error says that it ended with the context.
+pub fn drain(stream: Raw<CUstream>) -> Result<(), Error> {
+    loop {
+        // SAFETY: streams are never destroyed.
+        let status = unsafe { cuStreamSynchronize(stream.0) };
+        if status == Status::SUCCESS || status.is_fatal() {
+            return status.check("waiting for the device");
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
     }
 }
 
@@ -106,6 +144,11 @@ pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const EVENT_DISABLE_TIMING: u32 = 2;
 pub const HOST_PORTABLE_AND_MAPPED: u32 = 3;
 pub const POOL_RELEASE_THRESHOLD: u32 = 4;
+pub const POOL_RESERVED: u32 = 5;
+pub const POOL_USED: u32 = 7;
+pub const HAS_POOLS: u32 = 115;
+pub const LIMIT_STACK: u32 = 0;
+const CAPTURE_RELAXED: u32 = 2;
 pub const POINTER_CONTEXT: u32 = 1;
 pub const POINTER_DEVICE_ORDINAL: u32 = 9;
 
@@ -118,8 +161,17 @@ unsafe extern "C" {
     fn cuCtxGetCurrent(context: *mut CUcontext) -> Status;
     fn cuCtxSetCurrent(context: CUcontext) -> Status;
 
-    pub fn cuStreamCreate(stream: *mut CUstream, flags: u32) -> Status;
-    pub fn cuStreamSynchronize(stream: CUstream) -> Status;
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32) -> Status;
+    pub fn cuDeviceGetAttribute(value: *mut c_int, attribute: u32, device: c_int) -> Status;
+    pub fn cuCtxGetLimit(value: *mut usize, limit: u32) -> Status;
+    pub safe fn cuCtxSetLimit(limit: u32, value: usize) -> Status;
+
+    pub fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: u32, priority: c_int) -> Status;
+    pub fn cuStreamIsCapturing(stream: CUstream, status: *mut u32) -> Status;
+    pub fn cuStreamEndCapture(stream: CUstream, graph: *mut *mut c_void) -> Status;
+    pub fn cuGraphDestroy(graph: *mut c_void) -> Status;
+    pub fn cuStreamQuery(stream: CUstream) -> Status;
+    fn cuStreamSynchronize(stream: CUstream) -> Status;
     pub fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32) -> Status;
     pub fn cuEventCreate(event: *mut CUevent, flags: u32) -> Status;
     pub fn cuEventRecord(event: CUevent, stream: CUstream) -> Status;
@@ -129,6 +181,8 @@ unsafe extern "C" {
 
     pub fn cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const PoolProperties) -> Status;
     pub fn cuMemPoolSetAttribute(pool: CUmemoryPool, attribute: u32, value: *mut c_void) -> Status;
+    pub fn cuMemPoolGetAttribute(pool: CUmemoryPool, attribute: u32, value: *mut c_void) -> Status;
+    pub fn cuMemPoolTrimTo(pool: CUmemoryPool, kept_bytes: usize) -> Status;
     pub fn cuMemAllocFromPoolAsync(
         address: *mut CUdeviceptr,
         bytes: usize,
@@ -137,6 +191,7 @@ unsafe extern "C" {
     ) -> Status;
     pub fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream) -> Status;
     pub fn cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize) -> Status;
+    pub fn cuMemFree_v2(address: CUdeviceptr) -> Status;
     pub fn cuMemHostAlloc(address: *mut *mut u8, bytes: usize, flags: u32) -> Status;
     pub fn cuMemsetD8Async(address: CUdeviceptr, value: u8, bytes: usize, stream: CUstream) -> Status;
     pub fn cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const u8, bytes: usize, stream: CUstream) -> Status;

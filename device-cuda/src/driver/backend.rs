@@ -8,12 +8,13 @@ use std::thread;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use windrow_dag::backend::{Accelerator, Backend, refuse_host_kernels};
-use windrow_dag::device::{DeviceId, DeviceKind};
+use windrow_dag::device::{DeviceId, DeviceKind, QueueId};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
 use windrow_dag::memory::storage::Storage;
+use windrow_dag::threads::spawn_chore;
 use windrow_dag::work::{Action, Work};
 use windrow_kernel::ir::{Form, Program};
 
@@ -21,11 +22,14 @@ use super::context::Context;
 use super::gpu::Gpu;
 use super::native::NativeCommand;
 use super::scheduler::Scheduler;
-use super::transfer::{Copier, Direction};
-use crate::streams::{Poller, Streams};
+use super::transfer::{CHUNK_BYTES, Copier, Direction};
+use crate::streams::Poller;
 
 /// The host copies this much in less time than it takes to wake a thread.
 const QUEUED_DOWNLOAD_BYTES: usize = 64 << 10;
+
+/// All the private memory that a thread of a GPU can have.
+const MAX_PRIVATE_BYTES: usize = 512 << 10;
 
 /// A handle to one GPU.
 #[derive(Clone)]
@@ -69,8 +73,7 @@ impl CudaBackend {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let workers = thread_pool(cores.clamp(4, 16), "windrow-cuda")?;
         let threads = thread_pool(cores.clamp(2, 8), "windrow-copy")?;
-        let streams = Streams::new(gpu, gpu.streams.len());
-        let scheduler: &'static Scheduler = Box::leak(Box::new(Scheduler { gpu, streams, workers }));
+        let scheduler = Scheduler::new(gpu, workers);
         let poll = || {
             let _bound = gpu.context.bind();
             let mut poller = Poller::new(&scheduler.streams);
@@ -118,7 +121,15 @@ impl Backend for CudaBackend {
             let message = format!("a native command of another back end cannot run on {}", self.name());
             return Err(error(ErrorKind::Unsupported, message));
         }
-        refuse_host_kernels(work, self.name())
+        refuse_host_kernels(work, self.name())?;
+        let bytes = work.kernels().map(|job| job.program().private_memory.largest).max().unwrap_or(0);
+        if bytes > MAX_PRIVATE_BYTES {
+            let message = format!(
+                "a work-item has a value of {bytes} bytes, over a GPU's limit of {MAX_PRIVATE_BYTES}: put it in a buffer"
+            );
+            return Err(error(ErrorKind::LimitExceeded, message));
+        }
+        Ok(())
     }
 
     fn enqueue(&self, task: Task) {
@@ -155,8 +166,9 @@ impl Accelerator for Transfers {
         self.scheduler.enqueue(task);
     }
 
-    fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>) {
-        self.threads.spawn_fifo(job);
+    fn spawn_transfer(&self, queue: QueueId, bytes: usize, job: Box<dyn FnOnce() + Send>) {
+        // A small one must not wait behind large ones.
+        if bytes <= CHUNK_BYTES { spawn_chore(queue, job) } else { self.threads.spawn_fifo(job) }
     }
 
     unsafe fn upload(&self, storage: &Storage, bytes: Range<usize>, host: *const u8) -> Result<(), Error> {

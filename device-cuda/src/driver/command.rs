@@ -4,23 +4,27 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use smallvec::SmallVec;
-use windrow_dag::error::Error;
+use windrow_dag::error::{Error, ErrorKind};
 use windrow_dag::graph::task::Task;
 use windrow_dag::panic::discard;
 use windrow_dag::work::{Action, RunResults, Stage, Work};
 use windrow_kernel::ir::Cost;
 
-use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, cuStreamSynchronize};
+use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, rebind};
 use super::context::{Clock, Event};
 use super::gpu::{Gpu, Stream};
-use super::guard::Guards;
+use super::guard::{Guard, Guards};
 use super::memory::{Memory, clear};
 use super::native;
 use super::pinned::Lease;
 use super::receipt::Receipt;
 use super::stage::enqueue_kernel;
 use crate::plan::arguments::Binding;
-use crate::streams::{Driver, Mark, Passed, Pending};
+use crate::plan::record::MAX_GUARDS;
+use crate::streams::{Class, Driver, Mark, Passed, Pending, Ticket};
+
+/// A queue with this many launches in flight has a backlog of its own, which must not go before that of others.
+const EXPRESS_LOAD: usize = 16;
 
 /// The state of one run of a command.
 pub(crate) struct Command {
@@ -33,11 +37,34 @@ pub(crate) struct Command {
     /// A download's staging memory, and the guards that say whether it got garbage.
     staged: Option<(Lease, Guards)>,
     start: Option<(Arc<Clock>, Event)>,
+    _ticket: Ticket<Task>,
+}
+
+fn class_of(work: &Work, ticket: &Ticket<Task>) -> Class {
+    let is_brief = |stage: &Stage| match stage {
+        Stage::Kernel(job) => Cost::of(job.program()).is_brief(job.space().count()),
+        Stage::Zero(slot) => work.accesses[*slot].bytes().len() <= 64 << 20,
+    };
+    if matches!(work.action, Action::Native(_)) {
+        // Nothing is known of it.
+        Class::Brief
+    } else if !work.stages.iter().all(is_brief) {
+        Class::Large
+    } else if ticket.other_load > 0 && ticket.own_load + work.stages.len() <= EXPRESS_LOAD {
+        Class::Express
+    } else {
+        Class::Brief
+    }
+}
+
+/// Whether a request to stop is worth listening for.
+fn may_run_long(work: &Work) -> bool {
+    work.kernels().map(|job| Cost::of(job.program()).gpu_milliseconds(job.space().count())).sum::<f32>() > 1.0
 }
 
 impl Command {
     /// `None` if it was cancelled.
-    pub fn begin(mut task: Task) -> Option<Pending<&'static Gpu>> {
+    pub fn begin(mut task: Task, ticket: Ticket<Task>) -> Option<Pending<&'static Gpu>> {
         let (work, predecessors) = task.begin()?;
         let mut behind = SmallVec::new();
         let mut guards = Guards::new();
@@ -53,10 +80,11 @@ impl Command {
         guards.dedup_by_key(|guard| guard.on_device.sequence);
         Some(Pending {
             behind,
-            weight: work.stages.len().max(1),
+            queue: task.queue(),
+            class: class_of(&work, &ticket),
             is_tiny: work.only_kernel().is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
             is_timed: task.is_profiled(),
-            command: Self { work, task, guards, receipts: SmallVec::new(), staged: None, start: None },
+            command: Self { work, task, guards, receipts: SmallVec::new(), staged: None, start: None, _ticket: ticket },
         })
     }
 
@@ -69,6 +97,14 @@ impl Command {
         self.guards.iter().any(|guard| guard.has_failed() == Some(true))
     }
 
+    /// A guard that must be resolved before the command can be launched, since it cannot check them all itself.
+    pub fn guard_to_await(&mut self) -> Option<Arc<Guard>> {
+        self.guards.retain(|guard| guard.has_failed() != Some(false));
+        // Foreign code checks none.
+        let checked = if self.is_native() { 0 } else { MAX_GUARDS };
+        self.guards.iter().nth_back(checked).cloned()
+    }
+
     /// Finishes a command that never reached a stream, or that was skipped.
     pub fn abandon(self, outcome: Result<(), Error>) {
         discard(self.work);
@@ -79,7 +115,7 @@ impl Command {
         let accesses = &self.work.accesses;
         let mut addresses = SmallVec::new();
         for access in accesses {
-            let memory = Memory::of(gpu.context, &access.storage, access.replaces_all(accesses))?;
+            let memory = Memory::of(gpu.context, &access.storage, access.replaces_all)?;
             addresses.push(memory.address_for(stream.raw)? + access.bytes().start as u64);
         }
         Ok(addresses)
@@ -93,6 +129,7 @@ impl Command {
         if self.task.is_profiled() {
             self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw, true)?));
         }
+        let stop = may_run_long(&self.work).then(|| gpu.stop_words.watch(self.task.node()));
         for (position, stage) in self.work.stages.iter().enumerate() {
             match stage {
                 // SAFETY: the command may write the access, which lies in its buffer.
@@ -104,7 +141,7 @@ impl Command {
                     self.receipts.push(Receipt { stage: position, guard: None, checked, results: SmallVec::new() });
                     let receipt = self.receipts.last_mut().expect("it was just pushed");
                     // SAFETY: the command keeps its accesses and the receipt, and the caller keeps the command.
-                    unsafe { enqueue_kernel(gpu, stream, &**job, &binding, &mut self.guards, receipt)? };
+                    unsafe { enqueue_kernel(gpu, stream, &**job, &binding, stop, &mut self.guards, receipt)? };
                 }
             }
         }
@@ -149,7 +186,9 @@ impl Command {
 
     fn retire(self, end: Result<Passed<'_, Event>, Error>) {
         let times = end.as_ref().ok().and_then(|passed| self.times(passed));
-        let outcome = end.and_then(|passed| self.collect(&passed)).transpose();
+        let as_asked =
+            |error: Error| if error.kind() == ErrorKind::Cancelled { self.task.node().stopped() } else { error };
+        let outcome = end.and_then(|passed| self.collect(&passed)).map_err(as_asked).transpose();
         // Those that were not resolved above must not hold up the commands that wait for them.
         self.receipts.iter().for_each(Receipt::give_up);
         match outcome {
@@ -178,9 +217,7 @@ impl Driver for &'static Gpu {
     }
 
     fn record(&self, stream: usize, timed: bool) -> Result<Event, Error> {
-        let stream = self.streams[stream].raw;
-        // SAFETY: the stream is never destroyed.
-        self.context.record(stream, timed).inspect_err(|_| _ = unsafe { cuStreamSynchronize(stream.0) })
+        self.context.record(self.streams[stream].raw, timed)
     }
 
     fn hold_back(&self, stream: usize, until: &Event) -> Result<(), Error> {
@@ -192,6 +229,11 @@ impl Driver for &'static Gpu {
     }
 
     fn retire(&self, command: Command, end: Result<Passed<'_, Event>, Error>) {
+        let is_native = command.is_native();
         command.retire(end);
+        // What its closure captured has just been dropped.
+        if is_native {
+            rebind(self.context.raw);
+        }
     }
 }

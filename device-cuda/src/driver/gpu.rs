@@ -5,14 +5,15 @@ use std::sync::OnceLock;
 use windrow_dag::error::Error;
 
 use super::api::{CUdeviceptr, CUstream, Raw};
-use super::context::{Context, new_stream};
+use super::context::{Context, Priority, new_stream};
 use super::guard::Flags;
 use super::memory::allocate_for_good;
 use super::modules::Modules;
 use super::pinned::PinnedPool;
+use super::stop::StopWords;
+use crate::streams::{EXPRESS_STREAMS, ORDINARY_STREAMS};
 
-/// As many as the hardware runs independently by default.
-const STREAMS: usize = 8;
+const STREAMS: usize = ORDINARY_STREAMS + EXPRESS_STREAMS;
 /// Enough for the trees of most launches, which then allocate nothing.
 pub const WORKSPACE_BYTES: usize = 4 << 20;
 
@@ -30,6 +31,7 @@ pub(crate) struct Gpu {
     pub modules: Modules,
     pub pinned: &'static PinnedPool,
     pub flags: Flags,
+    pub stop_words: StopWords,
     pub streams: Vec<Stream>,
     /// Runs nothing, so that an event on it tells the time.
     pub idle_stream: Raw<CUstream>,
@@ -38,17 +40,20 @@ pub(crate) struct Gpu {
 impl Gpu {
     pub fn open(ordinal: usize) -> Result<&'static Self, Error> {
         let context = Context::open(ordinal)?;
-        let modules = Modules::new()?;
+        let modules = Modules::new(&context)?;
         let context: &'static Context = Box::leak(Box::new(context));
         let _bound = context.bind();
         let workspaces = allocate_for_good(context, STREAMS * WORKSPACE_BYTES)?;
         let stream = |position| {
             let workspace = workspaces + (position * WORKSPACE_BYTES) as u64;
-            Ok(Stream { raw: new_stream()?, workspace, companion: OnceLock::new() })
+            let priority = if position < ORDINARY_STREAMS { Priority::Ordinary } else { Priority::High };
+            Ok(Stream { raw: new_stream(priority)?, workspace, companion: OnceLock::new() })
         };
         let streams = (0..STREAMS).map(stream).collect::<Result<_, Error>>()?;
         let pinned: &'static PinnedPool = Box::leak(Box::new(PinnedPool::new()));
         let flags = Flags::new(context, pinned)?;
-        Ok(Box::leak(Box::new(Self { context, modules, pinned, flags, streams, idle_stream: new_stream()? })))
+        let stop_words = StopWords::new(context)?;
+        let idle_stream = new_stream(Priority::High)?;
+        Ok(Box::leak(Box::new(Self { context, modules, pinned, flags, stop_words, streams, idle_stream })))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use windrow_dag::error::{Error, failure};
+use windrow_dag::error::{Error, ErrorKind, error, failure};
 use windrow_kernel::ir::Program;
 use windrow_kernel::lang::fault::fault_of;
 
@@ -19,6 +19,8 @@ use super::pinned::{Lease, PinnedPool};
 use crate::plan::record::{self, Report};
 
 pub type Guards = SmallVec<[Arc<Guard>; 1]>;
+
+type Callback = Box<dyn FnOnce() + Send>;
 
 /// Where guards come from.
 pub struct Flags {
@@ -33,6 +35,8 @@ pub(crate) struct Guard {
     pub on_device: record::Guard,
     report: Lease,
     has_failed: OnceLock<bool>,
+    /// To be called once that is known.
+    waiting: Mutex<Vec<Callback>>,
 }
 
 impl Flags {
@@ -51,6 +55,11 @@ impl Flags {
         Ok(())
     }
 
+    /// Whether so many guards can be had without allocating.
+    pub fn has_ready(&self, count: usize) -> bool {
+        self.free.lock().len() >= count && self.pinned.has_ready(size_of::<Report>(), count)
+    }
+
     pub fn guard(&'static self) -> Result<Arc<Guard>, Error> {
         let report = self.pinned.lease(size_of::<Report>())?;
         let flag = loop {
@@ -63,7 +72,7 @@ impl Flags {
         // SAFETY: the lease is large and aligned enough, and the device does not have it yet.
         unsafe { report.start().cast::<Report>().write(Report::default()) };
         let on_device = record::Guard { flag, sequence: self.last_sequence.fetch_add(1, Ordering::Relaxed) + 1 };
-        Ok(Arc::new(Guard { flags: self, on_device, report, has_failed: OnceLock::new() }))
+        Ok(Arc::new(Guard { flags: self, on_device, report, has_failed: OnceLock::new(), waiting: Mutex::default() }))
     }
 }
 
@@ -76,6 +85,23 @@ impl Guard {
     /// `None` until the launch has been retired.
     pub fn has_failed(&self) -> Option<bool> {
         self.has_failed.get().copied()
+    }
+
+    /// Calls back once the launch has been retired.
+    pub fn when_resolved(&self, callback: Callback) {
+        let mut waiting = self.waiting.lock();
+        if self.has_failed().is_none() {
+            return waiting.push(callback);
+        }
+        drop(waiting);
+        callback();
+    }
+
+    fn settle(&self, has_failed: bool) {
+        if self.has_failed.set(has_failed).is_ok() {
+            let waiting = std::mem::take(&mut *self.waiting.lock());
+            waiting.into_iter().for_each(|callback| callback());
+        }
     }
 
     /// The report, if the launch failed or was skipped.
@@ -104,17 +130,18 @@ impl Guard {
     pub unsafe fn resolve(&self, program: &Program) -> Result<bool, Error> {
         // SAFETY: the caller's promise is the same.
         let raised = unsafe { self.raised() };
-        self.has_failed.get_or_init(|| raised.is_some());
+        self.settle(raised.is_some());
         let Some(Report { check, index, len, .. }) = raised else { return Ok(true) };
         match program.checks.get(check as usize) {
             Some(&check) => Err(failure(fault_of(check, index as usize, len as usize))),
+            None if check == Report::STOPPED => Err(error(ErrorKind::Cancelled, "stopped")),
             None => Ok(false),
         }
     }
 
     /// For a launch whose report will never be read.
     pub fn give_up(&self) {
-        self.has_failed.get_or_init(|| true);
+        self.settle(true);
     }
 }
 

@@ -11,7 +11,7 @@ use windrow_kernel::{Element, Shape};
 
 use super::api::{CUcontext, POINTER_CONTEXT, POINTER_DEVICE_ORDINAL, Raw, create, cuPointerGetAttribute};
 use super::backend::CudaBackend;
-use super::context::{Event, device_count};
+use super::context::{Event, start_driver};
 use super::memory::Memory;
 
 /// Makes a buffer of a `cust` buffer's memory, without a copy. It is freed once the buffer and every command that uses
@@ -73,7 +73,7 @@ unsafe fn attribute<T: Default>(address: u64, attribute: u32) -> Result<T, Error
 
 /// The GPU that has elements at this address.
 fn backend_of<T>(address: u64) -> Result<CudaBackend, Error> {
-    device_count()?;
+    start_driver()?;
     // SAFETY: this attribute is an `int`.
     let ordinal = unsafe { attribute::<i32>(address, POINTER_DEVICE_ORDINAL) };
     let Some(ordinal) = ordinal.ok().filter(|_| address.is_multiple_of(align_of::<T>() as u64)) else {

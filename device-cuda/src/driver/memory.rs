@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use windrow_dag::error::Error;
 use windrow_dag::memory::storage::Storage;
+use windrow_dag::panic::discard;
 
 use super::api::*;
 use super::context::{Context, Event};
@@ -62,9 +63,12 @@ impl Drop for Memory {
         // An owner frees through the driver too, and so needs the context as well.
         let _bound = self.context.bind();
         match self.owner.get_mut().take() {
-            Some(owner) => drop(owner),
-            // SAFETY: nothing uses the memory any more. It fails only after a fault, when all memory is lost anyway.
-            None => _ = unsafe { cuMemFreeAsync(self.address, self.context.service.0) },
+            Some(owner) => {
+                discard(owner);
+                rebind(self.context.raw);
+            }
+            // SAFETY: nothing uses the memory any more.
+            None => unsafe { self.context.allocator.free(self.address, self.context.service) },
         }
     }
 }
@@ -85,6 +89,6 @@ pub fn allocate_for_good(context: &Context, bytes: usize) -> Result<CUdeviceptr,
     unsafe {
         let address = create("allocating working memory", |address| cuMemAlloc_v2(address, bytes))?;
         clear(address, bytes, context.service)?;
-        cuStreamSynchronize(context.service.0).check("clearing memory").map(|()| address)
+        drain(context.service).map(|()| address)
     }
 }

@@ -15,10 +15,13 @@ mod memory;
 mod modules;
 mod native;
 mod pinned;
+mod pool;
 mod receipt;
 mod scheduler;
 mod scratch;
 mod stage;
+mod stock;
+mod stop;
 mod transfer;
 
 pub use self::backend::CudaBackend;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use cust::function::{BlockSize, Function};
+use cust::function::{BlockSize, Function, FunctionAttribute};
 use parking_lot::{Mutex, RwLock};
 use windrow_dag::error::Error;
 use windrow_kernel::ir::{Form, Program, ProgramId};
@@ -56,8 +56,9 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub fn new() -> Result<Self, Error> {
-        Ok(Self { nvrtc: Nvrtc::load()?, disk: OnceLock::new(), loaded: RwLock::default() })
+    pub fn new(context: &Context) -> Result<Self, Error> {
+        let nvrtc = Nvrtc::load_for(context.architecture, context.driver_version)?;
+        Ok(Self { nvrtc, disk: OnceLock::new(), loaded: RwLock::default() })
     }
 
     pub fn ready(&self, program: &'static Program, form: Form) -> Option<&'static Module> {
@@ -81,7 +82,11 @@ impl Modules {
         let loaded: &'static cust::module::Module = Box::leak(Box::new(loaded));
         let layout = Layout::new(program, form);
         let find = |entry: Entry| Ok((entry, checked("loading a kernel", loaded.get_function(entry.name()))?));
-        let functions = layout.entries(program).into_iter().map(find).collect::<Result<_, Error>>()?;
+        let functions = layout.entries(program).into_iter().map(find).collect::<Result<Vec<_>, Error>>()?;
+        for (_, function) in &functions {
+            let private = checked("loading a kernel", function.get_attribute(FunctionAttribute::LocalSizeBytes))?;
+            context.grow_stack(private as usize)?;
+        }
         Ok(slot.module.get_or_init(|| Module { layout, functions, multiprocessors: context.multiprocessors }))
     }
 

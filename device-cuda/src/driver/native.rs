@@ -15,7 +15,9 @@ use windrow_handler::internal::record_native;
 use windrow_handler::{CommandGroup, Handler};
 use windrow_kernel::lang::accessor::Token;
 
-use super::api::{CUdeviceptr, CUstream, Raw, checked, cuStreamSynchronize};
+use super::api::{
+    CUdeviceptr, CUstream, Raw, checked, create, cuGraphDestroy, cuStreamEndCapture, cuStreamIsCapturing, drain, rebind,
+};
 use super::context::Context;
 use super::gpu::Stream;
 
@@ -90,8 +92,8 @@ impl NativeContext<'_> {
         };
         let companion = Raw(companion.as_inner());
         let joined = self.context.record(companion, false).and_then(|end| end.precede(self.stream.raw));
-        // SAFETY: the stream is never destroyed. Its work must be over before the command lets go of its buffers.
-        joined.inspect_err(|_| _ = unsafe { cuStreamSynchronize(companion.0) })
+        // Its work must be over before the command lets go of its buffers.
+        joined.inspect_err(|_| drop(drain(companion)))
     }
 }
 
@@ -150,5 +152,22 @@ pub(super) fn run(
         uses_companion: false.into(),
     };
     let enqueued = catch(|| closure(&cuda).map_err(user_error)).flatten();
-    enqueued.and(cuda.join_companion())
+    rebind(context.raw);
+    let companion = stream.companion.get().map_or(Ok(()), |companion| end_capture(companion.as_inner()));
+    let uncaptured = end_capture(stream.raw.0).and(companion);
+    enqueued.and(uncaptured).and(cuda.join_companion())
+}
+
+/// A capture that a closure has left open would swallow all later work on the stream.
+fn end_capture(stream: CUstream) -> Result<(), Error> {
+    // SAFETY: streams are never destroyed, and the graph is this function's own.
+    unsafe {
+        if matches!(create("asking for a capture", |status| cuStreamIsCapturing(stream, status)), Ok(0) | Err(_)) {
+            return Ok(());
+        }
+        if let Ok(graph) = create("ending a capture", |graph| cuStreamEndCapture(stream, graph)) {
+            let _ = cuGraphDestroy(graph);
+        }
+    }
+    Err(error(ErrorKind::InvalidArgument, "the closure left its stream capturing a graph: end the capture"))
 }

@@ -14,13 +14,22 @@ pub struct PinnedPool {
 const SMALLEST_LEASE: usize = 256;
 const SLAB_BYTES: usize = 256 << 10;
 
+fn size_for(bytes: usize) -> usize {
+    bytes.max(SMALLEST_LEASE).next_power_of_two()
+}
+
 impl PinnedPool {
     pub fn new() -> Self {
         Self { free: std::array::from_fn(|_| Mutex::default()) }
     }
 
+    /// Whether so many leases of this size can be had without pinning more.
+    pub fn has_ready(&self, bytes: usize, count: usize) -> bool {
+        self.free[size_for(bytes).ilog2() as usize].lock().len() >= count
+    }
+
     pub fn lease(&'static self, bytes: usize) -> Result<Lease, Error> {
-        let size = bytes.max(SMALLEST_LEASE).next_power_of_two();
+        let size = size_for(bytes);
         let free = &self.free[size.ilog2() as usize];
         if let Some(start) = free.lock().pop() {
             return Ok(Lease { free, start });

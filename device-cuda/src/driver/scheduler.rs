@@ -1,41 +1,46 @@
 //! Decides where and when a ready command is launched: at once on the thread that readied it, if that cannot stall,
-//! and otherwise on a worker that may compile, allocate and wait.
+//! and otherwise on a worker that may compile and allocate. No thread waits for the device: a command that must is kept
+//! by its queue's line or by a guard, and is handed to a worker when its time has come.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
 use rayon::ThreadPool;
-use windrow_dag::device::DeviceId;
+use windrow_dag::device::{DeviceId, QueueId};
 use windrow_dag::error::Error;
 use windrow_dag::graph::node::Mark;
 use windrow_dag::graph::task::Task;
-use windrow_dag::memory::access::Access;
+use windrow_dag::work::Work;
 use windrow_kernel::ir::Form;
 
 use super::command::Command;
 use super::gpu::Gpu;
 use super::memory::Memory;
+use super::stock::has_in_stock;
 use crate::plan::record::MAX_GUARDS;
-use crate::streams::{self, Refused, Streams};
+use crate::streams::{self, Admission, Limits, ORDINARY_STREAMS, Refused, Streams};
 
-/// The driver blocks a launch once about a thousand are queued.
-const MAX_LOAD: usize = 256;
-/// Growing the memory pool by more than this takes too long for a thread that may be an executor's.
-const MAX_QUICK_BYTES: usize = 64 << 20;
-/// The successors that such a thread launches before it leaves the rest to a worker.
+/// In launches. The driver blocks one once about a thousand are queued.
+const LIMITS: Limits = Limits { queue: 256, total: 768 };
+/// The successors that a borrowed thread launches before it leaves the rest to a worker.
 const MAX_QUICK_LAUNCHES: usize = 8;
-const PAUSE: Duration = Duration::from_micros(50);
+/// The most stages that it launches for one command.
+const MAX_QUICK_STAGES: usize = 64;
 
 thread_local! {
     /// While this thread announces a launch: the successors that have become ready, so that chains do not recurse.
     static READIED: RefCell<Option<(DeviceId, VecDeque<Task>)>> = const { RefCell::new(None) };
 }
 
-/// Whether the thread may block.
+/// Whose thread it is, and so what it may do.
 #[derive(Clone, Copy, PartialEq)]
 enum Thread {
+    /// Anyone's. It launches a few commands that are quick.
     Borrowed,
+    /// A worker that empties a line. It launches any number of those.
+    Feeder,
+    /// The same, but it takes as long as the first command needs.
     Worker,
 }
 
@@ -44,11 +49,22 @@ type Pending = streams::Pending<&'static Gpu>;
 pub struct Scheduler {
     pub gpu: &'static Gpu,
     pub streams: Streams<&'static Gpu>,
+    admission: OnceLock<Arc<Admission<Task>>>,
     /// They compile, allocate and launch.
-    pub workers: ThreadPool,
+    workers: ThreadPool,
 }
 
 impl Scheduler {
+    pub fn new(gpu: &'static Gpu, workers: ThreadPool) -> &'static Self {
+        let streams = Streams::new(gpu, ORDINARY_STREAMS, gpu.streams.len() - ORDINARY_STREAMS);
+        Box::leak(Box::new(Self { gpu, streams, admission: OnceLock::new(), workers }))
+    }
+
+    fn admission(&'static self) -> &'static Arc<Admission<Task>> {
+        self.admission
+            .get_or_init(|| Admission::new(LIMITS, move |queue| self.workers.spawn_fifo(move || self.feed(queue))))
+    }
+
     pub fn enqueue(&'static self, task: Task) {
         let task = READIED.with_borrow_mut(|readied| match readied {
             Some((device, readied)) if *device == self.gpu.context.id => {
@@ -57,8 +73,23 @@ impl Scheduler {
             }
             _ => Some(task),
         });
-        if let Some(pending) = task.and_then(Command::begin) {
+        if let Some(pending) = task.and_then(|task| self.admit(task)) {
             self.launch_chain(pending, Thread::Borrowed);
+        }
+    }
+
+    /// `None` if the command waits in line, or was cancelled.
+    fn admit(&'static self, task: Task) -> Option<Pending> {
+        let (task, ticket) = self.admission().admit(task.queue(), task.stage_count().max(1), task)?;
+        Command::begin(task, ticket)
+    }
+
+    fn feed(&'static self, queue: QueueId) {
+        let _bound = self.gpu.context.bind();
+        while let Some((task, ticket)) = self.admission().next(queue) {
+            if let Some(pending) = Command::begin(task, ticket) {
+                self.launch_chain(pending, Thread::Feeder);
+            }
         }
     }
 
@@ -67,12 +98,13 @@ impl Scheduler {
         let mut first = Some(first);
         let mut readied = VecDeque::new();
         for launched in 0.. {
-            let next = first.take().or_else(|| std::iter::from_fn(|| readied.pop_front()).find_map(Command::begin));
+            let next =
+                first.take().or_else(|| std::iter::from_fn(|| readied.pop_front()).find_map(|task| self.admit(task)));
             let Some(pending) = next else { return };
-            let is_first_on_worker = thread == Thread::Worker && launched == 0;
-            let is_quick = (thread == Thread::Worker || launched < MAX_QUICK_LAUNCHES) && self.is_quick(&pending);
-            if is_first_on_worker || is_quick {
-                self.launch(pending, is_first_on_worker, &mut readied);
+            let may_block = thread == Thread::Worker && launched == 0;
+            let is_short = launched < MAX_QUICK_LAUNCHES && pending.command.work.stages.len() <= MAX_QUICK_STAGES;
+            if may_block || ((thread != Thread::Borrowed || is_short) && self.is_quick(&pending.command)) {
+                self.launch(pending, may_block, &mut readied);
             } else {
                 self.hand_to_worker(pending);
             }
@@ -83,43 +115,28 @@ impl Scheduler {
         self.workers.spawn_fifo(|| self.launch_chain(pending, Thread::Worker));
     }
 
-    fn is_quick(&self, Pending { command, weight, .. }: &Pending) -> bool {
-        let has_memory = |access: &Access| {
-            access.storage.size() <= MAX_QUICK_BYTES || access.storage.existing_on_device(self.gpu.context.id).is_some()
-        };
+    fn is_quick(&self, command: &Command) -> bool {
         !command.is_native()
             && command.guards.len() <= MAX_GUARDS
-            && self.streams.load() + weight <= MAX_LOAD
-            && command.work.kernels().all(|job| self.gpu.modules.ready(job.program(), Form::Checked).is_some())
-            && command.work.accesses.iter().all(has_memory)
+            && (!command.task.is_profiled() || self.gpu.context.has_clock())
+            && has_in_stock(self.gpu, &command.work)
     }
 
-    /// Does what can take long, before the stream is locked. It waits only for the device, which needs no host work.
-    fn make_ready(&self, Pending { command, weight, .. }: &mut Pending) -> Result<(), Error> {
+    /// Does what can take long, before the stream is locked.
+    fn make_ready(&self, work: &Work) -> Result<(), Error> {
         let Gpu { context, modules, .. } = self.gpu;
-        for job in command.work.kernels() {
+        for job in work.kernels() {
             modules.load(context, job.program(), Form::Checked)?;
         }
-        for access in &command.work.accesses {
-            Memory::of(context, &access.storage, access.replaces_all(&command.work.accesses))?;
-        }
-        // Foreign code checks no guards, so it must not start before they are resolved.
-        let most_guards = if command.is_native() { 0 } else { MAX_GUARDS };
-        let was_full = self.streams.load() + *weight > MAX_LOAD;
-        loop {
-            command.guards.retain(|guard| guard.has_failed() != Some(false));
-            let has_room = !was_full || self.streams.load() <= MAX_LOAD / 2;
-            if command.is_doomed() || (command.guards.len() <= most_guards && has_room) {
-                return Ok(());
-            }
-            std::thread::sleep(PAUSE);
-        }
+        work.accesses.iter().try_for_each(|access| Memory::of(context, &access.storage, access.replaces_all).map(drop))
     }
 
     fn launch(&'static self, mut pending: Pending, may_block: bool, readied: &mut VecDeque<Task>) {
+        let node = pending.command.task.node().clone();
         let ready = match self.streams.fault() {
             Some(fault) => Err(fault.clone()),
-            None if may_block => self.make_ready(&mut pending),
+            None if node.is_asked_to_stop() => Err(node.stopped()),
+            None if may_block => self.make_ready(&pending.command.work),
             None => Ok(()),
         };
         if ready.is_err() || pending.command.is_doomed() {
@@ -129,7 +146,9 @@ impl Scheduler {
                 pending.command.abandon(ready);
             });
         }
-        let node = pending.command.task.node().clone();
+        if may_block && let Some(guard) = pending.command.guard_to_await() {
+            return guard.when_resolved(Box::new(|| self.hand_to_worker(pending)));
+        }
         match self.streams.launch(pending, may_block) {
             Ok(mark) => {
                 let outer = READIED.replace(Some((self.gpu.context.id, std::mem::take(readied))));

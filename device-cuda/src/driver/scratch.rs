@@ -2,13 +2,24 @@
 
 use windrow_dag::error::Error;
 
-use super::api::{CUdeviceptr, cuMemFreeAsync};
+use super::api::CUdeviceptr;
 use super::context::Context;
 use super::gpu::{Stream, WORKSPACE_BYTES};
 use super::memory::clear;
+use crate::plan::stage::Region;
 
 /// The start of a workspace holds tickets, which are zero between launches.
 const TICKET_BYTES: usize = 64 << 10;
+
+/// At least what a stage with these regions takes from the pool.
+pub fn pooled_bytes(regions: &[Region]) -> usize {
+    let on_device = regions.iter().map(|region| match *region {
+        Region::Scratch(bytes) | Region::Zeroed(bytes) | Region::Tickets(bytes) => bytes.saturating_add(256),
+        Region::Result(_) => 0,
+    });
+    let total = on_device.fold(0, usize::saturating_add);
+    if total <= WORKSPACE_BYTES - TICKET_BYTES { 0 } else { total }
+}
 
 /// Takes from a stream's workspace, and from the pool what does not fit there.
 pub struct Scratch {
@@ -56,7 +67,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         for &address in &self.pooled {
             // SAFETY: the stream frees it after the work that uses it.
-            let _ = unsafe { cuMemFreeAsync(address, self.stream.raw.0) };
+            unsafe { self.context.allocator.free(address, self.stream.raw) };
         }
     }
 }

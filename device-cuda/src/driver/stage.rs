@@ -16,10 +16,11 @@ use super::scratch::Scratch;
 use crate::plan::arguments::{Binding, Blob};
 use crate::plan::layout::target_layout;
 use crate::plan::planner::plan;
-use crate::plan::record::{Launch, MAX_GUARDS};
+use crate::plan::record::{Guard, Launch, MAX_GUARDS};
 use crate::plan::stage::{Address, Plan, PlannedLaunch, Region};
 
 /// Enqueues a kernel. `guards` are those to check on entry, and become those that the next stage must check.
+/// `stop` is the word that it watches, if any.
 ///
 /// # Safety
 /// `binding` must give the memory of each access of the job's command, for work on this stream. The caller must keep
@@ -29,6 +30,7 @@ pub unsafe fn enqueue_kernel(
     stream: &'static Stream,
     job: &dyn Job,
     binding: &dyn Fn(usize) -> Binding,
+    stop: Option<Guard>,
     guards: &mut Guards,
     receipt: &mut Receipt,
 ) -> Result<(), Error> {
@@ -42,7 +44,8 @@ pub unsafe fn enqueue_kernel(
     let mut scratch = Scratch::new(gpu.context, stream);
     let regions = allocate(gpu, &plan, &mut scratch, receipt)?;
     let resolve = |address: Address| address.map_or(0, |region| regions[usize::from(region)]);
-    let mut record = guarded_record(gpu, &plan, guards, receipt)?;
+    let mut record = guarded_record(gpu, plan.can_fail || stop.is_some(), guards, receipt)?;
+    record.stop = stop.unwrap_or_default();
     let mut identities = SmallVec::<[&[MaybeUninit<u8>]; 2]>::new();
     job.placements(&mut |_, identity| identities.push(identity));
     for (k, target) in plan.targets.iter().enumerate() {
@@ -94,11 +97,16 @@ fn allocate(
 }
 
 /// What all launches of the stage share: the guards that they check, and their own if they can fail.
-fn guarded_record(gpu: &'static Gpu, plan: &Plan, guards: &mut Guards, receipt: &mut Receipt) -> Result<Launch, Error> {
+fn guarded_record(
+    gpu: &'static Gpu,
+    can_fail: bool,
+    guards: &mut Guards,
+    receipt: &mut Receipt,
+) -> Result<Launch, Error> {
     assert!(guards.len() <= MAX_GUARDS, "the scheduler waits until they fit");
     let mut record = Launch { guard_count: guards.len(), ..Launch::default() };
     record.guards.iter_mut().zip(&*guards).for_each(|(place, guard)| *place = guard.on_device);
-    if plan.can_fail {
+    if can_fail {
         let own = receipt.guard.insert(gpu.flags.guard()?);
         record.own = own.on_device;
         record.report = own.report_address();

@@ -10,13 +10,13 @@ use windrow_dag::error::Error;
 use windrow_dag::memory::storage::Storage;
 
 use super::api::*;
-use super::context::{Event, new_stream};
+use super::context::{Event, Priority, new_stream};
 use super::gpu::Gpu;
 use super::memory::Memory;
 use super::pinned::Lease;
 
 /// Small enough to stay in cache between the host's copy and the device's.
-const CHUNK_BYTES: usize = 1 << 20;
+pub const CHUNK_BYTES: usize = 1 << 20;
 const PIECE_BYTES: usize = 16 * CHUNK_BYTES;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,22 +62,24 @@ impl Copier {
         let replaces_all = direction == Direction::Upload && bytes.len() == storage.size();
         let memory = Memory::of(context, storage, replaces_all)?;
         let host = &Raw(host);
-        (0..bytes.len().div_ceil(PIECE_BYTES)).into_par_iter().try_for_each(move |piece| {
+        let pieces = bytes.len().div_ceil(PIECE_BYTES);
+        let copy_piece = move |piece: usize| {
             let _bound = context.bind();
             let first = piece * PIECE_BYTES;
             let len = PIECE_BYTES.min(bytes.len() - first);
             let staging = self.gpu.pinned.lease(2 * len.min(CHUNK_BYTES))?;
             let idle = self.idle_streams.lock().pop();
-            let stream = idle.map_or_else(new_stream, Ok)?;
+            let stream = idle.map_or_else(|| new_stream(Priority::High), Ok)?;
             let device = memory.address_for(stream)? + (bytes.start + first) as u64;
             let piece = Piece { direction, stream, staging, device, host: host.0.wrapping_add(first), len };
             // SAFETY: the pieces are apart, and lie within what the caller promised.
             let copied = unsafe { self.copy(&piece) };
-            // SAFETY: the stream is never destroyed. Even after an error, it must be done with the staging memory.
-            let drained = unsafe { cuStreamSynchronize(stream.0) }.check("copying a buffer");
+            // Even after an error, the stream must be done with the staging memory.
+            let drained = drain(stream);
             self.idle_streams.lock().push(stream);
             copied.and(drained)
-        })
+        };
+        if pieces == 1 { copy_piece(0) } else { (0..pieces).into_par_iter().try_for_each(copy_piece) }
     }
 
     /// Copies chunks through the two halves of the staging in turn: the host works on one while the bus has the other.

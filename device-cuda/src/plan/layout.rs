@@ -1,6 +1,6 @@
 //! What the code generator and the launcher must agree on, derived from a program and its form.
 
-use windrow_kernel::ir::{Cost, Form, Parameter, ParameterKind, Program, Reduction, Spread, Strategy, Type};
+use windrow_kernel::ir::{Cost, Form, Parameter, ParameterKind, Program, Reduction, Spread, Strategy, Type, Upkeep};
 
 use super::record::Target;
 
@@ -155,6 +155,15 @@ impl Layout {
         let operator_fails = |reduction: &Reduction| program.functions[reduction.combine].fallible;
         let fallible = program.body.fallible || program.reductions.iter().any(operator_fails);
         Self { traversal, roles, tile, streams, free_size, fallible, offsets, arguments_size: arguments_size.max(1) }
+    }
+
+    /// Whether a reduction with this role rounds, so that none of its accumulators may take a long run.
+    pub fn has_short_runs(&self, program: &Program, role: Role) -> bool {
+        program
+            .reductions
+            .iter()
+            .zip(&self.roles)
+            .any(|(reduction, own)| *own == role && reduction.upkeep == Upkeep::ShortRuns)
     }
 
     /// The launches around the main one that reduction `k` may need.

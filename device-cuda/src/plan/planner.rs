@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use windrow_dag::error::Error;
 use windrow_dag::job::Job;
 use windrow_kernel::extents::saturating_product;
-use windrow_kernel::ir::{Program, Spread, Strategy};
+use windrow_kernel::ir::{Program, Spread, Strategy, Upkeep};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::order::exact::words_for;
 use windrow_reduction::placement::{Geometry, Placement};
@@ -23,6 +23,14 @@ const MAX_BLOCKS: usize = 1 << 22;
 const SHARED_BYTES: usize = 48 << 10;
 /// More would leave room for too few blocks.
 const SHARED_BIN_BYTES: usize = 32 << 10;
+
+/// The most units of a block, where reductions round in any order: beside one result, and into bins.
+const UNITS_FOR_FREE: usize = 32;
+const UNITS_FOR_BINS: usize = 4;
+/// Bins that round get a replica for each run of this length, as far as the other two limits allow.
+const RUN: usize = 64;
+const MAX_REPLICAS: usize = 1024;
+const REPLICA_BYTES: usize = 16 << 20;
 
 /// What planning needs to know of a GPU.
 pub trait Capacity {
@@ -54,7 +62,7 @@ pub fn plan(
         let target = planner.set_up(k, placement, buffer, followed, &mut main);
         planner.plan.targets.push(target);
     }
-    main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?);
+    main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?).max(planner.least_blocks(main.grid.units));
     main.free = planner.meeting(main.blocks, layout.free_size);
     planner.plan.launches.push(main);
     for (k, placement) in placements.iter().enumerate() {
@@ -82,6 +90,16 @@ fn launch_of(entry: Entry, grid: Grid, target: Target<Address>) -> PlannedLaunch
         free: Meeting::default(),
         target,
     }
+}
+
+fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
+    // A block with copies of its own adds each warp's to a bin, or all of them at once.
+    let joins_per_bin = match target.copies {
+        0 => grid.count / target.outputs.max(1),
+        copies => grid.units * copies.div_ceil(32),
+    };
+    let affordable = REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
+    (joins_per_bin / RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
 }
 
 impl Planner<'_> {
@@ -146,6 +164,13 @@ impl Planner<'_> {
         Ok(gpu.resident_blocks(main.entry, main.shared_bytes)?.max(1) * gpu.multiprocessors())
     }
 
+    /// A thread's or a block's accumulators take all of its units in a row.
+    fn least_blocks(&self, units: usize) -> usize {
+        let for_role =
+            |role, most| if self.layout.has_short_runs(self.program, role) { units.div_ceil(most) } else { 0 };
+        for_role(Role::Free, UNITS_FOR_FREE).max(for_role(Role::Bins, UNITS_FOR_BINS)).min(i32::MAX as usize)
+    }
+
     /// Gives a reduction the memory that the main launch needs, and clears that first.
     fn set_up(
         &mut self,
@@ -180,16 +205,20 @@ impl Planner<'_> {
                 self.share_bins(&mut target, Cell { bytes: 8 * words_for(size), align: 8, has_lock: false }, main);
             }
             Role::Bins => {
+                let size = reduction.bin_size();
                 // A cell that is swapped whole must be aligned to its size. Any other needs a lock.
                 let cell = match size {
                     1 | 2 | 4 | 8 => Cell { bytes: size, align: size, has_lock: false },
                     _ => Cell { bytes: size + 4, align: reduction.accumulator.align(), has_lock: true },
                 };
-                if cell.has_lock {
-                    target.locks = self.region(Region::Zeroed, outputs, 4);
-                }
                 self.share_bins(&mut target, cell, main);
-                self.clear_scratch(k, &mut target, outputs);
+                target.replicas =
+                    if reduction.upkeep == Upkeep::ShortRuns { replicas(&target, cell, &main.grid) } else { 1 };
+                let cells = outputs * target.replicas;
+                if cell.has_lock {
+                    target.locks = self.region(Region::Zeroed, cells, 4);
+                }
+                self.clear_scratch(k, &mut target, cells);
             }
             Role::Ordered if main.grid.chunks > 1 => {
                 target.partials = self.region(Region::Scratch, outputs * main.grid.chunks, size);
@@ -205,7 +234,7 @@ impl Planner<'_> {
 
     /// Gives a target scratch for so many accumulators, and a pass that makes them neutral.
     fn clear_scratch(&mut self, k: usize, target: &mut Target<Address>, count: usize) {
-        target.scratch = self.region(Region::Scratch, count, self.program.reductions[k].accumulator.size());
+        target.scratch = self.region(Region::Scratch, count, self.program.reductions[k].bin_size());
         let grid = Grid { units: count.div_ceil(THREADS), ..Grid::over(count) };
         self.add_pass(k, Pass::Clear, grid, *target, Meeting::default());
     }

@@ -78,6 +78,8 @@ mirrored! {
         ordered: Meeting<u64>,
         free: Meeting<u64>,
         own: Guard,
+        /// The launch is asked to stop if this flag holds its number. It is null for one that does not look.
+        stop: Guard,
         report: u64,
         guard_count: usize,
         guards: [Guard; MAX_GUARDS],
@@ -99,6 +101,8 @@ mirrored! {
         shared_offset: usize,
         /// The copies of the bins in each block's shared memory.
         copies: usize,
+        /// The copies of the bins in scratch, which blocks take in turn.
+        replicas: usize,
     }
 
     /// What follows the address and the extents of a captured accessor.
@@ -107,6 +111,11 @@ mirrored! {
         len: usize,
         chunk_len: usize,
     }
+}
+
+impl Report {
+    /// The `check` of a launch that has heeded a request to stop.
+    pub const STOPPED: u64 = u64::MAX - 1;
 }
 
 impl Grid {
@@ -137,6 +146,7 @@ impl<A> Target<A> {
             inner: self.inner,
             shared_offset: self.shared_offset,
             copies: self.copies,
+            replicas: self.replicas,
         }
     }
 }

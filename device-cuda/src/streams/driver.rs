@@ -20,7 +20,7 @@ pub trait Driver: Sync {
     /// Nothing else may be enqueued on this stream meanwhile, and the command must be kept until it is retired.
     unsafe fn enqueue(&self, stream: usize, command: &mut Self::Command) -> Result<Self::Note, Error>;
 
-    /// Marks the work on a stream so far. If it fails, that work must be over, since its commands then fail at once.
+    /// Marks the work on a stream so far. An error means that the device is lost.
     fn record(&self, stream: usize, timed: bool) -> Result<Self::Event, Error>;
 
     /// Holds back what is enqueued on a stream from now on.

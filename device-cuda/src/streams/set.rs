@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use smallvec::SmallVec;
+use windrow_dag::device::QueueId;
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
@@ -13,6 +14,7 @@ use windrow_dag::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use windrow_dag::sync::thread::Thread;
 use windrow_dag::sync::{Mutex, MutexGuard, Once, spin_until};
 
+use super::choice::{Class, Glimpse, least_busy, may_continue};
 use super::driver::{Driver, Passed};
 
 /// The most tiny commands that share an event.
@@ -40,8 +42,10 @@ pub struct Pending<D: Driver> {
     pub command: D::Command,
     /// Its launched predecessors.
     pub behind: SmallVec<[Arc<Mark<D>>; 1]>,
-    /// Its share of the driver's launch queue.
-    pub weight: usize,
+    /// The queue that it belongs to.
+    pub queue: QueueId,
+    /// What it asks of its stream.
+    pub class: Class,
     /// Whether it takes only microseconds, so that commands before it can wait for its event.
     pub is_tiny: bool,
     /// Whether its own event must tell the time.
@@ -59,7 +63,6 @@ pub enum Refused<D: Driver> {
 struct InFlight<D: Driver> {
     mark: Arc<Mark<D>>,
     command: D::Command,
-    weight: usize,
     failure: Option<Error>,
 }
 
@@ -73,17 +76,26 @@ struct Stream<D: Driver> {
     batch: Mutex<Option<Batch<D::Event>>>,
     in_flight: Mutex<VecDeque<InFlight<D>>>,
     // The rest only steer choices.
+    is_express: bool,
+    last_queue: std::sync::atomic::AtomicUsize,
     last_sequence: AtomicU64,
     len: AtomicUsize,
     /// Waiting threads that poll it themselves.
     watchers: AtomicUsize,
 }
 
+impl<D: Driver> Stream<D> {
+    fn glimpse(&self) -> Glimpse {
+        let backlog = self.len.load(Relaxed) + usize::from(self.batch.is_locked());
+        Glimpse { backlog, queue: QueueId(self.last_queue.load(Relaxed)), is_express: self.is_express }
+    }
+}
+
 /// The streams of one GPU.
 pub struct Streams<D: Driver> {
     driver: D,
     streams: Vec<Stream<D>>,
-    /// The weight of the commands in flight.
+    /// The number of commands in flight.
     load: AtomicUsize,
     /// Counts all commands so far.
     launches: AtomicUsize,
@@ -92,9 +104,13 @@ pub struct Streams<D: Driver> {
 }
 
 impl<D: Driver + 'static> Streams<D> {
+    /// The driver's streams are so many ordinary ones, and then so many of high priority.
+    ///
     /// Launches wait until [`set_poller`](Self::set_poller) has been called.
-    pub fn new(driver: D, count: usize) -> Self {
-        let stream = |_| Stream {
+    pub fn new(driver: D, ordinary: usize, express: usize) -> Self {
+        let stream = |position| Stream {
+            is_express: position >= ordinary,
+            last_queue: 0.into(),
             batch: Mutex::new(None),
             in_flight: Mutex::new(VecDeque::new()),
             last_sequence: AtomicU64::new(0),
@@ -103,7 +119,7 @@ impl<D: Driver + 'static> Streams<D> {
         };
         Self {
             driver,
-            streams: (0..count).map(stream).collect(),
+            streams: (0..ordinary + express).map(stream).collect(),
             load: AtomicUsize::new(0),
             launches: AtomicUsize::new(0),
             fault: OnceLock::new(),
@@ -116,7 +132,7 @@ impl<D: Driver + 'static> Streams<D> {
         self.poller.get_or_init(|| thread);
     }
 
-    /// The weight of the commands in flight.
+    /// The number of commands in flight.
     pub fn load(&self) -> usize {
         self.load.load(Relaxed)
     }
@@ -133,7 +149,7 @@ impl<D: Driver + 'static> Streams<D> {
     /// Enqueues a command behind its predecessors, and gives the mark to launch its successors behind.
     pub fn launch(&self, mut pending: Pending<D>, may_block: bool) -> Result<Arc<Mark<D>>, Refused<D>> {
         pending.behind.retain(|mark| !mark.is_retired.load(Acquire));
-        let position = self.choose_stream(&pending.behind);
+        let position = self.choose_stream(&pending);
         // The last on each other stream stands for all before it.
         pending.behind.sort_unstable_by_key(|mark| (mark.stream, std::cmp::Reverse(mark.sequence)));
         pending.behind.dedup_by_key(|mark| mark.stream);
@@ -164,23 +180,22 @@ impl<D: Driver + 'static> Streams<D> {
             self.end_batch(position, &mut batch, pending.is_timed);
         }
 
+        self.streams[position].last_queue.store(pending.queue.0, Relaxed);
         let sequence = self.streams[position].last_sequence.fetch_add(1, Relaxed) + 1;
         let mark = Arc::new(Mark { stream: position, sequence, end, is_retired: AtomicBool::new(false), note });
         let launched = if failure.is_none() { Ok(mark.clone()) } else { Err(Refused::Failed) };
-        self.list(InFlight { mark, command: pending.command, weight: pending.weight, failure });
+        self.list(InFlight { mark, command: pending.command, failure });
         drop(batch);
         launched
     }
 
     /// Behind a predecessor that is last on its stream, which needs no event; else where the least is queued.
-    fn choose_stream(&self, behind: &[Arc<Mark<D>>]) -> usize {
-        let is_last = |mark: &&Arc<Mark<D>>| self.streams[mark.stream].last_sequence.load(Relaxed) == mark.sequence;
-        let backlog = |&position: &usize| {
-            let stream = &self.streams[position];
-            stream.len.load(Relaxed) + usize::from(stream.batch.is_locked())
-        };
-        let continued = behind.iter().find(is_last).map(|mark| mark.stream);
-        continued.or_else(|| (0..self.streams.len()).min_by_key(backlog)).expect("there are streams")
+    fn choose_stream(&self, &Pending { ref behind, queue, class, .. }: &Pending<D>) -> usize {
+        let continued = behind.iter().find(|mark| {
+            let stream = &self.streams[mark.stream];
+            stream.last_sequence.load(Relaxed) == mark.sequence && may_continue(stream.glimpse(), class)
+        });
+        continued.map_or_else(|| least_busy(self.streams.iter().map(Stream::glimpse), queue, class), |mark| mark.stream)
     }
 
     fn lock(&self, stream: usize, may_block: bool) -> Option<MutexGuard<'_, Option<Batch<D::Event>>>> {
@@ -206,7 +221,7 @@ impl<D: Driver + 'static> Streams<D> {
 
     fn list(&self, launched: InFlight<D>) {
         let stream = &self.streams[launched.mark.stream];
-        self.load.fetch_add(launched.weight, Relaxed);
+        self.load.fetch_add(1, Relaxed);
         stream.len.fetch_add(1, Relaxed);
         stream.in_flight.lock().push_back(launched);
         self.launches.fetch_add(1, Relaxed);
@@ -253,8 +268,8 @@ impl<D: Driver + 'static> Streams<D> {
         let stream = &self.streams[last.stream];
         loop {
             let finished = stream.in_flight.lock().pop_front_if(|first| first.mark.sequence <= last.sequence);
-            let Some(InFlight { mark, command, weight, failure }) = finished else { return true };
-            self.load.fetch_sub(weight, Relaxed);
+            let Some(InFlight { mark, command, failure }) = finished else { return true };
+            self.load.fetch_sub(1, Relaxed);
             stream.len.fetch_sub(1, Relaxed);
             mark.is_retired.store(true, Release);
             let own_end = mark.end.get().expect("batches end in order");

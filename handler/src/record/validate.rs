@@ -16,6 +16,8 @@ pub mod limits {
     pub const ACCESSOR_BYTES: usize = 64;
     /// What every CUDA device gives a block.
     pub const LOCAL_BYTES: usize = 48 * 1024;
+    /// An eighth of a host thread's stack, which leaves room for the copies that an unoptimised build makes.
+    pub const PRIVATE_BYTES: usize = 2 << 20;
 }
 
 pub fn check_program(program: &Program, space: &Space, captured_bytes: usize) -> Result<(), Error> {
@@ -42,6 +44,14 @@ pub fn check_program(program: &Program, space: &Space, captured_bytes: usize) ->
                 "a work-group needs {local_bytes} bytes of local memory, over the limit of {limit}: use a smaller local size"
             ),
         )
+    } else if program.private_memory.total > limits::PRIVATE_BYTES {
+        let message = format!(
+            "a work-item needs {} bytes of private memory, over the limit of {}: put large arrays in a buffer, \
+             and pass them by reference",
+            program.private_memory.total,
+            limits::PRIVATE_BYTES
+        );
+        refuse(ErrorKind::LimitExceeded, &message)
     } else if captured_bytes > limits::CAPTURED_BYTES {
         let limit = limits::CAPTURED_BYTES;
         refuse(

@@ -13,6 +13,8 @@ pub struct Piece {
     pub first: usize,
     /// The number of work-items.
     pub len: usize,
+    /// The leaf that the first item makes. It is 0 for a group, and for a piece that folds.
+    pub leaf: usize,
     /// Whether each sweep reuses the first leaves, and folds them at once, while the next loads are under way.
     pub folds: bool,
 }
@@ -30,10 +32,10 @@ pub trait Body<I, R: Reducers>: Send + Sync + 'static {
         false
     }
 
-    /// Runs a piece, whose `k`-th item makes leaf `k`.
+    /// Runs a piece, whose items make consecutive leaves.
     ///
     /// # Safety
     /// The bindings must be those of the described accesses, checked against races. The piece must lie in the space
-    /// and overlap no other, and the cursor must be this thread's own, with room for the piece.
+    /// and overlap no other, and the cursor must be this thread's own, with room for those leaves.
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor, _: Seal);
 }

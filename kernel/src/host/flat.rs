@@ -88,8 +88,12 @@ where
         let mut done = 0;
         while done < piece.len {
             let id = [space.offset[0] + at[0], space.offset[1] + at[1], space.offset[2] + at[2]];
-            let run =
-                Run { id, len: (piece.len - done).min(space.shape[2] - at[2]), leaf: done, linear: piece.first + done };
+            let run = Run {
+                id,
+                len: (piece.len - done).min(space.shape[2] - at[2]),
+                leaf: piece.leaf + done,
+                linear: piece.first + done,
+            };
             if I::RANK > 0 && C::covers(&bound, [id[0], id[1], id[2] + run.len - 1]) {
                 // The closure copies these inside, where the compiler can keep them in registers.
                 let shared = (&space, &bound, &cursor);

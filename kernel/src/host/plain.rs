@@ -106,13 +106,13 @@ where
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor, _: Seal) {
         // SAFETY: the caller promised live bindings.
         let bound = unsafe { self.accessors.bind(bindings) };
-        for leaf in 0..piece.len {
-            let at = unflatten(piece.first + leaf, space.shape);
+        for k in 0..piece.len {
+            let at = unflatten(piece.first + k, space.shape);
             let id = [0, 1, 2].map(|axis| space.offset[axis] + at[axis]);
             // SAFETY: each id and each leaf is opened once, and the caller vouches for the rest.
             unsafe {
                 let mut state = A::Argument::open(&bound, id, false);
-                let mut leaves = R::open(&cursor, leaf, piece.first + leaf, false, SEAL);
+                let mut leaves = R::open(&cursor, piece.leaf + k, piece.first + k, false, SEAL);
                 let id = I::from_axes(id, SEAL);
                 (self.body)(id, A::plain(A::Argument::view(&mut state), id), R::view(&mut leaves, SEAL));
                 A::Argument::close(state);

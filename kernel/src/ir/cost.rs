@@ -14,6 +14,13 @@ const TILE_OPERATIONS: usize = 1 << 18;
 /// A heavier item gains nothing from being unrolled over vectors.
 const STREAMING_OPERATIONS: usize = 256;
 
+/// A GPU runs this much in about a millisecond.
+const BRIEF_OPERATIONS: usize = 1 << 33;
+/// A large GPU runs this many items at once.
+const WAVE_ITEMS: usize = 1 << 18;
+/// Any thread's stack has room for this much private memory, even in an unoptimised build.
+const SHALLOW_BYTES: usize = 16 << 10;
+
 /// An estimate of one work-item's work. That of an item with loops is unknown, and counts as large.
 #[derive(Clone, Copy, Debug)]
 pub struct Cost<'a>(&'a Program);
@@ -40,6 +47,22 @@ impl<'a> Cost<'a> {
         let operations = self.0.operations.saturating_mul(items);
         let is_one_launch = self.0.reductions.iter().all(|reduction| reduction.spread == Spread::Whole);
         !self.is_unbounded() && operations <= TINY_OPERATIONS && items <= TINY_ITEMS && is_one_launch
+    }
+
+    /// About how long so many items take on a GPU. It is infinite if there is no telling.
+    pub fn gpu_milliseconds(self, items: usize) -> f32 {
+        let operations = self.0.operations.saturating_add(1).saturating_mul(items);
+        if self.is_unbounded() { f32::INFINITY } else { operations as f32 / BRIEF_OPERATIONS as f32 }
+    }
+
+    /// Whether so many items can go before other work on a GPU without holding that up for long.
+    pub fn is_brief(self, items: usize) -> bool {
+        items <= WAVE_ITEMS || self.gpu_milliseconds(items) <= 1.0 / 16.0
+    }
+
+    /// Whether only the pool's own threads have the stack for an item.
+    pub fn needs_deep_stack(self) -> bool {
+        self.0.private_memory.total > SHALLOW_BYTES
     }
 
     /// Whether an item is short enough for its speed to be that of memory.

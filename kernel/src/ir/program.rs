@@ -87,6 +87,17 @@ pub enum Spread {
     Shard,
 }
 
+/// What a device must do to keep a reduction in any order about as accurate as a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upkeep {
+    /// Nothing: it does not round, has an order, or has precision to spare.
+    None,
+    /// Keep its bins, which are sums of `f32`, in `f64`.
+    Widening,
+    /// Let no accumulator take a long run of contributions.
+    ShortRuns,
+}
+
 /// A reduction's algebra, as positions in `Program::functions`.
 #[derive(Debug)]
 pub struct Reduction {
@@ -94,6 +105,8 @@ pub struct Reduction {
     pub strategy: Strategy,
     /// How many results there are, and which items feed each.
     pub spread: Spread,
+    /// How it stays accurate.
+    pub upkeep: Upkeep,
     /// Whether the bits are promised, which rules out `fast_math` and float atomic adds in the kernel.
     pub deterministic: bool,
     /// What `combine` works on.
@@ -114,6 +127,22 @@ pub struct Reduction {
     pub exact: Option<[usize; 2]>,
     /// The one instruction that does the same as `combine`, if there is one.
     pub atomic: Option<AtomicOperation>,
+}
+
+impl Reduction {
+    /// The working memory of one bin that takes contributions in any order.
+    pub fn bin_size(&self) -> usize {
+        if self.upkeep == Upkeep::Widening { size_of::<f64>() } else { self.accumulator.size() }
+    }
+}
+
+/// The large values of one work-item.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PrivateMemory {
+    /// The bytes of all of them.
+    pub total: usize,
+    /// The bytes of the largest.
+    pub largest: usize,
 }
 
 /// A traced kernel.
@@ -147,6 +176,8 @@ pub struct Program {
     pub has_float_atomic_add: bool,
     /// A rough count of the operations in one pass through an item.
     pub operations: usize,
+    /// What an item keeps on its stack.
+    pub private_memory: PrivateMemory,
     /// Why it must not run. The rest of such a program means nothing.
     pub refusal: Option<Refusal>,
 }

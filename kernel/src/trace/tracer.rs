@@ -62,7 +62,8 @@ pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn
     twin();
     let mut tracer = TRACER.take();
     let body = tracer.close_block();
-    Program { body: Function { body, ..tracer.frame.function }, ..tracer.program }
+    let program = Program { body: Function { body, ..tracer.frame.function }, ..tracer.program };
+    Program { private_memory: crate::ir::PrivateMemory::of(&program), ..program }
 }
 
 pub(crate) fn parameter<T: ?Sized>(kind: ParameterKind, ty: Type) -> Val<T> {

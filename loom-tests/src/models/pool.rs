@@ -1,10 +1,10 @@
 //! The host pool. Loom reports a deadlock if a wake-up is lost, or if a worker outlives its pool.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use loom::future::block_on;
 use windrow::host_kernel;
-use windrow::{Event, Handler, Queue};
+use windrow::{ErrorKind, Event, Handler, Queue};
 use windrow_dag::backend::{AsBackend, Backend};
 use windrow_device_host::HostBackend;
 use windrow_kernel::seal::Seal;
@@ -86,5 +86,55 @@ fn threads_share_a_stage_and_the_last_one_goes_on() {
         });
         block_on(event.unwrap()).unwrap();
         assert!(logs.iter().all(|log| log.entries() == ["tile", "next"]));
+    });
+}
+
+/// A kernel of one-item strides, each of which writes its own log.
+fn submit_items(queue: &Queue, logs: &[Log]) -> Event {
+    let logs = logs.to_vec();
+    queue.submit_blocking(|h| h.parallel_for(logs.len(), (), host_kernel!([], |i| logs[i].push("item")))).unwrap()
+}
+
+#[test]
+fn a_paused_seat_is_taken_up_by_the_worker_or_the_spare() {
+    model(2, || {
+        let first = pool(1);
+        let second = Queue::new(&first);
+        let logs = [(); 3].map(|()| Log::default());
+        let events = [submit_items(&first, &logs[..2]), submit_items(&second, &logs[2..])];
+        events.into_iter().for_each(|event| block_on(event).unwrap());
+        assert!(logs.iter().all(|log| log.entries() == ["item"]));
+    });
+}
+
+#[test]
+fn the_spare_serves_a_queue_that_the_only_worker_waits_for() {
+    model(2, || {
+        let first = pool(1);
+        let second = Queue::new(&first);
+        let (release, released) = loom::sync::mpsc::channel();
+        let (release, released) = (Mutex::new(release), Mutex::new(released));
+        let stuck = first.submit_blocking(|h| {
+            h.parallel_for(1, (), host_kernel!([], |_i| released.lock().unwrap().recv().unwrap()))
+        });
+        let small = second.submit_blocking(|h| {
+            h.parallel_for(1, (), host_kernel!([], |_i| release.lock().unwrap().send(()).unwrap()))
+        });
+        block_on(stuck.unwrap()).unwrap();
+        block_on(small.unwrap()).unwrap();
+    });
+}
+
+#[test]
+fn a_stop_against_threads_that_share_a_stage() {
+    model(2, || {
+        let queue = pool(2);
+        let logs = [(); 2].map(|()| Log::default());
+        let event = submit_items(&queue, &logs);
+        event.stop();
+        let outcome = block_on(event);
+        // Reading the logs also checks that no item runs after the event has ended.
+        let items: usize = logs.iter().map(|log| log.entries().len()).sum();
+        assert!(outcome.map_or_else(|error| error.kind() == ErrorKind::Cancelled, |()| items == 2));
     });
 }

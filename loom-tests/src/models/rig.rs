@@ -7,7 +7,7 @@ use loom::cell::UnsafeCell;
 use loom::thread::{self, JoinHandle};
 use windrow::{DeviceKind, Error, ErrorKind, Event, Handler, Queue};
 use windrow_dag::backend::{Accelerator, AsBackend, Backend};
-use windrow_dag::device::DeviceId;
+use windrow_dag::device::{DeviceId, QueueId};
 use windrow_dag::error::error;
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
@@ -161,7 +161,7 @@ impl Accelerator for Memory {
         self.id
     }
 
-    fn spawn_transfer(&self, job: Box<dyn FnOnce() + Send>) {
+    fn spawn_transfer(&self, _: QueueId, _: usize, job: Box<dyn FnOnce() + Send>) {
         job();
     }
 

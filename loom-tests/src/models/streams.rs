@@ -9,7 +9,7 @@ use windrow::{Error, ErrorKind, Event, Queue};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_device_cuda::streams::{Driver, Mark, Passed, Pending, Poller, Refused, Streams};
+use windrow_device_cuda::streams::{Class, Driver, Mark, Passed, Pending, Poller, Refused, Streams};
 
 use super::rig::{Device, broken, model, spawn};
 
@@ -108,7 +108,7 @@ struct Command {
 impl Rig {
     fn new(stream_count: usize) -> Self {
         let gpu = FakeGpu::default();
-        let streams = Arc::new(Streams::new(gpu.clone(), stream_count));
+        let streams = Arc::new(Streams::new(gpu.clone(), stream_count, 0));
         let (device, queue, _) = Device::with_queue();
         let stops = Arc::new(AtomicBool::new(false));
         let polled = streams.clone();
@@ -126,8 +126,14 @@ impl Rig {
     fn command(&self, name: &'static str, is_tiny: bool) -> (Event, Command) {
         let (event, task) = self.device.hold(&self.queue, |_| ());
         let node = task.node().clone();
-        let pending =
-            Pending { command: (name, task), behind: Default::default(), weight: 1, is_tiny, is_timed: false };
+        let pending = Pending {
+            queue: task.queue(),
+            class: Class::Brief,
+            command: (name, task),
+            behind: Default::default(),
+            is_tiny,
+            is_timed: false,
+        };
         (event, Command { streams: self.streams.clone(), node, pending })
     }
 

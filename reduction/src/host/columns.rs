@@ -1,8 +1,8 @@
 //! The tree down many neighbouring lines at once, so that the host reads memory in rows and joins whole vectors.
 
-use windrow::host::simd::vectorised;
-
-use crate::operators::algebra::{Rules, join};
+use super::forest::{Row, join_rows};
+use super::room::copy_of;
+use crate::operators::algebra::Rules;
 use crate::order::tree::Root;
 
 /// A stack of roots for the `width` lines from one output on. The values of each entry are a row of `values`.
@@ -17,17 +17,10 @@ impl<A: Rules> Columns<A> {
         Self { entries: Vec::new(), values: Vec::new(), width: 0 }
     }
 
-    fn join_into(left: &mut [A::Accumulator], right: &[A::Accumulator]) {
-        vectorised(
-            #[inline(always)]
-            |_| left.iter_mut().zip(right).for_each(|(left, right)| *left = join::<A>(*left, *right)),
-        );
-    }
-
     fn join_top_two(&mut self) {
         let top = self.values.len() - self.width;
         let (below, above) = self.values.split_at_mut(top);
-        Self::join_into(&mut below[top - self.width..], above);
+        join_rows::<A>(&mut below[top - self.width..], above);
         self.values.truncate(top);
         self.entries.pop();
     }
@@ -38,7 +31,7 @@ impl<A: Rules> Columns<A> {
         output: usize,
         position: usize,
         row: &[A::Accumulator],
-        loose: &mut Vec<Root<A::Accumulator>>,
+        loose: impl FnMut(Root<Row<A::Accumulator>>),
     ) {
         if self
             .entries
@@ -55,7 +48,7 @@ impl<A: Rules> Columns<A> {
         };
         top.level = 1;
         let top_row = self.values.len() - self.width;
-        Self::join_into(&mut self.values[top_row..], row);
+        join_rows::<A>(&mut self.values[top_row..], row);
         while let [.., left, right] = &mut self.entries[..]
             && left.is_left_sibling_of(right)
         {
@@ -78,16 +71,11 @@ impl<A: Rules> Columns<A> {
         }
     }
 
-    pub fn drain(&mut self, loose: &mut Vec<Root<A::Accumulator>>) {
+    pub fn drain(&mut self, mut loose: impl FnMut(Root<Row<A::Accumulator>>)) {
         for (Root { output, first, level, .. }, row) in
             self.entries.drain(..).zip(self.values.chunks(self.width.max(1)))
         {
-            loose.extend(row.iter().enumerate().map(|(line, &value)| Root {
-                output: output + line,
-                first,
-                level,
-                value,
-            }));
+            loose(Root { output, first, level, value: copy_of(row).into() });
         }
         self.values.clear();
     }

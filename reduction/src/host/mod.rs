@@ -3,6 +3,10 @@
 
 mod columns;
 pub mod fold;
+mod forest;
+mod levels;
+mod outputs;
 pub(crate) mod reducer;
+mod room;
 pub mod share;
 pub(crate) mod sink;

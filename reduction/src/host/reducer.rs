@@ -3,10 +3,11 @@
 use std::ops::{Index, IndexMut};
 
 use windrow::host::position::{At, Position};
-use windrow::ir::{Check, Spread, Strategy};
+use windrow::ir::{Check, Spread, Strategy, Upkeep};
 use windrow::lang::fault::raise;
 
 use super::fold::{self, NODES_PER_SWEEP, STAGING};
+use super::levels::{Levels, RUN};
 use crate::kind::{Accumulator, Input, Kind};
 use crate::operators::algebra::{Rules, join, lift};
 use crate::order::exact;
@@ -17,6 +18,7 @@ use crate::placement::Geometry;
 pub struct Cursor<V> {
     pub values: *mut V,
     pub words: *mut i64,
+    pub levels: *mut Levels<V>,
     /// The leaves per bin, in a tree.
     pub capacity: usize,
     pub outputs: usize,
@@ -96,12 +98,27 @@ impl<K: Kind> Reducer<K> {
                 unsafe { std::slice::from_raw_parts_mut(cursor.words.add(self.output * words), words) },
                 value,
             );
+        } else if K::UPKEEP == Upkeep::Widening {
+            // SAFETY: the accumulator is an `f32`, and the sink has an `f64` for each checked bin.
+            unsafe {
+                *cursor.words.cast::<f64>().add(self.output) += f64::from(std::mem::transmute_copy::<_, f32>(&value))
+            };
         } else {
             let position =
                 if K::STRATEGY == Strategy::Tree { self.output * cursor.capacity + self.leaf } else { self.output };
             // SAFETY: the sink has one value for each checked bin, or in a tree `capacity` of them.
             let bin = unsafe { &mut *cursor.values.add(position) };
             *bin = join::<K::Algebra>(*bin, value);
+            if K::UPKEEP == Upkeep::ShortRuns {
+                // SAFETY: such a sink has a byte for each checked bin.
+                let run = unsafe { &mut *cursor.words.cast::<u8>().add(self.output) };
+                *run = run.wrapping_add(1);
+                if run.is_multiple_of(RUN) {
+                    let carried = std::mem::replace(bin, K::Algebra::NEUTRAL);
+                    // SAFETY: the levels are those of this thread's sink, which nothing else uses during a piece.
+                    unsafe { (*cursor.levels).carry_bin::<K::Algebra>(self.output, carried) };
+                }
+            }
         }
     }
 }

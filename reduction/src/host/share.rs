@@ -14,6 +14,12 @@ pub trait Share: Any + Send {
     /// Like `flush`, after a piece that folds.
     fn flush_folded(&mut self, linear: usize, len: usize);
 
+    /// Whether it holds so many subtrees, whose siblings other threads have, that it should shed them.
+    fn is_crowded(&self) -> bool;
+
+    /// Gives those subtrees to an ended share of the same run.
+    fn shed(&mut self, keeper: &mut dyn Share);
+
     /// Ends the thread's part.
     fn end(&mut self);
 
@@ -24,6 +30,6 @@ pub trait Share: Any + Send {
     fn conclude(self: Box<Self>) -> Results;
 }
 
-/// What making a share unwinds with if its bins do not fit in memory, with the bytes that they needed.
+/// What a share unwinds with if its working memory cannot be had, with the bytes that it asked for.
 #[derive(Debug)]
-pub struct NoRoomForBins(pub usize);
+pub struct NoRoom(pub usize);

@@ -2,64 +2,52 @@
 //!
 //! Items write through a [`Cursor`] into `values` or `words`, whose sizes [`Sink::new`] fixes. In a tree, `values` holds
 //! one piece's leaves, and `flush` turns them into roots that carry their position, so it does not matter which thread
-//! saw which piece. A line that one thread saw whole is stored at once. All else is stored by `conclude`.
+//! saw which piece. A line that one thread saw whole is stored at once, and one that is whole in a [`Forest`] too.
+//! All else is stored by `conclude`. In any order, `values` holds lanes or bins, with [`Levels`] above them.
 
 use std::ops::Range;
 
-use aligned_vec::{AVec, ConstAlign};
-use windrow::ir::{Spread, Strategy};
+use windrow::host::reducers::SWEEP;
+use windrow::ir::{Spread, Strategy, Upkeep};
 
 use super::columns::Columns;
 use super::fold::{self, FOLDED_LEVELS, STAGING};
+use super::forest::{Forest, Row, join_rows};
+use super::levels::{Levels, RUN};
+use super::outputs::Outputs;
 use super::reducer::Cursor;
-use super::share::NoRoomForBins;
-use crate::operators::algebra::{Rules, from_value, join, to_value};
+use super::room::{self, Aligned};
+use crate::operators::algebra::Rules;
 use crate::order::exact;
 use crate::order::harvest::Harvest;
 use crate::order::tree::{self, Root};
 use crate::placement::{Geometry, Placement};
 
-/// A reduction's target in host memory.
-struct Outputs<A: Rules> {
-    first: *mut A::Value,
-    len: usize,
-    /// What replaces the old values, if they are dropped.
-    identity: Option<A::Accumulator>,
-}
-
-// SAFETY: the pointer is to elements, which are `Send`, and each output is stored by one thread.
-unsafe impl<A: Rules> Send for Outputs<A> {}
-
-impl<A: Rules> Outputs<A> {
-    #[inline]
-    fn update(&self, output: usize, finish: impl FnOnce(A::Accumulator) -> A::Accumulator) {
-        assert!(output < self.len);
-        // SAFETY: `Sink::new` was promised `len` elements. Only the thread that holds a whole line stores its output.
-        let element = unsafe { &mut *self.first.add(output) };
-        *element = to_value::<A>(finish(self.identity.unwrap_or_else(|| from_value::<A>(*element))));
-    }
-
-    #[inline]
-    fn store(&self, output: usize, tree: A::Accumulator) {
-        self.update(output, |start| join::<A>(start, tree));
-    }
-}
+/// A thread keeps about this much of subtrees that wait for their siblings.
+const CROWDED_BYTES: usize = 1 << 20;
 
 pub struct Sink<A: Rules> {
     strategy: Strategy,
     spread: Spread,
+    upkeep: Upkeep,
     geometry: Geometry,
     offset: usize,
     start: A::Accumulator,
     outputs: Outputs<A>,
     capacity: usize,
     /// Leaves, lanes or bins, and last of all scratch for half of `capacity`.
-    values: AVec<A::Accumulator, ConstAlign<64>>,
+    values: Aligned<A::Accumulator>,
+    /// The limbs of exact sums, widened bins, or a byte for each bin that counts its run.
     words: Vec<i64>,
+    levels: Levels<A::Accumulator>,
+    /// The run that the lanes have had, and how many of them took part.
+    run: usize,
+    used_lanes: usize,
     /// The roots of lines that this thread has not seen whole.
     roots: Vec<Root<A::Accumulator>>,
     bin_roots: Vec<Vec<Root<A::Accumulator>>>,
     columns: Columns<A>,
+    forest: Forest<A>,
 }
 
 impl<A: Rules> Sink<A> {
@@ -70,6 +58,7 @@ impl<A: Rules> Sink<A> {
     pub unsafe fn new(
         strategy: Strategy,
         spread: Spread,
+        upkeep: Upkeep,
         placement: &Placement,
         start: A::Accumulator,
         capacity: usize,
@@ -79,25 +68,36 @@ impl<A: Rules> Sink<A> {
         let tree_bins = if (strategy, spread) == (Strategy::Tree, Spread::Bins) { len } else { 0 };
         let (values, words) = match (strategy, spread) {
             (Strategy::Exact, _) => (0, len * exact::words_for(size_of::<A::Accumulator>())),
-            (Strategy::AnyOrder, Spread::Bins) => (len, 0),
+            _ if upkeep == Upkeep::Widening => (0, len),
+            (Strategy::AnyOrder, Spread::Bins) => (len, if upkeep == Upkeep::ShortRuns { len.div_ceil(8) } else { 0 }),
             _ if fold::stages_sweeps(strategy, spread, size_of::<A::Accumulator>()) => {
                 (STAGING + capacity + capacity / 2, 0)
             }
             _ => (tree_bins.max(1) * capacity + capacity / 2, 0),
         };
+        let mut words = room::zeroed(words);
+        if upkeep == Upkeep::Widening {
+            words.fill((-0.0_f64).to_bits() as i64);
+        }
         Self {
             strategy,
             spread,
+            upkeep,
             geometry,
             offset,
             start,
-            outputs: Outputs { first: target.cast(), len, identity: drops_old.then_some(start) },
+            // SAFETY: the caller vouches for the target, and nothing is stored through a null one.
+            outputs: unsafe { Outputs::new(target.cast(), len, drops_old.then_some(start)) },
             capacity,
-            values: neutral_values::<A>(values),
-            words: bytemuck::try_zeroed_vec(words).unwrap_or_else(|()| out_of_memory::<i64>(words)),
+            values: room::filled(A::NEUTRAL, values),
+            words,
+            levels: Levels::new(if spread == Spread::Bins { len } else { capacity }),
+            run: 0,
+            used_lanes: 0,
             roots: Vec::new(),
             bin_roots: vec![Vec::new(); tree_bins],
             columns: Columns::new(),
+            forest: Forest::new((spread == Spread::Axis).then_some(geometry.len)),
         }
     }
 
@@ -105,7 +105,31 @@ impl<A: Rules> Sink<A> {
     pub fn cursor(&mut self) -> Cursor<A::Accumulator> {
         let values = self.values.as_mut_ptr();
         let words = self.words.as_mut_ptr();
-        Cursor { values, words, capacity: self.capacity, outputs: self.outputs.len, geometry: self.geometry }
+        let levels = &raw mut self.levels;
+        Cursor { values, words, levels, capacity: self.capacity, outputs: self.outputs.len(), geometry: self.geometry }
+    }
+
+    /// Notes that these lanes have each taken one more item.
+    #[inline]
+    pub fn count_lanes(&mut self, lanes: Range<usize>) {
+        // The rows of a group come one by one.
+        self.lengthen_run(usize::from(lanes.start == 0), lanes.end);
+    }
+
+    /// Notes that the first lanes have taken the sweeps of so many items.
+    #[inline]
+    pub fn count_sweeps(&mut self, items: usize) {
+        self.lengthen_run(items / SWEEP, SWEEP);
+    }
+
+    #[inline]
+    fn lengthen_run(&mut self, joins: usize, lanes: usize) {
+        self.run += joins;
+        self.used_lanes = self.used_lanes.max(lanes);
+        if self.run >= RUN.into() {
+            self.levels.carry_lanes::<A>(&mut self.values[..self.used_lanes]);
+            self.run = 0;
+        }
     }
 
     /// Folds the given leaves of a tree, which belong to the items from `linear` on. If `clear`, they become holes.
@@ -130,7 +154,8 @@ impl<A: Rules> Sink<A> {
                 let mut column = linear % inner;
                 let mut rest = &*leaves;
                 while let Some(row) = rest.split_off(..rest.len().min(inner - column)).filter(|row| !row.is_empty()) {
-                    self.columns.push(outer * inner + column, position, row, &mut self.roots);
+                    self.columns
+                        .push(outer * inner + column, position, row, |root| self.forest.plant(root, &self.outputs));
                     self.columns.complete(len, |output, tree| self.outputs.store(output, tree));
                     (outer, position, column) =
                         if position + 1 == len { (outer + 1, 0, 0) } else { (outer, position + 1, 0) };
@@ -156,9 +181,25 @@ impl<A: Rules> Sink<A> {
         }
     }
 
+    /// See [`Share::is_crowded`](super::share::Share::is_crowded).
+    pub fn is_crowded(&self) -> bool {
+        size_of_val(&self.roots[..]) + self.forest.bytes() > CROWDED_BYTES
+            || self.bin_roots.iter().map(|roots| size_of_val(&roots[..])).sum::<usize>() > CROWDED_BYTES
+    }
+
+    /// Gives the subtrees that wait for their siblings to a sink that all threads shed into.
+    pub fn shed(&mut self, keeper: &mut Self) {
+        let stacks = self.bin_roots.iter_mut().chain([&mut self.roots]);
+        for Root { output, first, level, value } in stacks.flat_map(|roots| roots.drain(..)) {
+            keeper.forest.plant(Root { output, first, level, value: Row::from([value]) }, &keeper.outputs);
+        }
+        keeper.forest.absorb(&mut self.forest, &keeper.outputs);
+    }
+
     /// Ends this thread's part.
     pub fn end(&mut self) {
-        self.columns.drain(&mut self.roots);
+        self.columns.drain(|root| self.forest.plant(root, &self.outputs));
+        self.levels.settle::<A>(&mut self.values);
         self.roots.extend(self.bin_roots.drain(..).flatten());
         if self.strategy == Strategy::AnyOrder && self.spread != Spread::Bins {
             let (lanes, scratch) = self.values.split_at_mut(self.capacity);
@@ -168,39 +209,54 @@ impl<A: Rules> Sink<A> {
 
     /// Takes in another thread's ended share.
     pub fn absorb(&mut self, mut other: Self) {
+        room::reserve(&mut self.roots, other.roots.len());
         self.roots.append(&mut other.roots);
+        if !other.forest.is_empty() {
+            self.forest.absorb(&mut other.forest, &self.outputs);
+        }
         if self.strategy == Strategy::Exact {
             let words = exact::words_for(size_of::<A::Accumulator>());
             self.words
                 .chunks_mut(words)
                 .zip(other.words.chunks(words))
                 .for_each(|(own, other)| exact::merge(own, other));
+        } else if self.upkeep == Upkeep::Widening {
+            let own = bytemuck::cast_slice_mut::<_, f64>(&mut self.words);
+            own.iter_mut().zip(bytemuck::cast_slice::<_, f64>(&other.words)).for_each(|(own, other)| *own += other);
         } else if (self.strategy, self.spread) == (Strategy::AnyOrder, Spread::Bins) {
-            self.values.iter_mut().zip(&*other.values).for_each(|(own, other)| *own = join::<A>(*own, *other));
+            join_rows::<A>(&mut self.values, &other.values);
         }
     }
 
     /// Stores what is left to store, once every share is absorbed.
     pub fn conclude(self) -> Harvest<A> {
-        let Self { strategy, spread, outputs, mut roots, words, .. } = self;
+        let Self { strategy, spread, outputs, mut roots, mut forest, words, .. } = self;
+        if !forest.is_empty() {
+            forest.clear_into(&mut roots);
+        }
         let items = self.offset..self.offset + self.geometry.len;
         if strategy == Strategy::Tree && roots.len() > 1 {
             roots.sort_unstable_by_key(|root| (root.output, root.first));
-            for root in std::mem::take(&mut roots) {
-                tree::push::<A>(&mut roots, root);
-            }
+            let sorted = std::mem::take(&mut roots);
+            room::reserve(&mut roots, sorted.len());
+            sorted.into_iter().for_each(|root| tree::push::<A>(&mut roots, root));
         }
-        if outputs.first.is_null() {
+        if outputs.is_by_value() {
             return Harvest { strategy, start: self.start, items, roots, words };
         }
         if strategy == Strategy::Exact {
             for (output, words) in words.chunks(exact::words_for(size_of::<A::Accumulator>())).enumerate() {
                 outputs.update(output, |start| exact::rounded(words, start));
             }
+        } else if self.upkeep == Upkeep::Widening {
+            for (bin, &sum) in bytemuck::cast_slice::<_, f64>(&words).iter().enumerate() {
+                // SAFETY: only the bins of a sum of `f32` are widened.
+                outputs.store(bin, unsafe { std::mem::transmute_copy(&(sum as f32)) });
+            }
         } else if (strategy, spread) == (Strategy::AnyOrder, Spread::Bins) {
             self.values.iter().enumerate().for_each(|(bin, &value)| outputs.store(bin, value));
         } else if items.is_empty() {
-            (0..outputs.len).for_each(|output| outputs.store(output, A::NEUTRAL));
+            (0..outputs.len()).for_each(|output| outputs.store(output, A::NEUTRAL));
         } else {
             roots
                 .chunk_by(|a, b| a.output == b.output)
@@ -208,19 +264,6 @@ impl<A: Rules> Sink<A> {
         }
         Harvest { strategy, start: self.start, items, roots: Vec::new(), words: Vec::new() }
     }
-}
-
-fn neutral_values<A: Rules>(len: usize) -> AVec<A::Accumulator, ConstAlign<64>> {
-    let mut values = AVec::new(64);
-    values.try_reserve_exact(len).unwrap_or_else(|_| out_of_memory::<A::Accumulator>(len));
-    values.resize(len, A::NEUTRAL);
-    values
-}
-
-/// Bins can take many times the memory of their buffer. Unwinding fails the event, where `vec!` would end the process.
-#[cold]
-fn out_of_memory<T>(len: usize) -> ! {
-    std::panic::resume_unwind(Box::new(NoRoomForBins(len.saturating_mul(size_of::<T>()))))
 }
 
 #[inline]

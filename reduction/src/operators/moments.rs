@@ -3,6 +3,7 @@
 use windrow::{Element, Float, device};
 
 use super::algebra::{Key, Rules, Sensitivity, algebra};
+use super::built_in::{Widen, Widening};
 
 /// The result of [`mean_variance`](crate::mean_variance). Its methods can be called in kernels too.
 ///
@@ -70,12 +71,32 @@ fn merged<T: Float>(a: Moments<T>, b: Moments<T>) -> Moments<T> {
     }
 }
 
+#[device]
+fn of_one<T: Float>(value: T) -> Moments<T> {
+    Moments { count: 1, mean: value, squared_deviations: if value.is_finite() { T::ZERO } else { T::NAN } }
+}
+
 algebra! {
     /// The operator of [`mean_variance`](crate::mean_variance).
     MeanVariance<T: Float> "mean_variance", T => Moments<T> {
         const NEUTRAL: Moments<T> = Moments { count: 0, mean: T::ZERO, squared_deviations: T::ZERO };
         const SENSITIVITY: Sensitivity = Sensitivity::Rounding;
-        lift |input| Moments { count: 1, mean: input, squared_deviations: if input.is_finite() { T::ZERO } else { T::NAN } },
+        lift |input| of_one(input),
+        join |a, b| merged(a, b),
+    }
+}
+
+/// A float that has a wider one.
+pub trait WidenFloat: Widen<Wide: Float> {}
+
+impl<T: Widen<Wide: Float>> WidenFloat for T {}
+
+algebra! {
+    /// The operator of [`mean_variance_wide`](crate::mean_variance_wide).
+    MeanVarianceWide<T: WidenFloat> "mean_variance", T => Moments<T::Wide> {
+        const NEUTRAL: Moments<T::Wide> = MeanVariance::<T::Wide>::NEUTRAL;
+        const SENSITIVITY: Sensitivity = Sensitivity::Rounding;
+        lift |input| of_one(<T as Widening<T::Wide>>::widened::<K>(input)),
         join |a, b| merged(a, b),
     }
 }

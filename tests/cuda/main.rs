@@ -1,6 +1,9 @@
 //! What only a GPU can show: native commands, foreign memory, launching ahead, and device faults.
 
+#[path = "../common/mod.rs"]
 mod common;
+
+mod neighbours;
 
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
@@ -172,30 +175,24 @@ fn a_cust_buffer_is_imported_by_type_and_used_on_a_cust_stream() -> Result<(), B
 
 #[test]
 fn what_a_closure_captured_lives_until_its_work_has_finished() {
+    /// Takes a tenth of a second.
+    const SPIN: &str = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry spin() {
+        .reg .u64 %now, %end; .reg .pred %early;
+        mov.u64 %end, %globaltimer; add.u64 %end, %end, 100000000;
+        again: mov.u64 %now, %globaltimer; setp.lt.u64 %early, %now, %end; @%early bra again;
+        ret; }";
     let _alone = alone();
     let queue = gpu_queue();
+    let _context = cust::context::Context::new(cust::device::Device::get_device(0).unwrap()).unwrap();
     for fails in [false, true] {
-        let x = Buffer::<u32>::zeros(1);
-        increment(&queue, &x).wait().unwrap();
-        let captured = Arc::new(());
+        let captured = Arc::new(cust::module::Module::from_ptx(SPIN, &[]).unwrap());
         let (ran, has_run) = mpsc::channel();
-        // It cannot fail, so the closure is not held back, and its work is queued behind a running kernel.
-        let slow = queue.submit_blocking(|mut h| {
-            let x = h.write(&x);
-            h.parallel_for(
-                1,
-                (),
-                kernel!(|i| {
-                    for _ in 0..20_000_000 {
-                        x[i] = (x[i] ^ x[i] >> 7) * 0x9e37_79b1;
-                    }
-                }),
-            )
-        });
-        let native = queue.submit_blocking(|mut h| {
-            h.write(&x);
+        let native = queue.submit_blocking(|h| {
             let captured = captured.clone();
-            enqueue(h, move |_| {
+            enqueue(h, move |cuda| {
+                let stream = cuda.cust_stream()?;
+                // SAFETY: the kernel has no parameters, and touches no memory.
+                unsafe { cust::launch!(captured.spin<<<1, 1, 0, stream>>>())? };
                 ran.send(Arc::strong_count(&captured))?;
                 if fails { Err("refused".into()) } else { Ok(()) }
             })
@@ -203,8 +200,9 @@ fn what_a_closure_captured_lives_until_its_work_has_finished() {
         assert_eq!(has_run.recv(), Ok(2));
         std::thread::sleep(std::time::Duration::from_millis(10));
         let holders = Arc::strong_count(&captured);
-        assert_eq!((slow.unwrap().status(), holders), (Status::Running, 2));
-        assert_eq!(native.unwrap().wait().is_err(), fails);
+        let native = native.unwrap();
+        assert_eq!((native.status(), holders), (Status::Running, 2));
+        assert_eq!(native.wait().is_err(), fails);
         assert_eq!(Arc::strong_count(&captured), 1);
     }
 }

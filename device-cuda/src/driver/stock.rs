@@ -1,0 +1,45 @@
+//! Whether a launch would find all that it needs at hand. Getting more from the system takes milliseconds.
+
+use windrow_dag::job::Job;
+use windrow_dag::work::{Action, Work};
+use windrow_kernel::ir::Form;
+
+use super::gpu::Gpu;
+use super::scratch::pooled_bytes;
+use crate::plan::arguments::{Binding, Fit};
+use crate::plan::planner::plan;
+use crate::plan::stage::Region;
+
+/// A new buffer is also cleared, on a stream that all queues share.
+const MAX_QUICK_BYTES: usize = 64 << 20;
+
+/// It is an estimate, since other threads take from the same stock.
+pub fn has_in_stock(gpu: &Gpu, work: &Work) -> bool {
+    let lacks_memory =
+        work.accesses.iter().filter(|access| access.storage.existing_on_device(gpu.context.id).is_none());
+    let mut bytes = lacks_memory.fold(0, |bytes: usize, access| bytes.saturating_add(access.storage.size().max(1)));
+    let stages = work.stages.len();
+    for job in work.kernels() {
+        let Some(scratch) = scratch_of(gpu, job, stages) else { return false };
+        bytes = bytes.saturating_add(scratch);
+    }
+    let has_staging =
+        !matches!(work.action, Action::Download) || gpu.pinned.has_ready(work.accesses[0].bytes().len(), 1);
+    has_staging && gpu.flags.has_ready(stages) && bytes <= MAX_QUICK_BYTES && gpu.context.allocator.has_ready(bytes)
+}
+
+/// The bytes that a kernel takes from the pool, if it is loaded and so many like it would find pinned memory.
+fn scratch_of(gpu: &Gpu, job: &dyn Job, stages: usize) -> Option<usize> {
+    let module = gpu.modules.ready(job.program(), Form::Checked)?;
+    if job.program().reductions.is_empty() {
+        return Some(0);
+    }
+    // No size depends on where the buffers lie.
+    let nowhere = |_| Binding { address: 0, fresh: false };
+    let plan = plan(job, &module.layout, Fit { covered: true, vectors: true }, &nowhere, module).ok()?;
+    let has_lease = |region: &Region| match *region {
+        Region::Result(bytes) => gpu.pinned.has_ready(bytes, stages * plan.results.len()),
+        _ => true,
+    };
+    plan.regions.iter().all(has_lease).then(|| pooled_bytes(&plan.regions))
+}

@@ -1,0 +1,39 @@
+//! Working memory. It can be many times that of the results, so lack of it unwinds and fails the event, where `vec!`
+//! would end the process.
+
+use aligned_vec::{AVec, ConstAlign};
+
+use super::share::NoRoom;
+
+pub type Aligned<T> = AVec<T, ConstAlign<64>>;
+
+#[cold]
+pub fn lack(bytes: usize) -> ! {
+    std::panic::resume_unwind(Box::new(NoRoom(bytes)))
+}
+
+fn lack_of<T>(len: usize) -> ! {
+    lack(len.saturating_mul(size_of::<T>()))
+}
+
+pub fn filled<T: Copy>(value: T, len: usize) -> Aligned<T> {
+    let mut values = AVec::new(64);
+    values.try_reserve_exact(len).unwrap_or_else(|_| lack_of::<T>(len));
+    values.resize(len, value);
+    values
+}
+
+pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
+    bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| lack_of::<T>(len))
+}
+
+pub fn reserve<T>(values: &mut Vec<T>, more: usize) {
+    values.try_reserve(more).unwrap_or_else(|_| lack_of::<T>(values.len().saturating_add(more)));
+}
+
+pub fn copy_of<T: Copy>(values: &[T]) -> Vec<T> {
+    let mut copy = Vec::new();
+    reserve(&mut copy, values.len());
+    copy.extend_from_slice(values);
+    copy
+}

@@ -1,0 +1,131 @@
+//! `Event::stop` ends commands that would run for hours.
+
+use std::sync::Arc;
+
+use windrow::prelude::*;
+use windrow::{Error, ErrorKind, Status};
+
+use crate::common::{contents, queue, run};
+use crate::support::{Gate, Recorded, add, after, eventually, labelled, total};
+use crate::{alone, endless};
+
+#[device]
+fn churn(seed: usize) -> u32 {
+    let mut state = seed as u32;
+    for _ in 0..100_000 {
+        state = (state ^ (state >> 13)) * 1_664_525 + 1;
+    }
+    state
+}
+
+#[track_caller]
+fn stop_once_running<T: Clone + Send + Sync + std::fmt::Debug + 'static>(event: &Event<T>) {
+    eventually(|| event.status() == Status::Running);
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    event.stop();
+    assert_eq!(event.wait().unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+fn check_stops<T: Clone + Send + Sync + std::fmt::Debug + 'static>(record: impl Fn(Handler) -> Recorded<T>) {
+    let queue = queue();
+    queue.precompile(&record).unwrap().wait().unwrap();
+    stop_once_running(&queue.submit_blocking(record).unwrap());
+    // Trees must find the device's working memory as it was.
+    let len = 3 << 20;
+    assert_eq!(
+        run(&queue, |h| h.parallel_for(len, sum::<f32>().deterministic(), kernel!(|_, total| total.combine(1.0))))
+            .unwrap(),
+        len as f32
+    );
+    queue.wait_blocking().expect("a stop is not reported");
+}
+
+#[test]
+fn every_kind_of_kernel_stops() {
+    let _alone = alone();
+    let lines = Buffer::<u32>::zeros(1 << 14);
+    let shape = [1 << 14, 1 << 14];
+    check_stops(endless);
+    check_stops(|h| h.parallel_for(1 << 46, sum::<u64>(), kernel!(|i, total| total.combine((i * i) as u64))));
+    check_stops(|h| h.parallel_for(1 << 30, sum::<f32>().deterministic(), kernel!(|i, s| s.combine(churn(i) as f32))));
+    for axis in [0, 1] {
+        let along = || sum::<u32>().along(axis, &lines).initialize_to_identity();
+        check_stops(|h| h.parallel_for(shape, along(), kernel!(|i, line| line.combine(churn(i.linear())))));
+    }
+    let bins = || sum::<u32>().into_bins(&lines).initialize_to_identity();
+    check_stops(|h| h.parallel_for(1 << 36, bins(), kernel!(|i, bins| bins[i % 100].combine(churn(i)))));
+    check_stops(|h| {
+        h.parallel_for(
+            NdRange::new(1 << 36, 32),
+            bins(),
+            group_kernel!(|g, bins| {
+                g.each(|i| bins[i.local()].combine(churn(i.linear())));
+            }),
+        )
+    });
+}
+
+#[test]
+fn what_a_stopped_command_wrote_is_used_by_nothing() -> Result<(), Error> {
+    let _alone = alone();
+    let queue = queue();
+    let (x, witness) = (Buffer::<u32>::zeros(8), Buffer::<u32>::zeros(8));
+    let record = |h: Handler| {
+        let mut group = labelled(h, "search").multi_kernel();
+        group.parallel_for(1 << 36, max::<u32>().into_element(&x, 0), kernel!(|i, most| most.combine(churn(i))))?;
+        group.fill(&witness, 1)?;
+        group.finish(())
+    };
+    run(&queue, |h| add(h, &x, 1))?;
+    queue.precompile(record)?.wait()?;
+    let search = queue.submit_blocking(record)?;
+    let dependent = queue.submit_blocking(|h| add(h, &x, 1))?;
+    stop_once_running(&search);
+    for error in [dependent.wait().unwrap_err(), witness.read().wait().unwrap_err()] {
+        assert_eq!((error.kind(), error.label()), (ErrorKind::Cancelled, Some("search")));
+    }
+    run(&queue, |h| h.fill(&x, 2))?;
+    assert_eq!(contents(&x), [2; 8]);
+    queue.wait_blocking()
+}
+
+#[test]
+fn stop_cancels_what_has_not_started_and_leaves_what_has_ended() -> Result<(), Error> {
+    let _alone = alone();
+    let (queue, x) = (queue(), Buffer::from_vec(vec![2, 3]));
+    let gate = Gate::new();
+    eventually(|| gate.event.status() == Status::Running);
+    let waiting = queue.submit_blocking(|h| total(after(h, &gate.event), &x))?;
+    waiting.stop();
+    // Nothing can interrupt a host task, so it keeps its result.
+    let task = gate.event.clone();
+    task.stop();
+    gate.open();
+    task.wait()?;
+    assert_eq!(waiting.wait().unwrap_err().kind(), ErrorKind::Cancelled);
+
+    let ended = queue.submit_blocking(|h| total(h, &x))?;
+    ended.wait()?;
+    ended.stop();
+    assert_eq!(ended.wait()?, 5);
+    Ok(())
+}
+
+#[test]
+fn a_future_is_dropped_with_and_without_tokio() {
+    let _alone = alone();
+    let check = || {
+        let witness = Arc::new(());
+        let held = witness.clone();
+        let event = Event::from_future(async move {
+            let _held = held;
+            std::future::pending::<()>().await;
+        });
+        stop_once_running(&event);
+        assert_eq!(Arc::strong_count(&witness), 1);
+    };
+    check();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _inside = runtime.enter();
+    check();
+}
