@@ -1,5 +1,7 @@
 //! The byte form of a partial: pinned for ever, and never taken when damaged.
 
+use std::ops::Range;
+
 use windrow::prelude::*;
 use windrow::reduction::property::{Optional, Unknown};
 use windrow::reduction::{ArgMax, Custom, MeanVariance, Partial, PartialError, Product, Sum, SumWide};
@@ -143,4 +145,55 @@ fn the_bytes_of_another_reduction_are_refused() {
     for error in errors {
         assert!(matches!(error, PartialError::DifferentReduction { .. }), "{error}");
     }
+}
+
+/// An exact sum of -6 over these ranges.
+fn exact_over(ranges: &[Range<usize>]) -> Partial<Sum<f32>> {
+    let bounds = ranges.iter().flat_map(|range| [range.start, range.end]);
+    let words = [ranges.len()].into_iter().chain(bounds);
+    let changed = resealed(EXACT, |content| {
+        content.splice(40..64, words.flat_map(|word| (word as u64).to_le_bytes()));
+    });
+    read_sum(&changed).unwrap()
+}
+
+/// The runs of set bits.
+fn runs(bits: u8) -> Vec<Range<usize>> {
+    let items = Vec::from_iter((0..8).filter(|item| bits >> item & 1 == 1));
+    items.chunk_by(|item, next| item + 1 == *next).map(|run| run[0]..run[0] + run.len()).collect()
+}
+
+#[test]
+fn any_two_sets_of_items_give_their_union_or_their_first_overlap() {
+    let partials = Vec::from_iter((0..128).map(|bits| (bits, exact_over(&runs(bits)))));
+    for (own_bits, own) in &partials {
+        for (other_bits, other) in &partials {
+            let mut merged = own.clone();
+            let outcome = merged.merge(other);
+            if let Some(overlap) = runs(own_bits & other_bits).first() {
+                assert_eq!(outcome, Err(PartialError::Overlap(overlap.clone())));
+                assert_eq!(merged.to_bytes(), own.to_bytes());
+            } else {
+                assert_eq!(outcome, Ok(()));
+                let union = runs(own_bits | other_bits);
+                // The second partial adds its -6, and no items.
+                let mut expected = exact_over(&union);
+                expected.merge(&exact_over(&[])).unwrap();
+                assert_eq!(merged.to_bytes(), expected.to_bytes());
+                assert!(format!("{merged:?}").contains(&format!("items: {union:?}")), "{merged:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn many_exact_partials_merge_in_random_order() {
+    const COUNT: usize = 20_000;
+    let mut shares = Vec::from_iter((0..COUNT).map(|item| item..item + 1));
+    fastrand::Rng::with_seed(1).shuffle(&mut shares);
+    let mut partials = shares.chunks(1).map(exact_over);
+    let mut whole = partials.next().unwrap();
+    partials.try_for_each(|partial| whole.merge(&partial)).unwrap();
+    assert_eq!(whole.items(), 0..COUNT);
+    assert_eq!(whole.finish(), Ok(-6.0 * COUNT as f32));
 }

@@ -17,6 +17,7 @@ use windrow::ir::Strategy;
 use windrow::lang::element::{from_scalars, layout_of, scalars_of};
 
 use super::error::PartialError;
+use super::ranges::Ranges;
 use crate::operators::algebra::{Algebra, Sensitivity};
 use crate::order::exact;
 use crate::order::harvest::Harvest;
@@ -58,12 +59,12 @@ fn get<T: Element>(bytes: &mut &[u8]) -> Result<T, PartialError> {
     value.ok_or(PartialError::Damaged("a value is missing or invalid"))
 }
 
-pub fn write<A: Algebra>(state: &Harvest<A>, ranges: &[Range<usize>]) -> Vec<u8> {
+pub fn write<A: Algebra>(state: &Harvest<A>, ranges: &Ranges) -> Vec<u8> {
     let mut bytes = MAGIC.to_vec();
     let description = describe::<A>(state.strategy);
     put(&mut bytes, &(VERSION, description.len()));
     bytes.extend(description.as_bytes());
-    put(&mut bytes, &(state.start, ranges.len()));
+    put(&mut bytes, &(state.start, ranges.iter().len()));
     ranges.iter().for_each(|range| put(&mut bytes, &(range.start, range.end)));
     state.roots.iter().for_each(|root| put(&mut bytes, &root.value));
     state.words.iter().for_each(|word| put(&mut bytes, word));

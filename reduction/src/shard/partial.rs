@@ -10,6 +10,7 @@ use windrow::seal::SEAL;
 
 use super::error::PartialError;
 use super::format;
+use super::ranges::Ranges;
 use crate::operators::algebra::Algebra;
 use crate::order::exact;
 use crate::order::harvest::Harvest;
@@ -36,19 +37,20 @@ use crate::property::{Identity, Known};
 #[must_use]
 pub struct Partial<A: Algebra, I = Known> {
     state: Harvest<A>,
-    /// Sorted, apart and not empty. Only an exact sum has more than one.
-    ranges: Vec<Range<usize>>,
+    /// Only an exact sum has more than one.
+    ranges: Ranges,
     identity: PhantomData<fn(I)>,
 }
 
 impl<A: Algebra, I> Partial<A, I> {
     pub(crate) fn new(state: Harvest<A>) -> Self {
-        let ranges = Vec::from_iter(Some(state.items.clone()).filter(|items| !items.is_empty()));
-        Self::with_ranges(state, ranges)
+        let items = state.items.clone();
+        Self::with_ranges(state, [items])
     }
 
-    fn with_ranges(state: Harvest<A>, ranges: Vec<Range<usize>>) -> Self {
-        let mut partial = Self { state, ranges, identity: PhantomData };
+    fn with_ranges(state: Harvest<A>, ranges: impl IntoIterator<Item = Range<usize>>) -> Self {
+        let mut partial = Self { state, ranges: Ranges::default(), identity: PhantomData };
+        ranges.into_iter().for_each(|range| partial.ranges.insert(range));
         partial.make_canonical();
         partial
     }
@@ -56,7 +58,7 @@ impl<A: Algebra, I> Partial<A, I> {
     fn make_canonical(&mut self) {
         let state = &mut self.state;
         let ranges = &self.ranges;
-        state.items = ranges.first().zip(ranges.last()).map_or(0..0, |(first, last)| first.start..last.end);
+        state.items = ranges.span().unwrap_or(0..0);
         match state.strategy {
             Strategy::Tree if ranges.is_empty() => state.roots.clear(),
             Strategy::Tree => {}
@@ -73,6 +75,8 @@ impl<A: Algebra, I> Partial<A, I> {
     }
 
     /// Takes in the partial of the items just before or just after these. Exact sums merge in any order.
+    ///
+    /// The time grows with the number of separate ranges in `other`, but only with the logarithm of that in `self`.
     ///
     /// # Errors
     /// For a gap, an overlap or a different reduction. `self` is then unchanged.
@@ -91,8 +95,10 @@ impl<A: Algebra, I> Partial<A, I> {
                 expected,
             });
         }
-        let ranges = union(&self.ranges, &other.ranges)?;
-        match (self.state.strategy, &ranges[..]) {
+        if let Some(overlap) = self.ranges.first_overlap(&other.ranges) {
+            return Err(PartialError::Overlap(overlap));
+        }
+        match (self.state.strategy, self.ranges.gap_to(&other.ranges)) {
             (Strategy::Exact, _) => {
                 let mut words = self.state.words.clone();
                 exact::merge(&mut words, &other.state.words);
@@ -102,16 +108,16 @@ impl<A: Algebra, I> Partial<A, I> {
                 }
                 self.state.words = words;
             }
-            (_, [before, after]) => return Err(PartialError::Gap(before.end..after.start)),
-            (Strategy::AnyOrder, _) => self.state.roots.extend(&other.state.roots),
-            (Strategy::Tree, _) => {
+            (_, Some(gap)) => return Err(PartialError::Gap(gap)),
+            (Strategy::AnyOrder, None) => self.state.roots.extend(&other.state.roots),
+            (Strategy::Tree, None) => {
                 let mut roots = [&self.state.roots[..], &other.state.roots[..]].concat();
                 roots.sort_by_key(|root| root.first);
                 self.state.roots.clear();
                 roots.into_iter().for_each(|root| tree::push::<A>(&mut self.state.roots, root));
             }
         }
-        self.ranges = ranges;
+        other.ranges.iter().for_each(|range| self.ranges.insert(range));
         self.make_canonical();
         Ok(())
     }
@@ -127,10 +133,9 @@ impl<A: Algebra, I> Partial<A, I> {
     where
         I: Identity,
     {
-        match &self.ranges[..] {
-            [first, ..] if first.start > 0 => Err(PartialError::Gap(0..first.start)),
-            [first, second, ..] => Err(PartialError::Gap(first.end..second.start)),
-            _ => Ok(I::output::<A>(self.state.total(), SEAL)),
+        match self.ranges.first_gap() {
+            Some(gap) => Err(PartialError::Gap(gap)),
+            None => Ok(I::output::<A>(self.state.total(), SEAL)),
         }
     }
 
@@ -163,22 +168,6 @@ impl<A: Algebra, I> Partial<A, I> {
     {
         format::read(bytes, I::IS_KNOWN).map(|(state, ranges)| Self::with_ranges(state, ranges))
     }
-}
-
-fn union(one: &[Range<usize>], other: &[Range<usize>]) -> Result<Vec<Range<usize>>, PartialError> {
-    let mut sorted = [one, other].concat();
-    sorted.sort_by_key(|range| range.start);
-    let mut joined: Vec<Range<usize>> = Vec::new();
-    for range in sorted {
-        match joined.last_mut() {
-            Some(last) if range.start < last.end => {
-                return Err(PartialError::Overlap(range.start..last.end.min(range.end)));
-            }
-            Some(last) if range.start == last.end => last.end = range.end,
-            _ => joined.push(range),
-        }
-    }
-    Ok(joined)
 }
 
 impl<A: Algebra, I> Clone for Partial<A, I> {
