@@ -1,7 +1,9 @@
 //! A record of a queue's commands, for Perfetto and Graphviz.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::fmt::Write;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::json;
@@ -11,6 +13,8 @@ use windrow_dag::graph::progress::Profile;
 use windrow_dag::sync::Mutex;
 
 const MAX_COMMANDS: usize = 100_000;
+/// Graphviz refuses a quoted string of 16 KiB, but joins shorter ones.
+const MAX_DOT_STRING_BYTES: usize = 8192;
 
 #[derive(Clone, Debug)]
 struct Command {
@@ -28,7 +32,8 @@ impl Command {
 
 pub struct Recorder {
     start: Instant,
-    commands: Mutex<BTreeMap<u64, Command>>,
+    /// Timelines share the commands, so that taking one copies no labels or edges under the lock.
+    commands: Mutex<BTreeMap<u64, Arc<Command>>>,
 }
 
 impl Recorder {
@@ -39,16 +44,17 @@ impl Recorder {
     pub fn submitted(&self, node: &Node, mut predecessors: Vec<u64>) {
         predecessors.sort_unstable();
         predecessors.dedup();
+        let command = Arc::new(Command { origin: node.origin.clone(), predecessors, end: None });
         let mut commands = self.commands.lock();
         if commands.len() == MAX_COMMANDS {
             commands.pop_first();
         }
-        commands.insert(node.id, Command { origin: node.origin.clone(), predecessors, end: None });
+        commands.insert(node.id, command);
     }
 
     pub fn finished(&self, node: &Node, failed: bool) {
         let end = node.profile().map(|profile| (profile, failed));
-        self.commands.lock().entry(node.id).and_modify(|command| command.end = end);
+        self.commands.lock().entry(node.id).and_modify(|command| Arc::make_mut(command).end = end);
     }
 
     pub fn timeline(&self, device: &str) -> Timeline {
@@ -81,7 +87,7 @@ impl Recorder {
 pub struct Timeline {
     device: String,
     start: Instant,
-    commands: BTreeMap<u64, Command>,
+    commands: BTreeMap<u64, Arc<Command>>,
 }
 
 impl Timeline {
@@ -93,11 +99,9 @@ impl Timeline {
             Vec::from_iter(self.commands.iter().filter_map(|(id, command)| Some((id, command, command.end?))));
         finished.sort_by_key(|(.., (profile, _))| profile.started());
         let mut events = vec![json!({ "ph": "M", "name": "process_name", "pid": 1, "args": { "name": self.device } })];
-        let mut track_ends: Vec<Instant> = Vec::new();
+        let mut tracks = Tracks::default();
         for (id, command, (profile, failed)) in finished {
-            let track = track_ends.iter().position(|&end| end <= profile.started()).unwrap_or(track_ends.len());
-            track_ends.resize(track_ends.len().max(track + 1), self.start);
-            track_ends[track] = profile.ended();
+            let track = tracks.place(profile.started(), profile.ended());
             events.push(json!({
                 "ph": "X", "name": command.name(), "pid": 1, "tid": track + 1,
                 "ts": microseconds(profile.started()), "dur": profile.duration().as_secs_f64() * 1e6,
@@ -120,11 +124,59 @@ impl Timeline {
                 Some((_, true)) => ", color=red",
                 Some((_, false)) => "",
             };
-            let _ = writeln!(dot, "  c{id} [label={}{style}];", json!(command.name()));
+            let _ = writeln!(dot, "  c{id} [label={}{style}];", dot_label(&command.name()));
             for earlier in command.predecessors.iter().filter(|earlier| self.commands.contains_key(earlier)) {
                 let _ = writeln!(dot, "  c{earlier} -> c{id};");
             }
         }
         dot + "}\n"
     }
+}
+
+/// Gives each command the lowest track that is free when it starts.
+#[derive(Default)]
+struct Tracks {
+    free: BinaryHeap<Reverse<usize>>,
+    /// When each of the others becomes free, soonest first.
+    busy: BinaryHeap<Reverse<(Instant, usize)>>,
+}
+
+impl Tracks {
+    /// Commands must come in the order in which they started.
+    fn place(&mut self, started: Instant, ended: Instant) -> usize {
+        while let Some(&Reverse((busy_until, track))) = self.busy.peek()
+            && busy_until <= started
+        {
+            self.busy.pop();
+            self.free.push(Reverse(track));
+        }
+        let track = self.free.pop().map_or(self.busy.len(), |Reverse(track)| track);
+        self.busy.push(Reverse((ended, track)));
+        track
+    }
+}
+
+/// A quoted string that Graphviz draws as this text.
+fn dot_label(text: &str) -> String {
+    let mut label = String::from('"');
+    let mut piece_start = 0;
+    for character in text.replace("\r\n", "\n").chars() {
+        if label.len() - piece_start >= MAX_DOT_STRING_BYTES {
+            label.push_str(r#"" + ""#);
+            piece_start = label.len();
+        }
+        match character {
+            '"' | '\\' => label.extend(['\\', character]),
+            '&' => label.push_str("&amp;"),
+            '\n' | '\r' => label.push_str(r"\n"),
+            '\t' => label.push('\t'),
+            // These have no glyph, and most would make the SVG invalid, so they are spelled out as in Rust.
+            _ if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') => {
+                label.push('\\');
+                label.extend(character.escape_unicode());
+            }
+            _ => label.push(character),
+        }
+    }
+    label + "\""
 }

@@ -17,5 +17,6 @@ mod ordering;
 mod random_dag;
 mod services;
 mod support;
+mod timeline;
 mod transfers;
 mod unobserved;
