@@ -39,15 +39,18 @@ pub fn read(path: &Path) -> Result<Matrix> {
 
 /// `sprs` reads the matrix. It names no line, and panics or hangs on bad sizes and indices, so those are checked first.
 pub fn parse(text: &str) -> Result<Matrix> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
     let banner = lines.find(|(_, line)| !line.is_empty()).ok_or("the file is empty")?.1.to_lowercase();
-    let symmetry = match Vec::from_iter(banner.split_whitespace())[..] {
-        ["%%matrixmarket", "matrix", "coordinate", "real" | "integer", kind @ ("general" | "symmetric")] => kind,
+    let is_real = |field| matches!(field, "real" | "double" | "integer" | "unsigned-integer");
+    let is_one_triangle = match Vec::from_iter(banner.split_whitespace())[..] {
+        ["%%matrixmarket", "matrix", "coordinate", field, "general"] if is_real(field) => false,
+        ["%%matrixmarket", "matrix", "coordinate", field, "symmetric" | "hermitian"] if is_real(field) => true,
         ["%%matrixmarket", ref form @ ..] => {
             let form = form.join(" ");
             return Err(format!("it is a `{form:.60}`, not a `matrix coordinate real` `general` or `symmetric`").into());
         }
-        _ => return Err("the first line is not `%%MatrixMarket ...`; if the file is compressed, unpack it".into()),
+        _ => return Err("the first line is not `%%MatrixMarket ...`; is the file compressed, or UTF-16?".into()),
     };
     let lines = Vec::from_iter(lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('%')));
     let expected =
@@ -70,17 +73,35 @@ pub fn parse(text: &str) -> Result<Matrix> {
         return Err(bad_entry(entry).into());
     }
 
-    let mut plain = format!("%%MatrixMarket matrix coordinate real {symmetry}\n");
+    let mut plain = String::from("%%MatrixMarket matrix coordinate real general\n");
     plain.extend(lines.iter().flat_map(|(_, line)| [*line, "\n"]));
     let mut unread = plain.as_bytes();
     let triplets = sprs::io::read_matrix_market_from_bufread::<f64, u32, _>(&mut unread)
         .map_err(|_| bad_entry(lines[len - unread.iter().filter(|&&byte| byte == b'\n').count()]))?;
-    let matrix = triplets.to_csr();
-    if symmetry == "symmetric" && matrix.nnz() < triplets.nnz() {
-        return Err("an entry is given twice: a `symmetric` file holds one triangle, and a `general` one both".into());
-    }
+    // This sums repeated entries, as SciPy does.
+    let given = triplets.to_csr();
+    let matrix = if is_one_triangle { mirrored(&given)? } else { given };
     check_entries(&matrix)?;
     Ok(matrix)
+}
+
+/// Adds each entry's mirror image. If the file has that too, it may mean their sum or either one, so it is refused.
+fn mirrored(given: &Matrix) -> Result<Matrix> {
+    let mut whole = sprs::TriMatI::<f64, u32>::new(given.shape());
+    for (&value, (row, column)) in given {
+        let row = row as usize;
+        let column = column as usize;
+        whole.add_triplet(row, column, value);
+        if row == column {
+            continue;
+        }
+        if given.get(column, row).is_some() {
+            let entries = format!("entries ({0}, {1}) and ({1}, {0}) are both given", row + 1, column + 1);
+            return Err(format!("{entries}: a `symmetric` file holds one triangle, and a `general` one both").into());
+        }
+        whole.add_triplet(column, row, value);
+    }
+    Ok(whole.to_csr())
 }
 
 /// What can be seen without solving. The solver itself notices other ways of not being positive definite.

@@ -44,15 +44,27 @@ fn saved_forms_of_a_file_give_one_matrix() -> Result {
     let forms = [
         SYMMETRIC.to_owned(),
         format!("\u{feff}{}\r\n", SYMMETRIC.replace('\n', " \r\n\r\n")),
+        SYMMETRIC.replace('\n', "\r"),
         SYMMETRIC.trim_end().replace(' ', "\t").to_uppercase(),
         SYMMETRIC.replace("real", "integer").replace("2 2 5", "% Another\n  2  2  5"),
         SYMMETRIC.replace("2 1 -1", "1 2 -.1E+01").replace("3 2 2", "2 3 +2."),
         SYMMETRIC.replace("symmetric", "general").replace("3 3 5", "3 3 8\n2 3 2\n1 2 -0.5\n1 2 -0.5"),
+        SYMMETRIC.replace("3 3 5", "3 3 7").replace("2 1 -1", "2 1 -5E-1\n2 1 -5E-1").replace("1 1 4", "1 1 3\n1 1 1"),
+        SYMMETRIC.replace("3 3 5", "3 3 6").replace("3 2 2", "2 3 3\n2 3 -1"),
+        SYMMETRIC.replace("symmetric", "hermitian"),
+        SYMMETRIC.replace("real", "double"),
     ];
     for form in forms {
         assert_eq!(matrix::times(&matrix::parse(&form)?, &[1.0, 10.0, 100.0]), [-6.0, 249.0, 620.0], "{form}");
     }
     assert_planted(&solve_text(SYMMETRIC)?.x);
+    Ok(())
+}
+
+#[test]
+fn unsigned_integers_are_numbers_too() -> Result {
+    let text = SYMMETRIC.replace("real", "unsigned-integer").replace("-1", "1");
+    assert_eq!(matrix::times(&matrix::parse(&text)?, &[1.0, 10.0, 100.0]), [14.0, 251.0, 620.0]);
     Ok(())
 }
 
@@ -71,7 +83,7 @@ fn a_bad_file_names_its_cause() {
         ("1 1 4", "0 0 4", "line 4: expected"),
         ("2 2 5", "2 2 5,5", "line 6: expected"),
         ("3 3 6", "3 3", "line 8: expected"),
-        ("3 2 2", "1 2 -1", "given twice"),
+        ("3 2 2", "1 2 -1", "entries (1, 2) and (2, 1) are both given"),
         ("3 2 2", "3 2 nan", "not a finite number"),
         ("3 3 6", "3 3 1e200", "rescaled"),
         ("symmetric", "general", "not symmetric: entry (2, 1) is -1, but (1, 2) is 0"),
