@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use mpi::traits::Communicator;
-use windrow::mpi::all_reduce;
+use windrow::mpi::{AbortOnPanic, all_reduce};
 use windrow::prelude::*;
 use windrow::reduction::{Partial, Sum};
 
@@ -32,7 +32,9 @@ struct Options {
 
 pub(crate) fn main() -> ExitCode {
     let options = Options::parse();
+    // Windrow has threads of its own, but only this one calls MPI.
     let universe = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts only here").0;
+    let _guard = AbortOnPanic::new(&universe);
     let world = universe.world();
     let report = match Source::open(options.file.as_deref()) {
         Ok(source) if source.is_f64 => report::<f64>(&world, &options, Ok(source)),
