@@ -1,13 +1,19 @@
 //! Where the values come from: a NumPy file, or a seeded generator. Either gives any range of them.
 
+// `stats_mpi` includes this file by its path, and only this form finds the header from both programs.
+#[path = "header.rs"]
+mod header;
+
 use std::fmt::{Display, LowerExp};
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{BufReader, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use npyz::{DType, NpyFile, NpyHeader, TypeChar};
+use npyz::{DType, TypeRead};
 use windrow::{BoxError, Float};
+
+use self::header::Header;
 
 /// `f32` or `f64`.
 pub trait Sample: Float + npyz::Deserialize + LowerExp + Into<f64> {
@@ -46,7 +52,7 @@ pub struct Source {
 struct Array {
     path: PathBuf,
     file: File,
-    header: NpyHeader,
+    dtype: DType,
     data_start: u64,
 }
 
@@ -65,24 +71,15 @@ impl Source {
             return Err("not a regular file".into());
         }
         let mut file = File::open(path)?;
-        let header = NpyHeader::from_reader(&mut file).map_err(|cause| explain_header(&mut file, &cause))?;
-        let size = match header.dtype() {
-            DType::Plain(plain) if plain.type_char() == TypeChar::Float && matches!(plain.size_field(), 4 | 8) => {
-                plain.size_field()
-            }
-            other => {
-                let dtype = other.descr();
-                return Err(format!("unsupported dtype {dtype}: save the array as float32 or float64").into());
-            }
-        };
+        let Header { dtype, element_size, shape } = Header::read(&mut file)?;
         let data_start = file.stream_position()?;
-        let needed = header.shape().iter().copied().fold(size, u64::saturating_mul);
+        let needed = shape.into_iter().fold(element_size, u64::saturating_mul);
         let present = metadata.len().saturating_sub(data_start);
         if present < needed {
             return Err(format!("truncated: its shape needs {needed} bytes of data, but it has {present}").into());
         }
-        let file = Some(Array { path: path.into(), file, header, data_start });
-        Ok(Self { len: (needed / size) as usize, is_f64: size == 8, file })
+        let file = Some(Array { path: path.into(), file, dtype, data_start });
+        Ok(Self { len: (needed / element_size) as usize, is_f64: element_size == 8, file })
     }
 
     /// The elements at these positions, in the order stored.
@@ -100,8 +97,9 @@ impl Array {
         values.try_reserve_exact(items.len()).map_err(|_| "too large for memory: read it in smaller parts")?;
         let mut file = BufReader::with_capacity((items.len() * size_of::<T>()).min(1 << 20), &self.file);
         file.seek(SeekFrom::Start(self.data_start + (items.start * size_of::<T>()) as u64))?;
-        for value in NpyFile::with_header(self.header.clone(), file).data::<T>()?.take(items.len()) {
-            values.push(value?);
+        let reader = T::reader(&self.dtype)?;
+        for _ in items {
+            values.push(reader.read_one(&mut file)?);
         }
         Ok(values)
     }
@@ -112,18 +110,7 @@ fn generated(index: usize) -> f64 {
     (0..4).map(|_| random.f64() - 0.5).sum()
 }
 
-/// The parser's own messages can span lines.
+/// A message that quotes a header can span lines.
 fn about(path: &Path, cause: impl Display) -> BoxError {
     format!("{}: {}", path.display(), Vec::from_iter(cause.to_string().split_whitespace()).join(" ")).into()
-}
-
-fn explain_header(file: &mut File, cause: &io::Error) -> String {
-    let mut magic = [0; 2];
-    if file.rewind().and_then(|()| file.read_exact(&mut magic)).is_ok() && &magic == b"PK" {
-        "unsupported: this is a zip archive such as .npz; unzip it, and give one of its .npy files".into()
-    } else if cause.kind() == ErrorKind::UnexpectedEof {
-        "truncated: it ends inside its header".into()
-    } else {
-        format!("not a valid .npy file: {cause}")
-    }
 }

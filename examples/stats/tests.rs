@@ -7,7 +7,10 @@ use clap::Parser;
 use super::*;
 
 fn npy(version: u8, dtype: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': {dtype}, 'fortran_order': {fortran}, 'shape': {shape}, }}   \n");
+    with_header(version, &format!("{{'descr': {dtype}, 'fortran_order': {fortran}, 'shape': {shape}, }}   \n"), data)
+}
+
+fn with_header(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
     let len = (header.len() as u32).to_le_bytes();
     [b"\x93NUMPY", &[version, 0][..], &len[..if version == 1 { 2 } else { 4 }], header.as_bytes(), data].concat()
 }
@@ -82,6 +85,45 @@ fn every_form_of_a_file_gives_the_same_lines() -> Result {
 }
 
 #[test]
+fn every_name_of_a_type_gives_the_same_lines() -> Result {
+    let values = [3.0, -1.5_f32];
+    let doubles = values.map(f64::from);
+    let groups = [
+        ("<f4 <f", values.map(f32::to_le_bytes).concat()),
+        (">f4 >f", values.map(f32::to_be_bytes).concat()),
+        ("=f4 |f4 f4 =f |f f float32 single", values.map(f32::to_ne_bytes).concat()),
+        ("<f8 <d", doubles.map(f64::to_le_bytes).concat()),
+        (">f8 >d", doubles.map(f64::to_be_bytes).concat()),
+        ("=f8 |f8 f8 =d |d d float64 double float float_", doubles.map(f64::to_ne_bytes).concat()),
+    ];
+    for (names, data) in groups {
+        let bits = if data.len() == 8 { "sum_bits: 0x3fc00000" } else { "sum_bits: 0x3ff8000000000000" };
+        for name in names.split(' ') {
+            assert_lines(&stats(&npy(1, &format!("'{name}'"), "False", "(2,)", &data), &[])?, &["count: 2", bits]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_spelling_of_a_header_gives_the_same_lines() -> Result {
+    let values = [3.0, -1.0, 5.0, 5.0, -1.0, 1.0_f32];
+    let plain = stats(&singles(&values), &[])?;
+    let data = values.map(f32::to_le_bytes).concat();
+    let headers = [
+        "{'descr': '<f4', 'fortran_order': False, 'shape': (6L,), }\n",
+        "{u'descr': u'<f4', u'fortran_order': False, u'shape': (2L, 3L)}\n",
+        r#"{"shape":(6,),U"fortran_order":False,r"descr":"<f4"}"#,
+        " {\r\n\t'descr': '<f4',\r\n\t'fortran_order': False,\r\n\t'shape': (6,)\r\n}\r\n",
+        "{'descr': '<f4', # the writer's note\n'fortran_order': False, 'shape': (6,)}\n      \n",
+    ];
+    for header in headers {
+        assert_eq!(stats(&with_header(1, header, &data), &[])?, plain, "{header}");
+    }
+    Ok(())
+}
+
+#[test]
 fn devices_chunks_and_splits_change_no_bit() -> Result {
     let mut random = fastrand::Rng::with_seed(1);
     let values = Vec::from_iter((0..30_011).map(|_| (random.f32() - 0.5) * 2_f32.powi(random.i32(0..12))));
@@ -131,6 +173,15 @@ fn a_bad_file_gets_one_line_that_names_the_cause() {
         (npy(1, "'<i4'", "False", "(1,)", &[0; 4]), "unsupported dtype '<i4'"),
         (npy(1, "'<f2'", "False", "(1,)", &[0; 2]), "unsupported dtype '<f2'"),
         (npy(1, "[('a', '<f4')]", "False", "(1,)", &[0; 4]), "unsupported dtype"),
+        (npy(1, "'int32'", "False", "(1,)", &[0; 4]), "unsupported dtype 'int32'"),
+        (npy(1, "'<float32'", "False", "(1,)", &[0; 4]), "unsupported dtype '<float32'"),
+        (npy(1, "'<f4L'", "False", "(1,)", &[0; 4]), "unsupported dtype '<f4L'"),
+        (npy(1, "'<f4'", "False", "(4294967296, 4294967296)", &[]), "truncated"),
+        (npy(1, "'<f4'", "False", "(-1,)", &[0; 4]), "the shape is (-1,)"),
+        (npy(1, "'<f4'", "0", "(1,)", &[0; 4]), "`fortran_order` is 0"),
+        (npy(1, "'<f4'", "False", &"(".repeat(100), &[]), "too many brackets"),
+        (npy(4, "'<f4'", "False", "(1,)", &[0; 4]), "version 4.0"),
+        (with_header(1, "{'descr': '<f4', 'fortran_order': False}", &[0; 4]), "no `shape`"),
     ];
     for (bytes, cause) in cases {
         let message = stats(&bytes, &[]).unwrap_err().to_string();
