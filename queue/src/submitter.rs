@@ -174,10 +174,10 @@ impl Submitter {
         let mut tail = self.tail.as_ref().map(Mutex::lock);
         let previous =
             tail.as_mut().and_then(|tail| std::mem::replace(&mut **tail, Arc::downgrade(submission.node())).upgrade());
-        let predecessors = submission.link(previous.as_ref(), self.recorder.is_some());
+        let links = submission.link(previous.as_ref(), self.recorder.is_some());
         drop(tail);
         if let Some(recorder) = &self.recorder {
-            recorder.submitted(submission.node(), Vec::from_iter(predecessors.into_iter().map(|link| link.0)));
+            recorder.submitted(submission.node(), links);
         }
         submission.release(key);
         event

@@ -138,3 +138,24 @@ fn a_failure_reaches_a_crowd_of_dependents() -> Result<(), Error> {
     crowd.iter().for_each(|event| assert_caused_by(event.wait(), "root"));
     Ok(())
 }
+
+#[test]
+fn the_graph_still_leads_from_each_reader_to_the_next_writer() -> Result<(), Error> {
+    let queue = Queue::builder(crate::common::device()).timeline().build()?;
+    let (x, gate) = (Buffer::<u32>::zeros(4), Gate::new());
+    (0..ROWS).try_for_each(|_| queue.submit_blocking(|h| total(after(h, &gate.event), &x)).map(drop))?;
+    queue.submit_blocking(|h| add(labelled(h, "writer"), &x, 1))?;
+    let dot = queue.timeline().expect("the queue keeps one").to_graphviz();
+    let name = |line: &str| line.split_whitespace().next().unwrap().to_owned();
+    let edges = Vec::from_iter(dot.lines().filter_map(|line| line.trim().strip_suffix(';')?.split_once(" -> ")));
+    let writer = name(dot.lines().find(|line| line.contains(r#""writer""#)).unwrap());
+    let mut readers = 0;
+    for mut at in dot.lines().filter(|line| line.contains("label=")).map(name).filter(|name| *name != writer) {
+        while at != writer {
+            at = edges.iter().find(|(from, _)| *from == at).expect("a way on").1.to_owned();
+        }
+        readers += 1;
+    }
+    assert_eq!(readers, ROWS);
+    Ok(())
+}

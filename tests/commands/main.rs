@@ -19,5 +19,6 @@ mod random_dag;
 mod services;
 mod support;
 mod threads;
+mod timeline;
 mod transfers;
 mod unobserved;
