@@ -158,7 +158,7 @@ impl Memory {
 
     fn run(&self, work: Work) -> Result<(), Error> {
         let start = |access: &Access| {
-            self.start(&access.storage, access.replaces_all(&work.accesses)).wrapping_add(access.bytes().start).into()
+            self.start(&access.storage, access.replaces_all).wrapping_add(access.bytes().start).into()
         };
         let starts = Starts(work.accesses.iter().map(start).collect());
         // SAFETY: the command has begun, and these are the addresses of its accesses.
