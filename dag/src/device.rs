@@ -1,7 +1,7 @@
 //! What tells devices and queues apart.
 
 use std::num::NonZeroU64;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// Names one device, of any kind, for the life of the process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,9 +15,17 @@ impl DeviceId {
     }
 }
 
-/// Tells apart the queues that have unfinished commands. The default stands for all commands of no queue.
+/// Names one queue, for the life of the process. The default stands for all commands of no queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueueId(pub usize);
+
+impl QueueId {
+    /// An id that is not the default, and that no other queue has had.
+    pub fn unique() -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 /// Which back end runs a device's commands. Later releases may add kinds.
 ///

@@ -17,15 +17,18 @@ pub const HEADERS: [(&CStr, &str); 6] = [
     (c"bins.cuh", include_str!("../include/bins.cuh")),
 ];
 
-/// `--fmad=false` is what keeps the device's bits equal to the host's.
-pub const OPTIONS: [&CStr; 4] =
-    [c"--std=c++17", c"--fmad=false", c"--device-as-default-execution-space", c"--disable-warnings"];
+/// `--fmad=false` is what keeps the device's bits equal to the host's. Without the last option, NVRTC would raise the
+/// stack limit of the whole process, which its children inherit.
+pub const OPTIONS: [&CStr; 5] = [
+    c"--std=c++17",
+    c"--fmad=false",
+    c"--device-as-default-execution-space",
+    c"--disable-warnings",
+    c"--modify-stack-limit=false",
+];
 
 /// Kernel parameters above 4 KiB need this version.
 const OLDEST: (c_int, c_int) = (12, 1);
-
-/// Unless it is told otherwise, NVRTC raises the stack limit of the whole process, which its children inherit.
-const CAN_LEAVE_STACK_LIMIT: (c_int, c_int) = (12, 3);
 
 type Handle = *mut c_void;
 type Texts = *const *const c_char;
@@ -141,10 +144,7 @@ impl Nvrtc {
         let headers = HEADERS.iter().map(|(_, header)| text(header)).collect::<Result<Vec<_>, _>>()?;
         let contents = Vec::from_iter(headers.iter().map(|header| header.as_ptr()));
         let names = HEADERS.map(|(name, _)| name.as_ptr());
-        let mut options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
-        if self.version >= CAN_LEAVE_STACK_LIMIT {
-            options.push(c"--modify-stack-limit=false".as_ptr());
-        }
+        let options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the calls, each count is its array's, and each output has the size just asked for.
         let (status, output) = unsafe {
@@ -208,6 +208,6 @@ mod tests {
         let before = limits();
         let nvrtc = Nvrtc::load().unwrap();
         assert!(!nvrtc.compile("extern \"C\" __global__ void empty() {}", 90).unwrap().is_empty());
-        assert!(limits() == before || nvrtc.version < CAN_LEAVE_STACK_LIMIT);
+        assert_eq!(limits(), before);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use windrow_dag::backend::Backend;
-use windrow_dag::device::DeviceId;
+use windrow_dag::device::{DeviceId, QueueId};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::{Node, Owner, Ready, Starter};
 use windrow_dag::graph::progress::Patience;
@@ -48,6 +48,7 @@ struct Pending {
 /// Puts command groups into the DAG for one device, and owns them until they have finished.
 #[allow(missing_debug_implementations, reason = "it holds a user's closure; the queue is `Debug`")]
 pub struct Submitter {
+    id: QueueId,
     backend: Arc<dyn Backend>,
     limit: Option<Limit>,
     failures: Failures,
@@ -62,6 +63,7 @@ impl Submitter {
     /// Makes a queue.
     pub fn new(backend: Arc<dyn Backend>, options: Options) -> Arc<Self> {
         Arc::new(Self {
+            id: QueueId::unique(),
             backend,
             limit: options.limit.map(Limit::new),
             failures: Failures::new(options.on_error),
@@ -207,6 +209,10 @@ impl Starter for Submitter {
 }
 
 impl Owner for Submitter {
+    fn queue(&self) -> QueueId {
+        self.id
+    }
+
     fn device(&self) -> DeviceId {
         self.backend.id()
     }

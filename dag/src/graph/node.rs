@@ -49,6 +49,9 @@ pub trait Starter: Send + Sync + 'static {
 
 /// The queue of a node.
 pub trait Owner: Starter {
+    /// Its id.
+    fn queue(&self) -> QueueId;
+
     /// The device that it starts nodes on.
     fn device(&self) -> DeviceId;
 
@@ -174,8 +177,7 @@ impl Node {
     pub(crate) fn new(Setup { id, origin, runner, launcher, owner, profiled }: Setup) -> Arc<Self> {
         let span = CommandSpan::new(id, &origin);
         let device = owner.as_ref().map(|owner| owner.device());
-        // A node keeps its owner until it has finished, so no other can have that address meanwhile.
-        let queue = QueueId(owner.as_ref().map_or(0, |owner| Arc::as_ptr(owner).addr()));
+        let queue = owner.as_ref().map(|owner| owner.queue()).unwrap_or_default();
         let state = Mutex::new(State {
             phase: Phase::Waiting,
             blockers: 1,
