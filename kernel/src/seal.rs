@@ -4,7 +4,7 @@
 //! none of those. So each such method takes a [`Seal`], which `windrow` gives no way to make. No user's code may ever be
 //! handed one.
 //!
-//! The one exception is the built-in methods of numbers, such as `in_kernel_abs`: the macros call them from users'
+//! The one exception is the built-in methods of numbers, such as `__windrow_host_abs`: the macros call them from users'
 //! crates. They are pure functions of their arguments.
 
 /// Shows that the caller is one of Windrow's own crates.

@@ -28,7 +28,7 @@ impl<K> Copy for ReducerTwin<K> {}
 impl<K> StandIn for ReducerTwin<K> {}
 
 impl<K: Kind> ReducerTwin<K> {
-    pub fn device_method_combine(self, this: Val<Reducer<K>>, (input,): (Val<Input<K>>,)) -> Val<()> {
+    pub fn __windrow_method_combine(self, this: Val<Reducer<K>>, (input,): (Val<Input<K>>,)) -> Val<()> {
         contribute(this.erase(), input.erase())
     }
 }
@@ -69,10 +69,10 @@ pub fn trace<K: Kind, R>() -> Val<R> {
             accumulator: layout_of::<A::Accumulator>(),
             value: layout_of::<A::Value>(),
             neutral: constant_expr(&A::NEUTRAL),
-            lift: outline(|| A::device_fn_lift::<Inside>((placeholder(),))),
-            combine: outline(|| A::device_fn_join::<Inside>((placeholder(), placeholder()))),
-            from_value: outline(|| A::device_fn_from_value::<Inside>((placeholder(),))),
-            to_value: outline(|| A::device_fn_to_value::<Inside>((placeholder(),))),
+            lift: outline(|| A::__windrow_fn_lift::<Inside>((placeholder(),))),
+            combine: outline(|| A::__windrow_fn_join::<Inside>((placeholder(), placeholder()))),
+            from_value: outline(|| A::__windrow_fn_from_value::<Inside>((placeholder(),))),
+            to_value: outline(|| A::__windrow_fn_to_value::<Inside>((placeholder(),))),
             exact: (strategy == Strategy::Exact).then(|| beside_kernel(|| exact::trace(size_of::<A::Accumulator>()))),
             atomic: A::ATOMIC,
         }

@@ -50,15 +50,15 @@ pub fn is_associated(function: &ExprPath) -> bool {
 /// The name under which a kernel calls a method on the host. Only `#[device]` defines it, and always with the twins,
 /// so no plain method can come between the two forms.
 pub fn native_name(name: &Ident) -> Ident {
-    format_ident!("in_kernel_{name}", span = name.span())
+    format_ident!("__windrow_host_{name}", span = name.span())
 }
 
 pub fn twin_method(name: &Ident) -> Ident {
-    format_ident!("device_method_{name}", span = name.span())
+    format_ident!("__windrow_method_{name}", span = name.span())
 }
 
 pub fn twin_function(name: &Ident) -> Ident {
-    format_ident!("device_fn_{name}", span = name.span())
+    format_ident!("__windrow_fn_{name}", span = name.span())
 }
 
 fn advice(name: &str) -> &'static str {

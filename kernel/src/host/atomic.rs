@@ -23,30 +23,30 @@ macro_rules! updates {
 impl<T: AtomicElement> AtomicCell<T> {
     updates! {
         /// `load`.
-        in_kernel_load() = |_| None;
+        __windrow_host_load() = |_| None;
         /// `swap`.
-        in_kernel_swap(new) = |_| Some(new);
+        __windrow_host_swap(new) = |_| Some(new);
         /// `fetch_min`.
-        in_kernel_fetch_min(value) = |old| Some(old.in_kernel_minimum(value));
+        __windrow_host_fetch_min(value) = |old| Some(old.__windrow_host_minimum(value));
         /// `fetch_max`.
-        in_kernel_fetch_max(value) = |old| Some(old.in_kernel_maximum(value));
+        __windrow_host_fetch_max(value) = |old| Some(old.__windrow_host_maximum(value));
     }
 
     /// `store`.
     #[inline(always)]
-    pub fn in_kernel_store(&self, new: T) {
-        self.in_kernel_swap(new);
+    pub fn __windrow_host_store(&self, new: T) {
+        self.__windrow_host_swap(new);
     }
 
     /// `fetch_add`.
     #[inline(always)]
-    pub fn in_kernel_fetch_add(&self, value: T) -> T {
+    pub fn __windrow_host_fetch_add(&self, value: T) -> T {
         T::add(&self.0, value, SEAL)
     }
 
     /// `fetch_sub`.
     #[inline(always)]
-    pub fn in_kernel_fetch_sub(&self, value: T) -> T {
+    pub fn __windrow_host_fetch_sub(&self, value: T) -> T {
         T::add(&self.0, value.negated(SEAL), SEAL)
     }
 }
@@ -54,12 +54,12 @@ impl<T: AtomicElement> AtomicCell<T> {
 impl<T: AtomicElement + Integer> AtomicCell<T> {
     updates! {
         /// `fetch_and`.
-        in_kernel_fetch_and(value) = |old| Some(old & value);
+        __windrow_host_fetch_and(value) = |old| Some(old & value);
         /// `fetch_or`.
-        in_kernel_fetch_or(value) = |old| Some(old | value);
+        __windrow_host_fetch_or(value) = |old| Some(old | value);
         /// `fetch_xor`.
-        in_kernel_fetch_xor(value) = |old| Some(old ^ value);
+        __windrow_host_fetch_xor(value) = |old| Some(old ^ value);
         /// `compare_exchange`.
-        in_kernel_compare_exchange(expected, new) = |old| (old == expected).then_some(new);
+        __windrow_host_compare_exchange(expected, new) = |old| (old == expected).then_some(new);
     }
 }

@@ -67,7 +67,7 @@ pub fn cast<From: Primitive, To: Number>(value: From) -> To {
 /// `a * b + c` under `fast_math`: fused if the processor has FMA.
 #[inline(always)]
 pub fn product_add<T: Number>(has_fma: bool, a: T, b: T, c: T) -> T {
-    if has_fma { a.in_kernel_mul_add(b, c) } else { a.times(b, SEAL).plus(c, SEAL) }
+    if has_fma { a.__windrow_host_mul_add(b, c) } else { a.times(b, SEAL).plus(c, SEAL) }
 }
 
 /// `a * b - c`, fused as [`product_add`] is.

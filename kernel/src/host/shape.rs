@@ -11,20 +11,20 @@ pub trait ShapeMethods<const D: usize> {
 
     /// `len`: the product of the extents.
     #[inline(always)]
-    fn in_kernel_len(&self) -> usize {
+    fn __windrow_host_len(&self) -> usize {
         let [planes, rows, columns] = self.extents();
         planes * rows * columns
     }
 
     /// `is_empty`: whether any extent is zero.
     #[inline(always)]
-    fn in_kernel_is_empty(&self) -> bool {
-        self.in_kernel_len() == 0
+    fn __windrow_host_is_empty(&self) -> bool {
+        self.__windrow_host_len() == 0
     }
 
     /// `shape`: the extents without their padding.
     #[inline(always)]
-    fn in_kernel_shape(&self) -> [usize; D] {
+    fn __windrow_host_shape(&self) -> [usize; D] {
         Axes::from_axes(self.extents(), SEAL)
     }
 }

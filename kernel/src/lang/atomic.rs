@@ -34,8 +34,8 @@ macro_rules! words {
 
             #[inline(always)]
             fn update(cell: &$cell, update: impl Fn(Self) -> Option<Self>, _: Seal) -> Self {
-                let decode = |bits| Self::in_kernel_from_bits(bits as _);
-                let (Ok(old) | Err(old)) = cell.fetch_update(Relaxed, Relaxed, |old| Some(update(decode(old))?.in_kernel_to_bits() as _));
+                let decode = |bits| Self::__windrow_host_from_bits(bits as _);
+                let (Ok(old) | Err(old)) = cell.fetch_update(Relaxed, Relaxed, |old| Some(update(decode(old))?.__windrow_host_to_bits() as _));
                 decode(old)
             }
 

@@ -108,9 +108,9 @@ macro_rules! floats {
             fn signum(self) -> Self { if self.is_nan() { self } else { $ty::copysign(1.0, self) } }
             #[intrinsic(Min)]
             fn min(self, other: Self) -> Self {
-                if self.is_nan() { other } else if other.is_nan() { self } else { self.in_kernel_minimum(other) }
+                if self.is_nan() { other } else if other.is_nan() { self } else { self.__windrow_host_minimum(other) }
             }
-            #[intrinsic(Max)] fn max(self, other: Self) -> Self { -(-self).in_kernel_min(-other) }
+            #[intrinsic(Max)] fn max(self, other: Self) -> Self { -(-self).__windrow_host_min(-other) }
             #[intrinsic(Minimum)]
             fn minimum(self, other: Self) -> Self {
                 // The two differ only for zeros or NaN, where the union of their bits is -0 or a NaN.
@@ -118,7 +118,7 @@ macro_rules! floats {
                 let another = if other < self { other } else { self };
                 $ty::from_bits(one.to_bits() | another.to_bits())
             }
-            #[intrinsic(Maximum)] fn maximum(self, other: Self) -> Self { -(-self).in_kernel_minimum(-other) }
+            #[intrinsic(Maximum)] fn maximum(self, other: Self) -> Self { -(-self).__windrow_host_minimum(-other) }
             fn clamp(self, low: Self, high: Self) -> Self {
                 assert!(low <= high, "clamp needs min <= max");
                 if self < low { low } else if self > high { high } else { self }

@@ -22,17 +22,17 @@ fn shape<const D: usize>(base: Erased) -> Val<[usize; D]> {
 macro_rules! shape_methods {
     ($of:ty, $rank:tt) => {
         /// Records the product of the extents.
-        fn device_method_len(self, this: Val<$of>, (): ()) -> Val<usize> {
+        fn __windrow_method_len(self, this: Val<$of>, (): ()) -> Val<usize> {
             len(this.erase())
         }
 
         /// Records a comparison of the length with zero.
-        fn device_method_is_empty(self, this: Val<$of>, (): ()) -> Val<bool> {
+        fn __windrow_method_is_empty(self, this: Val<$of>, (): ()) -> Val<bool> {
             eq(len(this.erase()), constant(0))
         }
 
         /// Records an array of the extents.
-        fn device_method_shape(self, this: Val<$of>, (): ()) -> Val<[usize; $rank]> {
+        fn __windrow_method_shape(self, this: Val<$of>, (): ()) -> Val<[usize; $rank]> {
             shape(this.erase())
         }
     };
@@ -66,21 +66,21 @@ macro_rules! instructions {
 /// The twins of the methods that every atomic element has.
 pub trait AtomicTwins<T: AtomicElement>: Sized {
     instructions! {
-        device_method_load() = Load;
-        device_method_swap(new) = Swap;
-        device_method_fetch_add(value) = Add;
-        device_method_fetch_min(value) = Min;
-        device_method_fetch_max(value) = Max;
+        __windrow_method_load() = Load;
+        __windrow_method_swap(new) = Swap;
+        __windrow_method_fetch_add(value) = Add;
+        __windrow_method_fetch_min(value) = Min;
+        __windrow_method_fetch_max(value) = Max;
     }
 
     /// Records a swap, and drops the old value.
-    fn device_method_store(self, cell: Val<AtomicCell<T>>, (new,): (Val<T>,)) -> Val<()> {
+    fn __windrow_method_store(self, cell: Val<AtomicCell<T>>, (new,): (Val<T>,)) -> Val<()> {
         atomic(AtomicOperation::Swap, cell, &[new]);
         constant(())
     }
 
     /// Records an atomic add of the negated value.
-    fn device_method_fetch_sub(self, cell: Val<AtomicCell<T>>, (value,): (Val<T>,)) -> Val<T> {
+    fn __windrow_method_fetch_sub(self, cell: Val<AtomicCell<T>>, (value,): (Val<T>,)) -> Val<T> {
         atomic(AtomicOperation::Add, cell, &[negated(value)])
     }
 }
@@ -90,10 +90,10 @@ impl<T: AtomicElement> AtomicTwins<T> for Handle<AtomicCell<T>> {}
 /// The twins of the methods that only atomic integers have.
 pub trait AtomicBitTwins<T: AtomicElement + Integer>: Sized {
     instructions! {
-        device_method_fetch_and(value) = And;
-        device_method_fetch_or(value) = Or;
-        device_method_fetch_xor(value) = Xor;
-        device_method_compare_exchange(expected, new) = CompareExchange;
+        __windrow_method_fetch_and(value) = And;
+        __windrow_method_fetch_or(value) = Or;
+        __windrow_method_fetch_xor(value) = Xor;
+        __windrow_method_compare_exchange(expected, new) = CompareExchange;
     }
 }
 

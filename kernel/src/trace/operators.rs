@@ -95,7 +95,7 @@ pub fn cast<From: Primitive, To: Number>(value: Val<From>) -> Val<To> {
 
 /// Records `a * b + c` under `fast_math`, as a `mul_add`.
 pub fn product_add<T: Number>(a: Val<T>, b: Val<T>, c: Val<T>) -> Val<T> {
-    T::device_fn_mul_add((a, b, c))
+    T::__windrow_fn_mul_add((a, b, c))
 }
 
 /// Records `a * b - c` under `fast_math`, as a `mul_add`.

@@ -78,7 +78,7 @@ impl<K: Kind> Reducer<K> {
 
     #[doc(hidden)]
     #[inline(always)]
-    pub fn in_kernel_combine(&mut self, input: Input<K>) {
+    pub fn __windrow_host_combine(&mut self, input: Input<K>) {
         self.combine(input);
     }
 
