@@ -232,3 +232,49 @@ fn a_field_that_only_deref_reaches_is_refused() {
     assert_refused(chosen!(let outer = OUTER; outer.only_inside), "only_inside");
     assert_eq!(chosen!(let outer = OUTER; outer.inner.hidden - 2 + INHERENT).unwrap(), INHERENT);
 }
+
+mod raw_names {
+    use super::*;
+
+    #[derive(Clone, Copy, Element)]
+    struct Pair {
+        plain: u32,
+        r#raw: u32,
+    }
+
+    #[device]
+    fn r#gen(value: u32) -> u32 {
+        value
+    }
+
+    #[device]
+    impl Pair {
+        fn r#gen(&self) -> u32 {
+            self.raw
+        }
+    }
+
+    #[test]
+    fn a_field_is_the_same_in_either_spelling() {
+        const ZEROS: Pair = Pair { plain: 0, raw: 0 };
+        assert_eq!(chosen!(let pair = Pair { r#plain: INHERENT, ..ZEROS }; pair.plain).unwrap(), INHERENT);
+        assert_eq!(chosen!(let pair = Pair { raw: INHERENT, ..ZEROS }; pair.r#raw).unwrap(), INHERENT);
+        assert_eq!(
+            chosen!(let Pair { r#plain, raw } = Pair { plain: INHERENT, raw: 0 }; plain + r#raw).unwrap(),
+            INHERENT
+        );
+    }
+
+    #[test]
+    fn a_variable_is_the_same_in_either_spelling() {
+        assert_eq!(chosen!(let both = &HasBoth(1); let r#both = *both; both.by_value()).unwrap(), OF_TRAIT);
+        let stored = chosen(|h, y| h.parallel_for(1, (), kernel!(|i| r#y[r#i] = y[i] + r#INHERENT.r#abs())));
+        assert_eq!(stored.unwrap(), INHERENT);
+    }
+
+    #[test]
+    fn a_function_may_be_named_like_a_keyword() {
+        assert_eq!(chosen!(r#gen(Pair { plain: 0, raw: INHERENT }.r#gen())).unwrap(), INHERENT);
+        assert_eq!(chosen!(Pair::r#gen(&Pair { plain: 0, raw: INHERENT })).unwrap(), INHERENT);
+    }
+}

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{ExprPath, Ident};
 
-use crate::tree::is_capitalised;
+use crate::tree::{is_capitalised, spelling};
 
 /// These exist only under their hidden names, since the standard library's versions differ between platforms or
 /// panic. `#[device(builtin)]` refuses a method that is missing here.
@@ -28,37 +28,45 @@ const SHADOWING_PREFIXES: &str =
 const PRIMITIVES: &str = "i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64";
 
 pub fn is_builtin(name: &Ident) -> bool {
-    METHODS.split_whitespace().any(|method| name == method)
+    let text = spelling(name);
+    METHODS.split_whitespace().any(|method| text == method)
 }
 
 pub fn is_shadowed(name: &Ident) -> bool {
-    let text = name.to_string();
+    let text = spelling(name);
     let is_listed = SHADOWING.split_whitespace().any(|method| text == method);
     !is_builtin(name) && (is_listed || SHADOWING_PREFIXES.split(' ').any(|prefix| text.starts_with(prefix)))
 }
 
 pub fn is_primitive(name: &Ident) -> bool {
-    PRIMITIVES.split(' ').any(|primitive| name == primitive)
+    let text = spelling(name);
+    PRIMITIVES.split(' ').any(|primitive| text == primitive)
 }
 
 /// Whether a path names a type's function. Types and modules are told apart by Rust's naming convention.
 pub fn is_associated(function: &ExprPath) -> bool {
     let owner = function.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);
-    function.qself.is_some() || owner.is_some_and(|o| is_capitalised(o) || is_primitive(o) || o == "f16" || o == "bf16")
+    let is_half = |owner| matches!(spelling(owner).as_str(), "f16" | "bf16");
+    function.qself.is_some()
+        || owner.is_some_and(|owner| is_capitalised(owner) || is_primitive(owner) || is_half(owner))
 }
 
 /// The name under which a kernel calls a method on the host. Only `#[device]` defines it, and always with the twins,
 /// so no plain method can come between the two forms.
 pub fn native_name(name: &Ident) -> Ident {
-    format_ident!("__windrow_host_{name}", span = name.span())
+    prefixed("__windrow_host_", name)
 }
 
 pub fn twin_method(name: &Ident) -> Ident {
-    format_ident!("__windrow_method_{name}", span = name.span())
+    prefixed("__windrow_method_", name)
 }
 
 pub fn twin_function(name: &Ident) -> Ident {
-    format_ident!("__windrow_fn_{name}", span = name.span())
+    prefixed("__windrow_fn_", name)
+}
+
+fn prefixed(prefix: &str, name: &Ident) -> Ident {
+    Ident::new(&format!("{prefix}{}", spelling(name)), name.span())
 }
 
 fn advice(name: &str) -> &'static str {
@@ -84,11 +92,12 @@ fn advice(name: &str) -> &'static str {
 pub fn fallback(name: &Ident) -> TokenStream {
     let method = twin_method(name);
     let function = twin_function(name);
+    let name = spelling(name);
     let missing = format_ident!("DeviceMethod_{name}");
     let of_method = format_ident!("MethodFallback_{name}");
     let of_function = format_ident!("FunctionFallback_{name}");
     let message = format!("a kernel cannot call `{name}` on `{{Self}}`");
-    let note = advice(&name.to_string());
+    let note = advice(&name);
     quote! {
         #[diagnostic::on_unimplemented(message = #message, label = "not a device function", note = #note)]
         trait #missing {}

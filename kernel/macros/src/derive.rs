@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Data, DeriveInput, Error, Result};
 
+use crate::tree::{field_name, is_named};
 use crate::twin::display_name;
 
 pub fn expand(input: DeriveInput) -> Result<TokenStream> {
@@ -14,7 +15,7 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
         ));
     };
     let is_packed =
-        |a: &&syn::Attribute| a.path().is_ident("repr") && a.to_token_stream().to_string().contains("packed");
+        |a: &&syn::Attribute| is_named(a.path(), "repr") && a.to_token_stream().to_string().contains("packed");
     if let Some(packed) = input.attrs.iter().find(is_packed) {
         return Err(Error::new_spanned(packed, "a device needs aligned fields: remove `packed`"));
     }
@@ -30,7 +31,7 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
     let text = display_name(&input.ident);
     let fields = data.fields.members().zip(&data.fields).map(|(member, field)| {
-        let text = member.to_token_stream().to_string();
+        let text = field_name(&member);
         let ty = &field.ty;
         quote!(::windrow::__private::field_of::<#ty>(#text, ::core::mem::offset_of!(Self, #member)))
     });

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprForLoop, ExprMatch, ExprWhile, Ident, Macro, Pat, RangeLimits, Result, Token};
 
-use crate::tree::{NO_ATTRIBUTES, generated, hidden, is_capitalised, private};
+use crate::tree::{NO_ATTRIBUTES, generated, hidden, is_capitalised, private, spelling};
 
 /// A macro call that lowering turns into a `Statement::PatternCheck`.
 pub const PATTERN_CHECK: &str = "__windrow_pattern_check";
@@ -36,7 +36,7 @@ pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Res
     let mut source = unwrapped(expr);
     while let Expr::MethodCall(call) = source {
         let arguments = &call.args;
-        adapters.push(match (call.method.to_string().as_str(), arguments.len()) {
+        adapters.push(match (spelling(&call.method).as_str(), arguments.len()) {
             ("rev", 0) => quote_spanned!(at=> #steps = #private::steps::rev(#steps);),
             ("step_by", 1) => quote_spanned!(at=> #steps = #private::steps::step_by(#steps, #arguments);),
             _ => return Err(unsupported_iterator(&call.method)),
@@ -209,7 +209,7 @@ pub enum Expanded {
 }
 
 pub fn macro_call(call: &Macro) -> Result<Expanded> {
-    let name = call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+    let name = call.path.segments.last().map(|segment| spelling(&segment.ident)).unwrap_or_default();
     let at = generated(call.span());
     let code = |tokens| syn::parse2(tokens).map(Expanded::Code);
     let operands = match name.as_str() {

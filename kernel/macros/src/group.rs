@@ -4,11 +4,11 @@ use quote::quote_spanned;
 use syn::{Error, Expr, ExprMethodCall, Result};
 
 use crate::desugar::unwrapped;
-use crate::tree::{generated, hidden};
+use crate::tree::{generated, hidden, spelling};
 
 /// Expands `g.reduce(..)` and its kin, or gives `None` for another method.
 pub fn algorithm(call: &ExprMethodCall) -> Option<Result<Expr>> {
-    let name = call.method.to_string();
+    let name = spelling(&call.method);
     let usage = match name.as_str() {
         "broadcast" => "g.broadcast(&local, local_id)",
         "reduce" => "g.reduce(&local, |a, b| ..)",

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
+use syn::ext::IdentExt;
 use syn::{AngleBracketedGenericArguments, ExprPath, Ident, Lifetime, Member, Path, Type};
 
 pub const NO_ATTRIBUTES: &str = "a kernel cannot hold this attribute: put it outside the kernel";
@@ -161,6 +162,24 @@ pub fn private(at: Span) -> TokenStream {
     quote_spanned!(generated(at)=> ::windrow::__private)
 }
 
+/// What a name is compared by: `r#kind` and `kind` are one name.
+pub fn spelling(name: &Ident) -> String {
+    name.unraw().to_string()
+}
+
+/// The name of a field in the IR.
+pub fn field_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => spelling(name),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
+/// Whether the path is this one name.
+pub fn is_named(path: &Path, name: &str) -> bool {
+    path.get_ident().is_some_and(|only| spelling(only) == name)
+}
+
 pub fn is_capitalised(name: &Ident) -> bool {
-    name.to_string().starts_with(char::is_uppercase)
+    spelling(name).starts_with(char::is_uppercase)
 }

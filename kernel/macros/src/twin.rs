@@ -6,7 +6,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Lifetime, Type};
 
 use crate::builtin;
-use crate::tree::{Kind, Node, Reference, Statement, generated, hidden, private};
+use crate::tree::{Kind, Node, Reference, Statement, field_name, generated, hidden, private};
 
 /// The handle type that stands for `ty`. Native code checks mutability, so both kinds of reference are one here.
 pub fn handle(ty: &Type) -> TokenStream {
@@ -125,7 +125,7 @@ fn print(node: &Node) -> TokenStream {
         }
         Kind::Field(base, member) => {
             let base = print(base);
-            let text = member.to_token_stream().to_string();
+            let text = field_name(member);
             quote_spanned!(at=> #twin::field(#twin::peel(#base), #text, |#result| &#result.#member))
         }
         Kind::Index(base, index) => {
@@ -176,7 +176,7 @@ fn print(node: &Node) -> TokenStream {
         Kind::Struct { path, fields, base } => {
             let names = numbered(fields.len());
             let (members, parts): (Vec<_>, Vec<_>) = fields.iter().map(|(member, part)| (member, value(part))).unzip();
-            let texts = members.iter().map(|member| member.to_token_stream().to_string());
+            let texts = members.iter().map(|member| field_name(member));
             let (base, rest, given) = match base.as_deref().map(value) {
                 Some(base) => (base, Some(quote!(..#result.witness())), quote!(Some(#result))),
                 None => (quote!(()), None, quote!(None)),

@@ -163,6 +163,9 @@ pub enum Refusal {
     /// A field is reached through the user's own `Deref`, which only the host could run.
     #[error("the field `{0}` is reached through `Deref`, which a kernel cannot call: name each field on the way to it")]
     FieldBehindDeref(&'static str),
+    /// A struct expression gives a field that the type's layout does not list.
+    #[error("the field `{0}` is not among those that `#[derive(Element)]` saw")]
+    UnknownField(&'static str),
 }
 
 /// Tells programs apart within the process.

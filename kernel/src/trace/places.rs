@@ -180,9 +180,14 @@ fn reached_field(base: Erased, base_type: &Type, reached: Field) -> Erased {
     if matches!(base_type, Type::Record(record) if record.fields.contains(&reached)) {
         return field_erased(base, reached.name);
     }
+    refused(Refusal::FieldBehindDeref(reached.name), reached.ty)
+}
+
+/// Refuses the program, and gives a value with which tracing can go on to its end.
+fn refused(refusal: Refusal, ty: Type) -> Erased {
     with(|tracer| {
-        tracer.program.refusal = Some(Refusal::FieldBehindDeref(reached.name));
-        tracer.value(Expr::new(reached.ty, ExprKind::Constant(0)), true)
+        tracer.program.refusal = Some(refusal);
+        tracer.value(Expr::new(ty, ExprKind::Constant(0)), true)
     })
 }
 
@@ -200,12 +205,20 @@ fn field_erased(base: Erased, name: &str) -> Erased {
 }
 
 /// Records a struct or a tuple. Fields not `given` come from `base`, and the witness only fixes the type.
-pub fn record<T: Element>(_witness: impl FnOnce() -> T, given: &[(&str, Erased)], base: Option<Val<T>>) -> Val<T> {
+pub fn record<T: Element>(
+    _witness: impl FnOnce() -> T,
+    given: &[(&'static str, Erased)],
+    base: Option<Val<T>>,
+) -> Val<T> {
     record_erased(layout_of::<T>(), given, base.map(Val::erase)).typed()
 }
 
-fn record_erased(ty: Type, given: &[(&str, Erased)], base: Option<Erased>) -> Erased {
+fn record_erased(ty: Type, given: &[(&'static str, Erased)], base: Option<Erased>) -> Erased {
     let Type::Record(record) = &ty else { return with(Tracer::unit) };
+    let is_field = |name| record.fields.iter().any(|field| field.name == name);
+    if let Some(&(unknown, _)) = given.iter().find(|&&(name, _)| !is_field(name)) {
+        return refused(Refusal::UnknownField(unknown), ty);
+    }
     let base = base.map(|base| bind_erased("whole", false, base));
     let part = |name| match given.iter().find(|(given, _)| *given == name) {
         Some(&(_, part)) => part,
@@ -225,4 +238,18 @@ pub fn array<T: Element, const N: usize>(elements: [Val<T>; N]) -> Val<[T; N]> {
 pub fn repeat<T: Element, const N: usize>(element: Val<T>, _len: [(); N]) -> Val<[T; N]> {
     let ty = Type::Array(Arc::new(layout_of::<T>()), N);
     with(|tracer| tracer.combine(&[element.erase()], |parts| Expr::new(ty, ExprKind::Repeat(parts[0].clone())))).typed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Program;
+    use crate::trace::tracer::trace;
+
+    #[test]
+    fn a_name_that_matches_no_field_is_refused() {
+        let twin = || discard(record(|| (0_u8,), &[("1", constant(1_u8).erase())], Some(constant((2_u8,)))));
+        let program = trace(Program::default(), &[], &twin);
+        assert!(matches!(program.refusal, Some(Refusal::UnknownField("1"))));
+    }
 }

@@ -6,6 +6,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Type, WherePredicate};
 
 use super::function::Function;
+use crate::tree::spelling;
 use crate::twin;
 
 /// Names each `impl Trait`, since the twin must write a parameter's type more than once.
@@ -44,7 +45,7 @@ pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     let handles = types.iter().map(twin::handle);
     let twin_output = function.twin_output();
     let turbofish = function.turbofish();
-    let text = name.to_string();
+    let text = spelling(name);
     quote! {
         #attributes
         #[allow(missing_debug_implementations)]

@@ -10,7 +10,7 @@ use syn::{
 
 use crate::lower::{Lowering, into_block};
 use crate::native::{self, Native};
-use crate::tree::{Kind, Node, Reference, hidden};
+use crate::tree::{Kind, Node, Reference, hidden, spelling};
 use crate::{builtin, twin};
 
 /// Where a function is defined.
@@ -116,7 +116,7 @@ impl Function<'_> {
     /// Lowers the body, and replaces each parameter pattern in `signature` by a name that the body takes apart.
     fn bodies(&self, body: &Block, signature: &mut Signature, names: &[Ident]) -> Result<(TokenStream, TokenStream)> {
         let mut lowering = Lowering::default();
-        let name = signature.ident.to_string();
+        let name = spelling(&signature.ident);
         lowering.function =
             Some(if matches!(self.home, Home::Module) { name.clone() } else { format!("Self::{name}") });
         let [call, exit] = ["call", "exit"].map(|name| hidden(name, Span::call_site()));

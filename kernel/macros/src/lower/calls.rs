@@ -5,7 +5,7 @@ use syn::{Expr, Ident, Result};
 
 use super::{Binding, Lowering, NO_ENUMS, into_block, query, refuse};
 use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node, hidden, is_capitalised};
+use crate::tree::{Kind, Node, hidden, is_capitalised, spelling};
 use crate::{builtin, group};
 
 impl Lowering {
@@ -18,15 +18,14 @@ impl Lowering {
         if name == "__windrow_element" || name == "__windrow_linear" {
             return Ok(Kind::Operator(if name == "__windrow_element" { "element" } else { "linear" }, arguments));
         }
-        if name == "Some" || name == "Ok" || name == "Err" {
+        if matches!(spelling(name).as_str(), "Some" | "Ok" | "Err") {
             return refuse(call, NO_ENUMS);
         }
         if is_capitalised(name) {
             let fields = arguments.into_iter().enumerate().map(|(position, value)| (position.into(), value)).collect();
             return Ok(Kind::Struct { path: function.path.clone(), fields, base: None });
         }
-        let path =
-            function.path.segments.iter().map(|segment| segment.ident.to_string()).collect::<Vec<_>>().join("::");
+        let path = function.path.segments.iter().map(|segment| spelling(&segment.ident)).collect::<Vec<_>>().join("::");
         if function.qself.is_none() && self.function.as_ref() == Some(&path) {
             return refuse(call, "a device function cannot call itself: write a loop");
         }
@@ -37,13 +36,14 @@ impl Lowering {
     }
 
     fn note_method(&mut self, name: &Ident) {
-        if !builtin::is_builtin(name) && !self.methods.contains(name) {
+        let is_noted = self.methods.iter().any(|noted| spelling(noted) == spelling(name));
+        if !builtin::is_builtin(name) && !is_noted {
             self.methods.push(name.clone());
         }
     }
 
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Node> {
-        let name = call.method.to_string();
+        let name = spelling(&call.method);
         let span = call.span();
         match (self.binding(&call.receiver), name.as_str()) {
             (Some(Binding::Id { is_group: true, .. }), "each") => return self.phase(call),

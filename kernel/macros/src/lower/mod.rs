@@ -11,7 +11,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Lifetime, Pat, Result, Stmt};
 
 use crate::desugar::{self, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden, spelling};
 
 #[derive(Clone)]
 enum Binding {
@@ -115,7 +115,7 @@ impl Lowering {
     fn position(&self, expr: &Expr) -> Option<usize> {
         let Expr::Path(syn::ExprPath { qself: None, path, .. }) = unwrapped(expr) else { return None };
         let name = path.get_ident()?;
-        self.names.iter().rposition(|(known, _)| known == name)
+        self.names.iter().rposition(|(known, _)| spelling(known) == spelling(name))
     }
 
     pub fn bind(&mut self, pattern: &Pat, ty: Option<Box<syn::Type>>, value: Option<Node>) -> Result<Vec<Statement>> {

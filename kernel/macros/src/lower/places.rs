@@ -7,7 +7,7 @@ use syn::{Expr, Ident, Result, UnOp};
 
 use super::{Binding, Capture, Lowering, NO_ENUMS, into_block, query, refuse};
 use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised};
+use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised, is_named, spelling};
 
 impl Lowering {
     /// Lowers a path, or a field path, whose root the kernel does not define.
@@ -23,7 +23,7 @@ impl Lowering {
             return Ok(None);
         }
         let span = expr.span();
-        if path.path.is_ident("None") {
+        if is_named(&path.path, "None") {
             return refuse(expr, NO_ENUMS);
         }
         let is_constant = path.qself.is_some() || path.path.get_ident().is_none_or(is_capitalised);
@@ -35,12 +35,11 @@ impl Lowering {
 
     /// Evaluates `expr` at record time.
     pub(super) fn capture(&mut self, expr: &Expr, own_indexed: bool) -> Node {
-        let text = expr.to_token_stream().to_string();
+        let text = path_spelling(expr);
         let span = expr.span();
         let group_scope = self.group_scope;
         let captures = self.captures.get_or_insert_default();
-        let known =
-            captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
+        let known = captures.iter().position(|c| c.group_scope == group_scope && path_spelling(&c.path) == text);
         let position = known.unwrap_or_else(|| {
             let name = hidden(&format!("capture{}", captures.len()), span);
             captures.push(Capture { path: expr.clone(), name, own_indexed: false, assigned: false, group_scope });
@@ -109,6 +108,10 @@ impl Lowering {
     }
 }
 
+fn path_spelling(path: &Expr) -> String {
+    path.to_token_stream().to_string().replace("r#", "")
+}
+
 /// In `t[t[0]] = 1` the index would find `t` borrowed already, so such indices are evaluated ahead of `node`.
 pub fn with_indices_first(expr: &Expr, mut node: Node) -> Node {
     let place = match expr {
@@ -152,7 +155,7 @@ fn root_of(mut place: &Expr) -> (&Expr, Vec<&Expr>) {
 fn indexes_itself(place: &Expr) -> bool {
     fn mentions(tokens: TokenStream, name: &Ident) -> bool {
         tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(ident) => ident == *name,
+            TokenTree::Ident(ident) => spelling(&ident) == spelling(name),
             TokenTree::Group(group) => mentions(group.stream(), name),
             _ => false,
         })
