@@ -1,6 +1,8 @@
 //! What the macros' output names. Code that names it by hand is outside Windrow's promises, those of safety included.
 
 pub use crate::capture::{GroupScope, ItemScope, SingleScope, assignable, capture};
+pub use crate::host::group::Phases;
+pub use crate::host::item::Item;
 pub use crate::host::operators as native;
 pub use crate::host::position::At;
 pub use crate::host_kernel::host_kernel;
@@ -24,8 +26,9 @@ pub mod methods {
 /// What a kernel's twin calls to record IR.
 pub mod twin {
     pub use crate::trace::calls::{Call, confirm_callee};
-    pub use crate::trace::control::{Branch, Label, fail};
+    pub use crate::trace::control::{Branch, Exit, Label, fail};
     pub use crate::trace::indexing::index;
+    pub use crate::trace::item::ItemTwin;
     pub use crate::trace::operators::*;
     pub use crate::trace::places::*;
 }

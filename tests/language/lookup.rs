@@ -278,3 +278,80 @@ mod raw_names {
         assert_eq!(chosen!(Pair::r#gen(&Pair { plain: 0, raw: INHERENT })).unwrap(), INHERENT);
     }
 }
+
+/// Every value has these methods, which take `self` by value and so come before any that borrow it.
+mod beside_a_blanket_trait {
+    use super::*;
+
+    macro_rules! takeover {
+        ($($name:ident($($parameter:ident),*))*) => {
+            #[allow(dead_code)]
+            trait Takeover: Sized {
+                $(fn $name(self $(, $parameter: impl Sized)*) -> usize {
+                    panic!("the macros' output called the trait's `{}`", stringify!($name))
+                })*
+            }
+        };
+    }
+
+    takeover! {
+        id() range() offset() linear() local() local_range() local_len() local_linear() group() group_range()
+        group_linear() own() own_group() has_fma() each(_phase) begin_phase() end_phase(_exit)
+        give(_value) set(_value) otherwise() leave(_value) again() end() erase() witness()
+        first_time() parameter(_name, _mutable, _argument) finish()
+    }
+
+    impl<T> Takeover for T {}
+
+    #[device]
+    fn after_each_jump((value, limit): (u32, u32)) -> u32 {
+        for step in 0..limit {
+            match step {
+                0 => continue,
+                1 => return value,
+                _ => break,
+            }
+        }
+        0
+    }
+
+    #[test]
+    fn control_flow_is_recorded() {
+        assert_eq!(chosen!(after_each_jump((INHERENT, 3))).unwrap(), INHERENT);
+    }
+
+    #[test]
+    fn the_work_item_answers() {
+        let stored = chosen(|h, y| {
+            h.parallel_for(
+                1,
+                (),
+                kernel!(fast_math, |i| y[i] = (i + i.linear() + i.offset() * i.range()) as u32 + INHERENT),
+            )
+        });
+        assert_eq!(stored.unwrap(), INHERENT);
+    }
+
+    #[test]
+    fn phases_run() {
+        let stored = chosen(|h, y| {
+            h.parallel_for(
+                NdRange::new(1, 1),
+                (),
+                group_kernel!(|g| {
+                    let tile = g.each(|i| (i.local() + i.group() + i.local_linear()) as u32 + INHERENT);
+                    y[g] = g.reduce(&tile, |a, b| a + b);
+                }),
+            )
+        });
+        assert_eq!(stored.unwrap(), INHERENT);
+    }
+}
+
+#[test]
+fn a_device_method_named_len_does_not_set_the_length_of_a_for() {
+    assert_eq!(
+        chosen!(let mut total = INHERENT; for zero in [0_u8; 3] { total += zero as u32; } total).unwrap(),
+        INHERENT
+    );
+}

@@ -67,7 +67,7 @@ pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Res
         _ if !adapters.is_empty() => return Err(unsupported_iterator(source)),
         array => quote_spanned!(at=> {
             let #steps = #private::steps::array(#array);
-            #label for #position in 0..#steps.len() { let #pat = #steps[#position]; #body; }
+            #label for #position in 0..__windrow_array_len(#steps) { let #pat = #steps[#position]; #body; }
         }),
     })
 }

@@ -3,6 +3,9 @@
 //! User code is first lowered to the small tree in `tree`, which is where unsupported Rust is refused. Two printers
 //! then turn that one tree into native code and into its twin, which records IR. Both make the same calls with the
 //! same type constraints, so rustc infers the same types in both and the macros never learn one.
+//!
+//! The output lands among the user's traits, any of which could take over a call such as `item.id()`. So it calls
+//! Windrow's own items by their paths, and prints a method call only with a reserved name.
 
 mod builtin;
 mod derive;

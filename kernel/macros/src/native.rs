@@ -44,14 +44,14 @@ impl Native {
         let private = private(at);
         let call = |operator: &str, operands: Vec<TokenStream>| {
             let item = hidden("item", at);
-            let fuses = operator.contains("product").then(|| quote_spanned!(at=> #item.has_fma(),));
+            let fuses = operator.contains("product").then(|| quote_spanned!(at=> #private::Item::has_fma(&#item),));
             let operator = Ident::new(operator, at);
             quote_spanned!(at=> #private::native::#operator(#fuses #(#operands),*))
         };
         match &node.kind {
             Kind::Constant(value) => quote_spanned!(at=> (#value)),
             Kind::Variable(name, _) => name.to_token_stream(),
-            Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
+            Kind::Query { item, query } => quote_spanned!(at=> #private::Item::#query(&#item)),
             Kind::Operator(operator, operands) => call(operator, self.all(operands)),
             Kind::Cast(value, ty) => {
                 let value = self.print(value);
@@ -153,7 +153,8 @@ impl Native {
                 let group = hidden("group", at);
                 let parameters = &self.phase_parameters;
                 let body = self.print(body);
-                quote_spanned!(at=> #group.each(#[inline(always)] |#[allow(unused)] #item, #parameters| #body))
+                let phase = quote_spanned!(at=> #[inline(always)] |#[allow(unused)] #item, #parameters| #body);
+                quote_spanned!(at=> #private::Phases::each(#group, #phase))
             }
         }
     }

@@ -54,7 +54,7 @@ fn label_handle(label: &Lifetime) -> Ident {
 /// Records a function's body, whose value leaves through the handle `__exit`.
 pub fn returning(body: &Node) -> TokenStream {
     let exit = hidden("exit", body.span);
-    deliver(body, |value| quote!(#exit.give(#value);))
+    deliver(body, |value| quote!(::windrow::__private::twin::Exit::give(&#exit, #value);))
 }
 
 /// Records `node`, and hands its value to `consume` if it has one.
@@ -99,7 +99,9 @@ fn statement(statement: &Statement) -> TokenStream {
         }
         Statement::Run(node) => run(node),
         Statement::Item(code) => code.clone(),
-        Statement::PatternCheck { value, code } => quote!(let _ = || { let #value = #value.witness(); #code };),
+        Statement::PatternCheck { value, code } => {
+            quote!(let _ = || { let #value = ::windrow::__private::Val::witness(#value); #code };)
+        }
     }
 }
 
@@ -113,7 +115,7 @@ fn print(node: &Node) -> TokenStream {
     match &node.kind {
         Kind::Constant(constant) => quote_spanned!(at=> #twin::constant(#constant)),
         Kind::Variable(name, _) => variable(name).to_token_stream(),
-        Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
+        Kind::Query { item, query } => quote_spanned!(at=> #twin::ItemTwin::#query(#item)),
         Kind::Operator(operator, operands) => {
             let operator = Ident::new(operator, at);
             let operands = values(operands);
@@ -162,7 +164,11 @@ fn print(node: &Node) -> TokenStream {
             let parts = values(parts);
             let texts = (0..parts.len()).map(|k| k.to_string());
             quote_spanned!(at=> (match (#(#parts,)*) {
-                (#(#names,)*) => #twin::record(|| (#(#names.witness(),)*), &[#((#texts, #names.erase())),*], None),
+                (#(#names,)*) => #twin::record(
+                    || (#(#private::Val::witness(#names),)*),
+                    &[#((#texts, #private::Val::erase(#names))),*],
+                    ::core::option::Option::None,
+                ),
             }))
         }
         Kind::Array(elements) => {
@@ -178,14 +184,14 @@ fn print(node: &Node) -> TokenStream {
             let (members, parts): (Vec<_>, Vec<_>) = fields.iter().map(|(member, part)| (member, value(part))).unzip();
             let texts = members.iter().map(|member| field_name(member));
             let (base, rest, given) = match base.as_deref().map(value) {
-                Some(base) => (base, Some(quote!(..#result.witness())), quote!(Some(#result))),
+                Some(base) => (base, Some(quote!(..#private::Val::witness(#result))), quote!(Some(#result))),
                 None => (quote!(()), None, quote!(None)),
             };
             quote_spanned!(at=> (match (#(#parts,)* #base,) {
                 (#(#names,)* #result,) => #twin::record(
-                    || #path { #(#members: #names.witness(),)* #rest },
-                    &[#((#texts, #names.erase())),*],
-                    #given,
+                    || #path { #(#members: #private::Val::witness(#names),)* #rest },
+                    &[#((#texts, #private::Val::erase(#names))),*],
+                    ::core::option::Option::#given,
                 ),
             }))
         }
@@ -225,7 +231,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> ({ #(#statements)* #tail }))
         }
         Kind::If(condition, then, otherwise) => {
-            let store = |branch| quote_spanned!(at=> #result.set(#branch););
+            let store = |branch| quote_spanned!(at=> #twin::Branch::set(&#result, #branch););
             let condition = value(condition);
             let then = deliver(then, store);
             let otherwise =
@@ -234,38 +240,42 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> ({
                 let #result = #twin::Branch #ty::begin(#condition);
                 #then
-                #result.otherwise();
+                #twin::Branch::otherwise(&#result);
                 #otherwise
-                #result.end()
+                #twin::Branch::end(#result)
             }))
         }
         Kind::Labelled { label, repeats, body, .. } => {
             let label = label_handle(label);
-            let body =
-                if *repeats { run(body) } else { deliver(body, |last| quote_spanned!(at=> #label.leave(#last);)) };
+            let leave = |last| quote_spanned!(at=> #twin::Label::leave(&#label, #last););
+            let body = if *repeats { run(body) } else { deliver(body, leave) };
             let ty = node.diverges().then(|| quote!(::<()>));
-            quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #label.end() }))
+            quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #twin::Label::end(#label) }))
         }
         Kind::Break(label, last) => {
             let label = label_handle(label);
             let last = value_or_unit(last);
-            quote_spanned!(at=> #label.leave(#last))
+            quote_spanned!(at=> #twin::Label::leave(&#label, #last))
         }
         Kind::Continue(label) => {
             let label = label_handle(label);
-            quote_spanned!(at=> #label.again())
+            quote_spanned!(at=> #twin::Label::again(&#label))
         }
         Kind::Return(last) => {
             let exit = hidden("exit", at);
             let last = value_or_unit(last);
-            quote_spanned!(at=> #exit.give(#last))
+            quote_spanned!(at=> #twin::Exit::give(&#exit, #last))
         }
         Kind::Fail(message) => quote_spanned!(at=> #twin::fail(#message)),
         Kind::Phase { item, body } => {
             let group = hidden("item", at);
             let exit = hidden("exit", at);
             let body = returning(body);
-            quote_spanned!(at=> ({ let (#item, #exit) = #group.begin_phase(); #body #group.end_phase(#exit) }))
+            quote_spanned!(at=> ({
+                let (#item, #exit) = #twin::ItemTwin::begin_phase(#group);
+                #body
+                #twin::ItemTwin::end_phase(#group, #exit)
+            }))
         }
     }
 }

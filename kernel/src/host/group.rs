@@ -27,6 +27,7 @@ pub struct Phases<I, P: Argument, R: Reducers> {
 }
 
 impl<I: Id, P: Argument, R: Reducers> Phases<I, P, R> {
+    /// Runs `phase` for each item of the group, and gives their values as local memory.
     #[inline(always)]
     pub fn each<T: Element>(
         &mut self,

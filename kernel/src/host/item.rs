@@ -7,6 +7,7 @@ use crate::lang::range::Id;
 use crate::lang::space::Space;
 use crate::seal::SEAL;
 
+/// A work-item, which answers a kernel's questions about its id and its range.
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a, I> {
     pub(crate) id: [usize; 3],
@@ -33,6 +34,7 @@ pub struct OwnGroup<I>(pub(crate) I);
 
 macro_rules! queries {
     ($($name:ident($item:ident) -> $ty:ty = $body:expr;)*) => {$(
+        #[doc = concat!("Answers the query `", stringify!($name), "`.")]
         #[inline(always)]
         pub fn $name(&self) -> $ty {
             let $item = self;

@@ -5,6 +5,7 @@ use crate::ir::Check;
 use crate::lang::element::Element;
 use crate::lang::fault::raise;
 use crate::lang::number::{Bits, Integer, Negatable, Number, Primitive};
+use crate::lang::steps::Iterable;
 use crate::seal::SEAL;
 
 macro_rules! binary {
@@ -92,6 +93,12 @@ pub fn sub_product<T: Number>(has_fma: bool, c: T, a: T, b: T) -> T {
 #[inline(always)]
 pub fn element<T: Element>(value: T) -> T {
     value
+}
+
+/// The length of the array that a `for` runs over. `.len()` could mean a device trait's method.
+#[inline(always)]
+pub fn array_len<A: Iterable>(_: A) -> usize {
+    A::LEN
 }
 
 /// Makes an index into local memory of a row-major position, for scans and reductions.

@@ -49,9 +49,14 @@ pub fn advance<T: Integer>(steps: &mut Steps, _start: T) -> T {
     message = "a kernel's `for` cannot run over a `{Self}`",
     note = "it takes an array or a range written in place: loop over `0..x.len()`"
 )]
-pub trait Iterable: Element {}
+pub trait Iterable: Element {
+    /// The number of elements.
+    const LEN: usize;
+}
 
-impl<T: Element, const N: usize> Iterable for [T; N] {}
+impl<T: Element, const N: usize> Iterable for [T; N] {
+    const LEN: usize = N;
+}
 
 /// Returns its argument. It is here for its bound's message.
 #[device]

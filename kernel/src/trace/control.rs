@@ -137,6 +137,7 @@ impl<R> Exit<R> {
         Self(PhantomData)
     }
 
+    /// Records a `return` with this value.
     pub fn give(&self, value: Val<R>) {
         emit(Statement::Return(with(|tracer| tracer.take(value.erase()).expr)));
     }

@@ -1,13 +1,14 @@
 //! The twins of the host's operators, with the same bounds.
 
 use super::handle::{Erased, Val};
-use super::places::constant;
+use super::places::{constant, discard};
 use super::tracer::{operation, with};
 use crate::host::operators::Nothing;
 use crate::host::position::{Linear, Zero};
 use crate::ir::{Check, Expr, ExprKind, Operation, Statement, Type};
 use crate::lang::element::{Element, layout_of};
 use crate::lang::number::{Arithmetic, Bits, Integer, Negatable, Number, Primitive};
+use crate::lang::steps::Iterable;
 
 pub(crate) fn intrinsic<R: Element>(kind: Operation, operands: &[Erased]) -> Val<R> {
     apply(layout_of::<R>(), kind, operands).typed()
@@ -116,6 +117,12 @@ pub fn sub_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
 /// Records nothing. It has the bound that the host's form needs for patterns.
 pub fn element<T: Element>(value: Val<T>) -> Val<T> {
     value
+}
+
+/// The length of the array that a `for` runs over, as a constant.
+pub fn array_len<A: Iterable>(array: Val<A>) -> Val<usize> {
+    discard(array);
+    constant(A::LEN)
 }
 
 /// Marks an index as a row-major position in local memory. It records nothing.

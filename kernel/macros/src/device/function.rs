@@ -37,6 +37,11 @@ fn type_of(input: &FnArg) -> &Type {
     ty
 }
 
+/// A slice of these handles, without their types.
+fn erased(handles: &[Ident]) -> TokenStream {
+    quote!(&[#(::windrow::__private::Val::erase(#handles)),*])
+}
+
 impl Function<'_> {
     /// The function for the host, whole, and the body of its twin, whose parameter is the tuple `__arguments`.
     pub fn forms(&self) -> Result<(TokenStream, TokenStream)> {
@@ -63,9 +68,10 @@ impl Function<'_> {
             (Some(body), Some(intrinsic)) => {
                 // Nothing checks the body against the operation, so these paths exist only inside Windrow.
                 let operation: TokenStream = intrinsic.parse_args()?;
+                let erased = erased(&names);
                 let traced = quote!({
                     let (#(#names,)*) = __arguments;
-                    ::windrow::trace::operators::intrinsic(::windrow::ir::Operation::#operation, &[#(#names.erase()),*])
+                    ::windrow::trace::operators::intrinsic(::windrow::ir::Operation::#operation, #erased)
                 });
                 (body.to_token_stream(), traced)
             }
@@ -120,6 +126,7 @@ impl Function<'_> {
         lowering.function =
             Some(if matches!(self.home, Home::Module) { name.clone() } else { format!("Self::{name}") });
         let [call, exit] = ["call", "exit"].map(|name| hidden(name, Span::call_site()));
+        let twin = quote!(::windrow::__private::twin);
         let mut prelude = Vec::new();
         let mut parameters = Vec::new();
         for (input, argument) in signature.inputs.iter_mut().zip(names) {
@@ -144,20 +151,21 @@ impl Function<'_> {
             lowering.declare_variable(&bound, reference);
             let text = twin::display_name(&bound);
             let bound = twin::variable(&bound);
-            parameters.push(quote!(let #bound = #call.parameter(#text, #mutable, #argument);));
+            parameters.push(quote!(let #bound = #twin::Call::parameter(&#call, #text, #mutable, #argument);));
         }
         let body = into_block(prelude, lowering.block(body)?);
         let native = Native::default().print(&body);
         let traced = twin::returning(&body);
         let preamble = twin::preamble(&lowering.methods);
         let builtin = self.builtin;
+        let erased = erased(names);
         let native = quote!({ #[allow(unused_imports)] use ::windrow::__private::methods::*; #native });
         let traced = quote!({
             #preamble
             let (#(#names,)*) = __arguments;
-            let #call = ::windrow::__private::twin::Call::new(|| {}, #name, #builtin, &[#(#names.erase()),*]);
-            if let Some(#exit) = #call.first_time() { #(#parameters)* #traced }
-            #call.finish()
+            let #call = #twin::Call::new(|| {}, #name, #builtin, #erased);
+            if let ::core::option::Option::Some(#exit) = #twin::Call::first_time(&#call) { #(#parameters)* #traced }
+            #twin::Call::finish(#call)
         });
         Ok((native, traced))
     }

@@ -8,6 +8,13 @@ use crate::desugar::unwrapped;
 use crate::tree::{Kind, Node, hidden, is_capitalised, spelling};
 use crate::{builtin, group};
 
+/// The operator that desugared code asks for by calling this name.
+fn desugaring_operator(name: &Ident) -> Option<&'static str> {
+    let text = spelling(name);
+    let wanted = text.strip_prefix("__windrow_")?;
+    ["array_len", "element", "linear"].into_iter().find(|&operator| operator == wanted)
+}
+
 impl Lowering {
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Kind> {
         let (Expr::Path(function), None) = (unwrapped(&call.func), self.binding(&call.func)) else {
@@ -15,8 +22,8 @@ impl Lowering {
         };
         let Some(name) = function.path.segments.last().map(|segment| &segment.ident) else { unreachable!() };
         let arguments = self.operands(&call.args)?;
-        if name == "__windrow_element" || name == "__windrow_linear" {
-            return Ok(Kind::Operator(if name == "__windrow_element" { "element" } else { "linear" }, arguments));
+        if let Some(operator) = desugaring_operator(name) {
+            return Ok(Kind::Operator(operator, arguments));
         }
         if matches!(spelling(name).as_str(), "Some" | "Ok" | "Err") {
             return refuse(call, NO_ENUMS);
