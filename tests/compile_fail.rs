@@ -10,7 +10,7 @@ fn each_mistake_gets_its_message() {
 /// A file fails as long as one case does, so rewriting its messages could hide a case that has begun to compile.
 #[test]
 fn no_case_is_without_an_error() {
-    for name in ["commands", "mistakes", "races", "sealed", "unsupported"] {
+    for name in ["commands", "lookup", "mistakes", "races", "sealed", "unsupported"] {
         let read = |extension| std::fs::read_to_string(format!("tests/compile_fail/{name}.{extension}")).unwrap();
         let (source, messages) = (read("rs"), read("stderr"));
         let mut lines = 1..1;

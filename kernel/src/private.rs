@@ -25,7 +25,7 @@ pub mod methods {
 
 /// What a kernel's twin calls to record IR.
 pub mod twin {
-    pub use crate::trace::calls::{Call, confirm_callee};
+    pub use crate::trace::calls::{Call, Confirmed, Request, confirm_callee};
     pub use crate::trace::control::{Branch, Exit, Label, fail};
     pub use crate::trace::indexing::index;
     pub use crate::trace::item::ItemTwin;

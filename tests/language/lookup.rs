@@ -355,3 +355,19 @@ fn a_device_method_named_len_does_not_set_the_length_of_a_for() {
         INHERENT
     );
 }
+
+mod forwarded_to_another_twin {
+    use super::*;
+
+    fn other() -> u32 {
+        PLAIN
+    }
+
+    #[allow(non_camel_case_types)]
+    type other = library::answer;
+
+    #[test]
+    fn the_call_is_refused() {
+        assert_refused(chosen!(other()), "answer");
+    }
+}

@@ -14,3 +14,4 @@ mod groups;
 mod lookup;
 mod numbers;
 mod order;
+mod signatures;

@@ -36,6 +36,17 @@ pub fn stand_in_borrows(reference: Option<Reference>, at: Span) -> TokenStream {
     }
 }
 
+/// A closure that calls a function with a tuple of `count` arguments, only for rustc to type it.
+pub fn call_witness(count: usize, at: Span) -> TokenStream {
+    let function = hidden("function", at);
+    let names = numbered(count, at);
+    quote_spanned!(generated(at)=> |#function, (#(#names,)*)| #function(#(#names),*))
+}
+
+fn numbered(count: usize, at: Span) -> Vec<Ident> {
+    (0..count).map(|k| hidden(&format!("operand{k}"), at)).collect()
+}
+
 pub fn variable(name: &Ident) -> Ident {
     if name == "self" { hidden("self", name.span()) } else { name.clone() }
 }
@@ -110,7 +121,6 @@ fn print(node: &Node) -> TokenStream {
     let at = generated(node.span);
     let private = private(at);
     let twin = quote_spanned!(at=> #private::twin);
-    let numbered = |count: usize| Vec::from_iter((0..count).map(|k| hidden(&format!("operand{k}"), at)));
     let result = hidden("result", at);
     match &node.kind {
         Kind::Constant(constant) => quote_spanned!(at=> #twin::constant(#constant)),
@@ -150,7 +160,7 @@ fn print(node: &Node) -> TokenStream {
         }
         Kind::Update { operator, place, operands } => {
             let operator = Ident::new(operator, at);
-            let names = numbered(operands.len());
+            let names = numbered(operands.len(), at);
             let place = print(place);
             let operands = values(operands);
             quote_spanned!(at=> ({
@@ -160,7 +170,7 @@ fn print(node: &Node) -> TokenStream {
             }))
         }
         Kind::Tuple(parts) => {
-            let names = numbered(parts.len());
+            let names = numbered(parts.len(), at);
             let parts = values(parts);
             let texts = (0..parts.len()).map(|k| k.to_string());
             quote_spanned!(at=> (match (#(#parts,)*) {
@@ -180,7 +190,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::repeat(#element, [(); #len]))
         }
         Kind::Struct { path, fields, base } => {
-            let names = numbered(fields.len());
+            let names = numbered(fields.len(), at);
             let (members, parts): (Vec<_>, Vec<_>) = fields.iter().map(|(member, part)| (member, value(part))).unzip();
             let texts = members.iter().map(|member| field_name(member));
             let (base, rest, given) = match base.as_deref().map(value) {
@@ -205,13 +215,16 @@ fn print(node: &Node) -> TokenStream {
                 return quote_spanned!(at=> #function((#(#arguments,)*)));
             }
             // `#[device]` adds a type named like the function. The inner `use` shadows the outer only if it exists.
-            // The twin also gets the function that the host calls, to confirm that it is its own.
             let generics = std::mem::take(&mut last.arguments);
             let callee = Ident::new("__Callee", at);
-            quote_spanned!(at=> ({
+            let trace = quote_spanned!(at=> ({
                 use #private::PlainFunction as #callee;
-                { use #function as #callee; #callee::trace #generics }
-            })(#function #generics, (#(#arguments,)*)))
+                { use #function as #callee; #callee::__windrow_trace #generics }
+            }));
+            // The twin also gets the function that the host calls, to confirm that it is its own.
+            let witness = call_witness(arguments.len(), at);
+            let request = quote_spanned!(at=> #twin::Request::new(#function #generics, #witness, (#(#arguments,)*)));
+            quote_spanned!(at=> #twin::Confirmed::result(#trace(#request)))
         }
         Kind::Method { receiver, name, generics, arguments } => {
             let name = builtin::twin_method(name);

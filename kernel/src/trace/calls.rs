@@ -2,7 +2,8 @@
 //!
 //! The host must run the very function that was traced. For a method, both forms look up hidden names that only
 //! `#[device]` defines, from receivers that rank the candidates alike. For a free function, the twin is found through
-//! a type of the function's name, and so must confirm that the name, as a value, means its own function.
+//! a type of the function's name, and so must confirm that the name, as a value, means its own function. The
+//! call takes no result without that confirmation, since a module or a type of the user's could have the name too.
 
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -14,11 +15,58 @@ use super::tracer::{Frame, Tracer, with};
 use crate::ir::{Expr, ExprKind, Function, Refusal, Type};
 use crate::lang::element::{Element, layout_of, zeroed};
 
-/// Refuses the program unless the function that the host calls is the one being traced. Each function has its own type.
-pub fn confirm_callee<Called, Traced>(_: Called, _: Traced, name: &'static str) {
-    if typeid::of::<Called>() != typeid::of::<Traced>() {
-        with(|tracer| tracer.program.refusal = Some(Refusal::HiddenFunction(name)));
+/// What a call hands to the twin that it found: the function that the host calls, and the arguments.
+///
+/// Only [`confirm_callee`] opens it. So whatever else has the function's name can at most pass it on unchanged.
+pub struct Request<Called, Parameters, Output, Arguments> {
+    arguments: Arguments,
+    signature: PhantomData<fn(Called, Parameters) -> Output>,
+}
+
+impl<Called, Parameters, Output, Arguments> Request<Called, Parameters, Output, Arguments> {
+    /// The witness calls the function, so that rustc infers its generic arguments from the twin's. It never runs.
+    ///
+    /// A bound on `Called` would not do: an `extern "C"` function has no `Fn` trait, and a bound cannot describe an
+    /// `impl Trait` result that borrows from a parameter.
+    pub fn new(_called: Called, _witness: impl FnOnce(Called, Parameters) -> Output, arguments: Arguments) -> Self {
+        Self { arguments, signature: PhantomData }
     }
+}
+
+/// The answer to a [`Request`], which shows that it went through [`confirm_callee`].
+pub struct Confirmed<T>(T);
+
+impl Confirmed<()> {
+    /// Attaches the call's result.
+    pub fn with<R>(self, result: Val<R>) -> Confirmed<Val<R>> {
+        Confirmed(result)
+    }
+}
+
+impl<R> Confirmed<Val<R>> {
+    /// The call's result.
+    pub fn result(self) -> Val<R> {
+        self.0
+    }
+}
+
+/// Refuses the program unless the function that the host calls is the one being traced. Each function has its own type.
+///
+/// The witness fixes those generic arguments of `Traced` that have no name.
+pub fn confirm_callee<Called, Traced, Parameters, Output, TracedOutput, Arguments>(
+    request: Request<Called, Parameters, Output, Arguments>,
+    _traced: Traced,
+    _witness: impl FnOnce(Traced, Parameters) -> TracedOutput,
+    name: &'static str,
+) -> (Confirmed<()>, Arguments) {
+    if typeid::of::<Called>() != typeid::of::<Traced>() {
+        refuse_hidden(name);
+    }
+    (Confirmed(()), request.arguments)
+}
+
+fn refuse_hidden(name: &'static str) {
+    with(|tracer| tracer.program.refusal = Some(Refusal::HiddenFunction(name)));
 }
 
 /// A call of a device function, whose body is traced the first time that a kernel meets it.
@@ -143,7 +191,9 @@ pub trait DeviceFunction {}
 
 impl PlainFunction {
     /// Stands where a device function's twin would, so that rustc reports the bound.
-    pub fn trace<Arguments: DeviceFunction, R>(_: impl Sized, _: Arguments) -> Val<R> {
+    pub fn __windrow_trace<Arguments: DeviceFunction, R>(
+        _: Request<impl Sized, impl Sized, impl Sized, Arguments>,
+    ) -> Confirmed<Val<R>> {
         unreachable!("nothing implements `DeviceFunction`")
     }
 }

@@ -1,40 +1,62 @@
 //! The twin of a free function. It belongs to a type of the function's name, so that every `use` brings both.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Ident, Type, WherePredicate};
+use syn::{Ident, Type, TypeParamBound, WherePredicate};
 
 use super::function::Function;
 use crate::tree::spelling;
 use crate::twin;
 
-/// Names each `impl Trait`, since the twin must write a parameter's type more than once.
+/// Names each `impl Trait`, since the twin must write its type more than once.
 #[derive(Default)]
 struct Anonymous {
     names: Vec<Ident>,
     bounds: Vec<WherePredicate>,
 }
 
+impl Anonymous {
+    fn fresh_type(&mut self) -> Type {
+        let name = format_ident!("__Anonymous{}", self.names.len());
+        self.names.push(name.clone());
+        syn::parse_quote!(#name)
+    }
+}
+
 impl VisitMut for Anonymous {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         visit_mut::visit_type_mut(self, ty);
         if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = ty {
-            let name = format_ident!("__Anonymous{}", self.names.len());
-            self.bounds.push(syn::parse_quote!(#name: #bounds));
-            *ty = syn::parse_quote!(#name);
-            self.names.push(name);
+            let named = self.fresh_type();
+            self.bounds.push(syn::parse_quote!(#named: #bounds));
+            *ty = named;
         }
+    }
+}
+
+/// Drops each `use<..>`, which would have to list the generic parameters that only the twin has.
+struct CaptureAll;
+
+impl VisitMut for CaptureAll {
+    fn visit_type_impl_trait_mut(&mut self, ty: &mut syn::TypeImplTrait) {
+        let bounds = std::mem::take(&mut ty.bounds).into_iter();
+        ty.bounds = bounds.filter(|bound| !matches!(bound, TypeParamBound::PreciseCapture(_))).collect();
     }
 }
 
 pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     let Function { visibility, signature, .. } = function;
-    let syn::Signature { ident: name, output, .. } = signature;
+    let name = &signature.ident;
+
+    let mut output = function.output_type();
+    CaptureAll.visit_type_mut(&mut output);
+    let twin_output = twin::handle(&output);
 
     let mut types = function.parameter_types();
     let mut anonymous = Anonymous::default();
     types.iter_mut().for_each(|ty| anonymous.visit_type_mut(ty));
+    anonymous.visit_type_mut(&mut output);
     let mut generics = signature.generics.clone();
     generics.make_where_clause().predicates.extend(anonymous.bounds);
     let bounds = &generics.where_clause;
@@ -42,9 +64,10 @@ pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     let anonymous = anonymous.names;
 
     let attributes = function.hidden_attributes();
-    let handles = types.iter().map(twin::handle);
-    let twin_output = function.twin_output();
+    let twin = quote!(::windrow::__private::twin);
+    let handles = Vec::from_iter(types.iter().map(twin::handle));
     let turbofish = function.turbofish();
+    let witness = twin::call_witness(types.len(), Span::call_site());
     let text = spelling(name);
     quote! {
         #attributes
@@ -53,15 +76,15 @@ pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
 
         #attributes
         impl<#(#anonymous),*> #name<#(#anonymous),*> {
-            #visibility fn trace #generics(
-                __called: impl ::core::ops::FnOnce(#(#types),*) #output,
-                __arguments: (#(#handles,)*),
-            ) -> #twin_output #bounds {
-                let __traced = #name #turbofish;
-                let _: fn(#(#types),*) #output = __traced;
-                ::windrow::__private::twin::confirm_callee(__called, __traced, #text);
-                #body
+            #visibility fn __windrow_trace #generics(
+                __request: #twin::Request<impl ::core::marker::Sized, (#(#types,)*), #output, (#(#handles,)*)>,
+            ) -> #twin::Confirmed<#twin_output> #bounds {
+                let (__confirmed, __arguments) = #twin::confirm_callee(__request, #name #turbofish, #witness, #text);
+                #twin::Confirmed::with(__confirmed, Self::trace #turbofish((), __arguments))
             }
+
+            // Windrow's reductions call this themselves, with the function before its arguments.
+            #visibility fn trace #generics(_: impl ::core::marker::Sized, __arguments: (#(#handles,)*)) -> #twin_output #bounds #body
         }
     }
 }

@@ -101,11 +101,10 @@ impl Function<'_> {
         self.signature.inputs.iter().map(type_of).cloned().collect()
     }
 
-    /// The handle that the twin returns.
-    pub fn twin_output(&self) -> TokenStream {
+    pub fn output_type(&self) -> Type {
         match &self.signature.output {
-            ReturnType::Default => quote!(::windrow::__private::Val<()>),
-            ReturnType::Type(_, ty) => twin::handle(ty),
+            ReturnType::Default => syn::parse_quote!(()),
+            ReturnType::Type(_, ty) => (**ty).clone(),
         }
     }
 

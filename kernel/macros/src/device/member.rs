@@ -38,7 +38,7 @@ fn twin_function(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     let generics = &signature.generics;
     let bounds = &generics.where_clause;
     let handles = Vec::from_iter(function.parameter_types().iter().map(twin::handle));
-    let output = function.twin_output();
+    let output = twin::handle(&function.output_type());
     quote!(#attributes #visibility fn #name #generics(__arguments: (#(#handles,)*)) -> #output #bounds #body)
 }
 
@@ -51,7 +51,7 @@ fn twin_method(function: &Function<'_>, reference: Option<Reference>) -> TokenSt
     let borrows = twin::stand_in_borrows(reference, Span::call_site());
     let names = function.parameter_names().split_off(1);
     let handles = Vec::from_iter(function.parameter_types()[1..].iter().map(twin::handle));
-    let output = function.twin_output();
+    let output = twin::handle(&function.output_type());
 
     let owner = owner(function);
     let callee = builtin::twin_function(&signature.ident);
