@@ -57,4 +57,17 @@ fn answer_without_a_confirmation(h: Handler, y: Write<u32>) {
     h.parallel_for(8, (), kernel!(|i| y[i] = poser(1)));
 }
 
+fn use_an_id_that_only_the_macro_sees(h: Handler) {
+    macro_rules! each {
+        ($body:expr) => {
+            kernel!(|i| assert!($body))
+        };
+    }
+    h.parallel_for(8, (), each!(i < 8));
+}
+
+fn share_a_name_with_a_procedural_macro(h: Handler, i: usize) {
+    h.parallel_for(8, (), windrow_test_generator::with_private_id!(assert!(i == 9)));
+}
+
 fn main() {}

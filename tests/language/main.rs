@@ -11,6 +11,7 @@ mod constructs;
 mod fast_math;
 mod faults;
 mod groups;
+mod hygiene;
 mod lookup;
 mod numbers;
 mod order;

@@ -86,7 +86,7 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
     let phase_parameters = quote!(#[allow(unused)] #item_views, #[allow(unused)] #reducers);
     let native_body = Native { phase_parameters }.print(&body);
     let twin_body = twin::returning(&body);
-    let preamble = twin::preamble(&lowering.methods);
+    let preamble = twin::preamble(&lowering);
     let native_lints = native::allowed_lints();
     let twin_lints = twin::allowed_lints();
     let (build, values, native_parameters, twin_views) = if grouped {

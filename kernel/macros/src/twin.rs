@@ -6,6 +6,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Lifetime, Type};
 
 use crate::builtin;
+use crate::lower::Lowering;
 use crate::tree::{Kind, Node, Reference, Statement, field_name, generated, hidden, private};
 
 /// The handle type that stands for `ty`. Native code checks mutability, so both kinds of reference are one here.
@@ -293,10 +294,11 @@ fn print(node: &Node) -> TokenStream {
     }
 }
 
-/// What a twin needs in scope.
-pub fn preamble(methods: &[Ident]) -> TokenStream {
-    let fallbacks = methods.iter().map(builtin::fallback);
-    quote!(use ::windrow::__private::methods::*; #(#fallbacks)*)
+/// What a twin needs in scope, and the checks of how its names were resolved.
+pub fn preamble(lowering: &Lowering) -> TokenStream {
+    let fallbacks = lowering.methods.iter().map(builtin::fallback);
+    let checks = lowering.hygiene.checks();
+    quote!(use ::windrow::__private::methods::*; #(#fallbacks)* #checks)
 }
 
 /// The native code reports each lint already.

@@ -155,7 +155,7 @@ impl Function<'_> {
         let body = into_block(prelude, lowering.block(body)?);
         let native = Native::default().print(&body);
         let traced = twin::returning(&body);
-        let preamble = twin::preamble(&lowering.methods);
+        let preamble = twin::preamble(&lowering);
         let builtin = self.builtin;
         let erased = erased(names);
         let native = quote!({ #[allow(unused_imports)] use ::windrow::__private::methods::*; #native });

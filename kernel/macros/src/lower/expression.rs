@@ -125,8 +125,10 @@ impl Lowering {
     }
 
     fn target(&mut self, written: Option<&Lifetime>, jump: &Expr) -> Result<&mut Label> {
-        let is_target =
-            |label: &&mut Label| if written.is_some() { label.written.as_ref() == written } else { label.repeats };
+        let is_target = |label: &&mut Label| match written {
+            Some(used) => label.written.as_ref().is_some_and(|declared| self.hygiene.same_label(declared, used)),
+            None => label.repeats,
+        };
         let message = "no loop here to leave: use `return` to end this work-item's part";
         self.labels.iter_mut().rev().find(is_target).ok_or_else(|| Error::new_spanned(jump, message))
     }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod expression;
+mod hygiene;
 mod operators;
 mod places;
 
@@ -10,8 +11,9 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Lifetime, Pat, Result, Stmt};
 
+use self::hygiene::Hygiene;
 use crate::desugar::{self, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden, spelling};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
 
 #[derive(Clone)]
 enum Binding {
@@ -61,6 +63,7 @@ pub struct Lowering {
     pub function: Option<String>,
     /// The methods called that are not built in.
     pub methods: Vec<Ident>,
+    pub hygiene: Hygiene,
     names: Vec<(Ident, Binding)>,
     /// How many of the names were declared before the phase being lowered.
     group_names: usize,
@@ -108,14 +111,14 @@ impl Lowering {
         }
     }
 
-    fn binding(&self, expr: &Expr) -> Option<Binding> {
+    fn binding(&mut self, expr: &Expr) -> Option<Binding> {
         self.position(expr).map(|position| self.names[position].1.clone())
     }
 
-    fn position(&self, expr: &Expr) -> Option<usize> {
+    fn position(&mut self, expr: &Expr) -> Option<usize> {
         let Expr::Path(syn::ExprPath { qself: None, path, .. }) = unwrapped(expr) else { return None };
         let name = path.get_ident()?;
-        self.names.iter().rposition(|(known, _)| spelling(known) == spelling(name))
+        self.names.iter().rposition(|(known, _)| self.hygiene.same_variable(known, name))
     }
 
     pub fn bind(&mut self, pattern: &Pat, ty: Option<Box<syn::Type>>, value: Option<Node>) -> Result<Vec<Statement>> {

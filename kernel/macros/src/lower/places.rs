@@ -39,7 +39,14 @@ impl Lowering {
         let span = expr.span();
         let group_scope = self.group_scope;
         let captures = self.captures.get_or_insert_default();
-        let known = captures.iter().position(|c| c.group_scope == group_scope && path_spelling(&c.path) == text);
+        let known = captures.iter().position(|capture| {
+            let is_alike = capture.group_scope == group_scope && path_spelling(&capture.path) == text;
+            is_alike
+                && match (captured_variable(&capture.path), captured_variable(expr)) {
+                    (Some(known), Some(used)) => self.hygiene.same_capture(known, used),
+                    _ => true,
+                }
+        });
         let position = known.unwrap_or_else(|| {
             let name = hidden(&format!("capture{}", captures.len()), span);
             captures.push(Capture { path: expr.clone(), name, own_indexed: false, assigned: false, group_scope });
@@ -87,7 +94,7 @@ impl Lowering {
     }
 
     /// The token for an index that is exactly the id of the running item or group.
-    fn token(&self, index: &Expr) -> Option<Node> {
+    fn token(&mut self, index: &Expr) -> Option<Node> {
         let (item, is_group) = match (unwrapped(index), self.binding(index)) {
             (_, Some(Binding::Id { item, is_group })) => (item, is_group),
             (Expr::Array(axes), _) => {
@@ -105,6 +112,15 @@ impl Lowering {
             _ => return None,
         };
         (is_group == self.group_scope).then(|| query(&item, if is_group { "own_group" } else { "own" }, index.span()))
+    }
+}
+
+/// The variable that a capture starts from, unless that is an item, which hygiene does not touch.
+fn captured_variable(path: &Expr) -> Option<&Ident> {
+    match root_of(path).0 {
+        Expr::MethodCall(size) => captured_variable(&size.receiver),
+        Expr::Path(root) => root.path.get_ident().filter(|name| !is_capitalised(name)),
+        _ => None,
     }
 }
 

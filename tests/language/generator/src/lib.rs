@@ -1,8 +1,10 @@
 //! Writes seeded random programs, each once as a kernel and once as plain wrapping Rust.
+//!
+//! It also has the small procedural macros that kernels are tested beside.
 
 mod program;
 
-use proc_macro::TokenStream;
+use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
 use program::{Dialect, program};
 
@@ -15,4 +17,24 @@ pub fn programs(input: TokenStream) -> TokenStream {
         format!("check!(seed_{seed}, |x, y, i| {{ {kernel} }}, {{ {plain} }}, {kernel:?});")
     };
     (bounds[0]..bounds[1]).map(check).collect::<String>().parse().expect("balanced tokens")
+}
+
+/// `with_id!(body)` is `kernel!(|i| body)`, with an `i` that the body sees.
+#[proc_macro]
+pub fn with_id(body: TokenStream) -> TokenStream {
+    kernel_with_id(Span::call_site(), body)
+}
+
+/// `with_private_id!(body)` is `kernel!(|i| body)`, with an `i` that the body does not see.
+#[proc_macro]
+pub fn with_private_id(body: TokenStream) -> TokenStream {
+    kernel_with_id(Span::mixed_site(), body)
+}
+
+fn kernel_with_id(hygiene: Span, body: TokenStream) -> TokenStream {
+    let tokens = |text: &str| text.parse::<TokenStream>().expect("balanced tokens");
+    let id = TokenTree::from(Ident::new("i", hygiene));
+    let closure = TokenStream::from_iter([tokens("|"), id.into(), tokens("|"), body]);
+    let arguments = TokenTree::from(Group::new(Delimiter::Parenthesis, closure));
+    TokenStream::from_iter([tokens("::windrow::kernel!"), arguments.into()])
 }
