@@ -19,6 +19,16 @@ fn real() -> u32 {
     1
 }
 
+type Second<A, B> = <(A, B) as Last>::Type;
+
+trait Last {
+    type Type;
+}
+
+impl<A, B> Last for (A, B) {
+    type Type = B;
+}
+
 // The cases.
 
 fn pose_as_a_twin(h: Handler, x: Read<u32>) {
@@ -68,6 +78,23 @@ fn use_an_id_that_only_the_macro_sees(h: Handler) {
 
 fn share_a_name_with_a_procedural_macro(h: Handler, i: usize) {
     h.parallel_for(8, (), windrow_test_generator::with_private_id!(assert!(i == 9)));
+}
+
+fn disguise_a_shared_reference(h: Handler, y: Write<u32>) {
+    h.parallel_for(8, (), kernel!(|i| {
+        let pair: Second<&mut Pair, &Pair> = &mut Pair(1, 2);
+        y[i] = pair.first();
+    }));
+}
+
+#[device]
+fn disguise_a_value(pair: Second<&Pair, Pair>) -> u32 {
+    { pair }.first()
+}
+
+#[device]
+impl Pair {
+    fn disguise_self(self: Second<&Self, &mut Self>) {}
 }
 
 fn main() {}

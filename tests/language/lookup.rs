@@ -173,6 +173,13 @@ fn through_shared(both: &HasBoth) -> u32 {
     both.by_value()
 }
 
+type Same<T> = T;
+
+#[device]
+fn through_an_alias(both: Same<&HasBoth>) -> u32 {
+    both.by_value()
+}
+
 #[test]
 fn device_methods_are_chosen_as_rust_chooses_them() {
     macro_rules! as_in_rust {
@@ -184,6 +191,10 @@ fn device_methods_are_chosen_as_rust_chooses_them() {
         { HasBoth(1).by_value() }
         { HasBoth(1).by_reference() }
         { through_shared(&HasBoth(1)) }
+        { through_an_alias(&HasBoth(1)) }
+        { let both: Same<&HasBoth> = &mut HasBoth(1); both.by_reference() }
+        { let both: Same<&mut HasBoth> = &mut HasBoth(1); both.by_reference() }
+        { let mut a = HasBoth(1); (if a.0 > 1 { &mut a } else { &HasBoth(2) }).by_reference() }
         { let both = &HasBoth(1); both.by_value() }
         { let both = &HasBoth(1); (*both).by_value() }
         { let both = &mut HasBoth(1); both.by_value() }

@@ -1,6 +1,6 @@
 //! Prints the tree as the code that runs on the host.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Ident;
 
@@ -36,6 +36,24 @@ impl Native {
                 quote!(#node;)
             }
             Statement::Item(code) | Statement::PatternCheck { code, .. } => code.clone(),
+        }
+    }
+
+    /// Prints `receiver.call`, and has rustc confirm the kind of reference by which the twin ranks the methods.
+    fn method_call(&self, receiver: &Node, call: TokenStream, at: Span) -> TokenStream {
+        let printed = self.print(receiver);
+        match (&receiver.kind, receiver.reference()) {
+            (_, None) | (Kind::Borrow { .. }, _) => quote_spanned!(at=> #printed.#call),
+            // The call must reborrow a variable, not move it.
+            (Kind::Variable(name, _), Some(reference)) => {
+                let confirmation = reference.confirmation(name, at);
+                quote_spanned!(at=> ({ #confirmation #name.#call }))
+            }
+            (_, Some(reference)) => {
+                let name = hidden("receiver", at);
+                let confirmation = reference.confirmation(&name, at);
+                quote_spanned!(at=> (match #printed { #name => { #confirmation #name.#call } }))
+            }
         }
     }
 
@@ -118,10 +136,9 @@ impl Native {
                 quote_spanned!(at=> #function(#(#arguments),*))
             }
             Kind::Method { receiver, name, generics, arguments } => {
-                let receiver = self.print(receiver);
                 let name = builtin::native_name(name);
                 let arguments = self.all(arguments);
-                quote_spanned!(at=> #receiver.#name #generics(#(#arguments),*))
+                self.method_call(receiver, quote_spanned!(at=> #name #generics(#(#arguments),*)), at)
             }
             Kind::Block(statements, tail) => {
                 let statements = statements.iter().map(|s| self.statement(s));

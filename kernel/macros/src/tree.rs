@@ -3,7 +3,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 use syn::ext::IdentExt;
-use syn::{AngleBracketedGenericArguments, ExprPath, Ident, Lifetime, Member, Path, Type};
+use syn::{
+    AngleBracketedGenericArguments, ExprPath, GenericArgument, Ident, Lifetime, Member, Path, PathArguments, Type,
+};
 
 pub const NO_ATTRIBUTES: &str = "a kernel cannot hold this attribute: put it outside the kernel";
 
@@ -75,7 +77,8 @@ pub enum Kind {
 
 /// Which method a name means depends on this, and the twin's handles do not show it.
 ///
-/// Syntax alone tells it, since no element, capture or result of a call is a reference.
+/// It is read from the syntax, since no element, capture or result of a call is a reference. An alias can mislead that,
+/// so the native form has rustc confirm each kind. Where a reference is missed, the twin does not compile.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reference {
     Shared,
@@ -91,14 +94,35 @@ impl Reference {
         match ty {
             Type::Reference(reference) => Some(Self::new(reference.mutability.is_some())),
             Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => Self::of_type(elem),
+            // No element holds a reference, so a type with one among its arguments is an alias.
+            Type::Path(alias) => type_arguments(alias).find_map(Self::of_type),
             _ => None,
         }
+    }
+
+    /// A native statement that compiles only if the variable is a reference of this kind.
+    pub fn confirmation(self, variable: &Ident, at: Span) -> TokenStream {
+        let private = private(at);
+        let mutable = self == Self::Mutable;
+        quote_spanned!(generated(at)=> #private::native::confirm_reference::<#mutable, _>(&#variable);)
     }
 
     /// The kind that two branches are coerced to. One that gives no reference never ends.
     pub fn common(one: Option<Self>, other: Option<Self>) -> Option<Self> {
         one.into_iter().chain(other).min()
     }
+}
+
+fn type_arguments(ty: &syn::TypePath) -> impl Iterator<Item = &Type> {
+    let lists = ty.path.segments.iter().filter_map(|segment| match &segment.arguments {
+        PathArguments::AngleBracketed(list) => Some(&list.args),
+        _ => None,
+    });
+    let arguments = lists.flatten().filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    ty.qself.iter().map(|qself| &*qself.ty).chain(arguments)
 }
 
 pub enum Statement {

@@ -113,6 +113,22 @@ pub fn zero() -> Zero {
     Zero
 }
 
+/// `&T`, or `&mut T` if `MUTABLE`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot tell from how it is written that this receiver is a `{Self}`",
+    note = "write its type as `T`, `&T` or `&mut T`, without an alias"
+)]
+pub trait Reference<const MUTABLE: bool> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> Reference<false> for &T {}
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> Reference<true> for &mut T {}
+
+/// Demands that a method's receiver is the kind of reference that its twin took it for. Nothing coerces to fit it.
+#[inline(always)]
+pub fn confirm_reference<const MUTABLE: bool, R: Reference<MUTABLE>>(_: &R) {}
+
 /// Only `()`. It is a trait for the sake of its message.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot give a `{Self}` as its result",

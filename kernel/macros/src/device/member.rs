@@ -86,8 +86,12 @@ fn native_alias(function: &Function<'_>) -> TokenStream {
     let types = function.parameter_types();
     let owner = owner(function);
     let turbofish = function.turbofish();
+    let typed_receiver = signature.receiver().filter(|receiver| receiver.colon_token.is_some());
+    let reference = typed_receiver.and_then(|receiver| Reference::of_type(&receiver.ty));
+    let confirmation = reference.map(|reference| reference.confirmation(&names[0], name.span()));
     quote! {
         #attributes #[inline(always)] #visibility fn #alias #generics(#(#names: #types),*) #output #bounds {
+            #confirmation
             #owner::#name #turbofish(#(#names),*)
         }
     }
