@@ -97,4 +97,18 @@ impl Pair {
     fn disguise_self(self: Second<&Self, &mut Self>) {}
 }
 
+fn call_a_views_trait_as_a_method(h: Handler, x: Read<u32>, y: Write<usize>) {
+    #[device]
+    trait Length: Copy {
+        fn len(self) -> usize;
+    }
+    #[device]
+    impl Length for View<'_, u32> {
+        fn len(self) -> usize {
+            0
+        }
+    }
+    h.parallel_for(8, (), kernel!(|i| y[i] = x.len()));
+}
+
 fn main() {}

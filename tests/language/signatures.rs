@@ -2,6 +2,7 @@
 
 use windrow::prelude::*;
 
+use crate::common::{contents, queue, run};
 use crate::differential::small_pairs;
 
 #[device]
@@ -42,4 +43,46 @@ fn a_result_may_be_opaque() {
 #[test]
 fn a_function_may_have_another_abi() {
     compare!(small_pairs(), |(a, b)| [foreign(a), generic_foreign(&b)]);
+}
+
+#[device]
+trait Head: Copy {
+    fn head(self) -> u32;
+}
+
+#[device]
+impl Head for View<'_, u32> {
+    fn head(self) -> u32 {
+        self[0]
+    }
+}
+
+#[test]
+fn a_trait_of_a_view_is_called_by_its_path() {
+    let x = Buffer::from_vec(vec![7_u32]);
+    let y = Buffer::<[u32; 2]>::zeros(1);
+    run(&queue(), |mut h| {
+        let x = h.read(&x);
+        let y = h.write(&y);
+        h.parallel_for(1, (), kernel!(|i| y[i] = [<View<u32> as Head>::head(x), Head::head(x)]))
+    })
+    .unwrap();
+    assert_eq!(contents(&y), [[7, 7]]);
+}
+
+#[device]
+trait Make {
+    fn make(seed: u32) -> Self;
+}
+
+#[device]
+impl Make for u32 {
+    fn make(seed: u32) -> u32 {
+        seed + 3
+    }
+}
+
+#[test]
+fn a_trait_without_methods_needs_no_supertrait() {
+    compare!(small_pairs(), |(a, _)| [<u32 as Make>::make(a)]);
 }

@@ -53,8 +53,13 @@ pub fn is_associated(function: &ExprPath) -> bool {
 
 /// The name under which a kernel calls a method on the host. Only `#[device]` defines it, and always with the twins,
 /// so no plain method can come between the two forms.
-pub fn native_name(name: &Ident) -> Ident {
+pub fn native_method(name: &Ident) -> Ident {
     prefixed("__windrow_host_", name)
+}
+
+/// The name under which a kernel calls `Type::name(..)` on the host. It exists wherever `twin_function` does.
+pub fn native_function(name: &Ident) -> Ident {
+    prefixed("__windrow_call_", name)
 }
 
 pub fn twin_method(name: &Ident) -> Ident {

@@ -131,12 +131,12 @@ impl Native {
                 if builtin::is_associated(&function)
                     && let Some(last) = function.path.segments.last_mut()
                 {
-                    last.ident = builtin::native_name(&last.ident);
+                    last.ident = builtin::native_function(&last.ident);
                 }
                 quote_spanned!(at=> #function(#(#arguments),*))
             }
             Kind::Method { receiver, name, generics, arguments } => {
-                let name = builtin::native_name(name);
+                let name = builtin::native_method(name);
                 let arguments = self.all(arguments);
                 self.method_call(receiver, quote_spanned!(at=> #name #generics(#(#arguments),*)), at)
             }

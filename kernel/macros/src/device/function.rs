@@ -77,12 +77,16 @@ impl Function<'_> {
             }
             (Some(body), None) => self.bodies(body, &mut native_signature, &names)?,
         };
-        if self.builtin {
-            native_signature.ident = builtin::native_name(name);
-        }
+        native_signature.ident = self.native_name();
         let inline = self.body.map(|_| quote!(#[inline(always)]));
         let lints = native::allowed_lints();
         Ok((quote!(#(#attributes)* #inline #lints #visibility #native_signature #native_body), twin_body))
+    }
+
+    /// The name under which the function itself is defined for the host.
+    pub fn native_name(&self) -> Ident {
+        let name = &self.signature.ident;
+        if self.builtin { builtin::native_method(name) } else { name.clone() }
     }
 
     /// The attributes of each item that is added beside the function.

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::Ident;
+use syn::{Ident, Receiver, Type, WherePredicate};
 
 use super::function::{Function, Home};
 use crate::tree::Reference;
@@ -14,11 +14,13 @@ pub fn twins(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     if matches!(function.home, Home::TraitImpl) {
         return items;
     }
+    items.extend(native_function(function));
     if let Some(receiver) = function.signature.receiver() {
         items.extend(twin_method(function, Reference::of_type(&receiver.ty)));
-    }
-    if !function.builtin {
-        items.extend(native_alias(function));
+        // A built-in method is itself defined under the hidden name.
+        if !function.builtin {
+            items.extend(native_method(function, receiver));
+        }
     }
     items
 }
@@ -68,31 +70,52 @@ fn twin_method(function: &Function<'_>, reference: Option<Reference>) -> TokenSt
     }
 }
 
-fn native_alias(function: &Function<'_>) -> TokenStream {
+/// What `Type::name(..)` calls on the host.
+fn native_function(function: &Function<'_>) -> TokenStream {
+    let is_self = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Self"));
+    let moves_self = function.parameter_types().iter().any(is_self) || is_self(&function.output_type());
+    // Unlike the function that a trait declares, this one has a body.
+    let bound = moves_self.then(|| syn::parse_quote!(Self: ::core::marker::Sized));
+    let alias = builtin::native_function(&function.signature.ident);
+    native_alias(function, &alias, &function.parameter_names(), bound, None)
+}
+
+/// What `value.name(..)` calls on the host.
+fn native_method(function: &Function<'_>, receiver: &Receiver) -> TokenStream {
+    let name = &function.signature.ident;
+    let mut parameters = function.parameter_names();
+    parameters[0] = Ident::new("self", Span::call_site());
+    // The twin of anything else is looked up on a handle, which a trait would miss.
+    let bound = syn::parse_quote!(Self: ::windrow::Element);
+    let written_kind = receiver.colon_token.and_then(|_| Reference::of_type(&receiver.ty));
+    let confirmation = written_kind.map(|kind| kind.confirmation(&parameters[0], name.span()));
+    native_alias(function, &builtin::native_method(name), &parameters, Some(bound), confirmation)
+}
+
+/// A function that passes its parameters on to the user's. Only in a trait does it get `bound_in_trait`.
+fn native_alias(
+    function: &Function<'_>,
+    alias: &Ident,
+    parameters: &[Ident],
+    bound_in_trait: Option<WherePredicate>,
+    confirmation: Option<TokenStream>,
+) -> TokenStream {
     let Function { visibility, signature, .. } = function;
-    let syn::Signature { ident: name, output, .. } = signature;
-    let mut names = function.parameter_names();
     let mut generics = signature.generics.clone();
-    if signature.receiver().is_some() {
-        names[0] = Ident::new("self", Span::call_site());
-        if matches!(function.home, Home::Trait(_)) {
-            // The twin of anything else is looked up on a handle, which this trait would miss.
-            generics.make_where_clause().predicates.push(syn::parse_quote!(Self: ::windrow::Element));
-        }
+    if matches!(function.home, Home::Trait(_)) {
+        generics.make_where_clause().predicates.extend(bound_in_trait);
     }
     let bounds = &generics.where_clause;
     let attributes = function.hidden_attributes();
-    let alias = builtin::native_name(name);
     let types = function.parameter_types();
+    let output = &signature.output;
     let owner = owner(function);
+    let callee = function.native_name();
     let turbofish = function.turbofish();
-    let typed_receiver = signature.receiver().filter(|receiver| receiver.colon_token.is_some());
-    let reference = typed_receiver.and_then(|receiver| Reference::of_type(&receiver.ty));
-    let confirmation = reference.map(|reference| reference.confirmation(&names[0], name.span()));
     quote! {
-        #attributes #[inline(always)] #visibility fn #alias #generics(#(#names: #types),*) #output #bounds {
+        #attributes #[inline(always)] #visibility fn #alias #generics(#(#parameters: #types),*) #output #bounds {
             #confirmation
-            #owner::#name #turbofish(#(#names),*)
+            #owner::#callee #turbofish(#(#parameters),*)
         }
     }
 }
