@@ -111,4 +111,16 @@ fn call_a_views_trait_as_a_method(h: Handler, x: Read<u32>, y: Write<usize>) {
     h.parallel_for(8, (), kernel!(|i| y[i] = x.len()));
 }
 
+#[device]
+impl Pair {
+    #[cfg_attr(true, windrow_test_generator::rewrite)]
+    fn rewrite_a_method(self) -> u32 {
+        1111
+    }
+}
+
+fn remove_a_field_beside_a_base(h: Handler, y: Write<Pair>) {
+    h.parallel_for(8, (), kernel!(|i| y[i] = Pair { #[cfg(false)] 0: 1, ..y[i] }));
+}
+
 fn main() {}

@@ -382,3 +382,53 @@ mod forwarded_to_another_twin {
         assert_refused(chosen!(other()), "answer");
     }
 }
+
+mod attributes {
+    use windrow_test_generator::rewrite;
+
+    use super::*;
+
+    #[device]
+    #[rewrite]
+    #[must_use]
+    fn rewritten() -> u32 {
+        1111
+    }
+
+    #[derive(Clone, Copy, Element)]
+    struct Configured(u8);
+
+    tagged!(Configured);
+
+    #[device]
+    impl Configured {
+        #[cfg_attr(true, cfg_attr(true, inline, cfg(false)))]
+        fn by_value(self) -> u32 {
+            INHERENT
+        }
+
+        #[cfg_attr(false, cfg(false), rewrite)]
+        #[rustfmt::skip]
+        fn kept(self) -> u32 {
+            1111
+        }
+    }
+
+    #[allow(dead_code)]
+    impl Configured {
+        fn by_value(self) -> u32 {
+            PLAIN
+        }
+    }
+
+    #[test]
+    fn a_macro_rewrites_both_forms() {
+        assert_eq!(chosen!(rewritten()).unwrap(), PLAIN);
+    }
+
+    #[test]
+    fn cfg_attr_removes_both_forms_or_neither() {
+        assert_eq!(chosen!(Configured(1).by_value()).unwrap(), OF_TRAIT);
+        assert_eq!(chosen!(Configured(1).kept()).unwrap(), INHERENT);
+    }
+}

@@ -8,6 +8,7 @@ use syn::{
     Visibility,
 };
 
+use super::attributes;
 use crate::lower::{Lowering, into_block};
 use crate::native::{self, Native};
 use crate::tree::{Kind, Node, Reference, hidden, spelling};
@@ -91,9 +92,9 @@ impl Function<'_> {
 
     /// The attributes of each item that is added beside the function.
     pub fn hidden_attributes(&self) -> TokenStream {
-        let conditions = self.attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        let existence = attributes::existence(self.attributes);
         let lints = twin::allowed_lints();
-        quote!(#(#conditions)* #[doc(hidden)] #lints)
+        quote!(#existence #[doc(hidden)] #lints)
     }
 
     pub fn parameter_names(&self) -> Vec<Ident> {

@@ -1,26 +1,52 @@
 //! `#[device]`: gives functions their twins.
 
+mod attributes;
 mod free;
 mod function;
 mod member;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::{Error, ImplItem, Item, Result, TraitItem, Visibility};
+use syn::{Attribute, Error, ImplItem, Item, Result, TraitItem, Visibility};
 
 use self::function::{Function, Home};
 use crate::builtin;
 
 pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    let builtin = options.to_string() == "builtin";
-    if !builtin && !options.is_empty() {
+    let option = options.to_string();
+    if !matches!(option.as_str(), "" | "builtin" | "__windrow_last") {
         return Err(Error::new_spanned(options, "`#[device]` takes no options"));
     }
-    let item = syn::parse2(item)?;
+    let mut item = syn::parse2(item)?;
+    let attributes = attributes_of(&mut item)?;
+    if option.is_empty() && attributes::may_have_macro(attributes) {
+        // The other macros go first, so that both forms are printed from what they leave.
+        attributes.push(syn::parse_quote!(#[::windrow::device(__windrow_last)]));
+        return Ok(item.into_token_stream());
+    }
+    let mut expanded = attributes::refuse_macros(attributes);
+    expanded.extend(expand_item(&item, option == "builtin")?);
+    Ok(expanded)
+}
+
+fn attributes_of(item: &mut Item) -> Result<&mut Vec<Attribute>> {
+    match item {
+        Item::Fn(function) => Ok(&mut function.attrs),
+        Item::Impl(block) => Ok(&mut block.attrs),
+        Item::Trait(block) => Ok(&mut block.attrs),
+        other => Err(misplaced(other)),
+    }
+}
+
+fn misplaced(item: &Item) -> Error {
+    Error::new_spanned(item, "`#[device]` goes on a `fn`, an `impl` or a `trait`; a struct takes `#[derive(Element)]`")
+}
+
+fn expand_item(item: &Item, builtin: bool) -> Result<TokenStream> {
     let function = |attributes, visibility, signature, body, home| {
         expand_function(&Function { attributes, visibility, signature, body, home, builtin })
     };
-    match &item {
+    match item {
         Item::Fn(f) => function(&f.attrs, &f.vis, &f.sig, Some(&f.block), Home::Module),
         Item::Impl(block) => {
             let home = if block.trait_.is_some() { Home::TraitImpl } else { Home::Inherent };
@@ -48,20 +74,20 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             }
             Ok(expanded.into_token_stream())
         }
-        other => Err(Error::new_spanned(
-            other,
-            "`#[device]` goes on a `fn`, an `impl` or a `trait`; a struct takes `#[derive(Element)]`",
-        )),
+        other => Err(misplaced(other)),
     }
 }
 
 fn expand_function(function: &Function<'_>) -> Result<TokenStream> {
     let (native, twin_body) = function.forms()?;
     let mut items = native;
-    items.extend(match function.home {
-        Home::Module => free::twin(function, &twin_body),
-        _ => member::twins(function, &twin_body),
-    });
+    if matches!(function.home, Home::Module) {
+        items.extend(free::twin(function, &twin_body));
+    } else {
+        // A member's attribute macros can run only after `#[device]`.
+        items.extend(attributes::refuse_macros(function.attributes));
+        items.extend(member::twins(function, &twin_body));
+    }
     Ok(items)
 }
 

@@ -8,7 +8,7 @@ use super::places::with_indices_first;
 use super::{Binding, Label, Lowering, query, refuse};
 use crate::builtin;
 use crate::desugar::{self, Expanded, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, is_named};
 
 impl Lowering {
     pub(super) fn operand(&mut self, expr: &Expr) -> Result<Node> {
@@ -78,6 +78,13 @@ impl Lowering {
             Expr::Array(array) => Kind::Array(self.operands(&array.elems)?),
             Expr::Repeat(repeat) => Kind::Repeat(self.boxed(&repeat.expr)?, repeat.len.clone()),
             Expr::Struct(literal) => {
+                // Only beside a base would a field that `cfg` removes go unnoticed.
+                let mut attributes = literal.fields.iter().flat_map(|field| &field.attrs);
+                if literal.rest.is_some()
+                    && let Some(attribute) = attributes.find(|a| is_conditional(a))
+                {
+                    return refuse(attribute, NO_ATTRIBUTES);
+                }
                 let fields = literal.fields.iter().map(|field| Ok((field.member.clone(), self.operand(&field.expr)?)));
                 let fields = fields.collect::<Result<_>>()?;
                 Kind::Struct { path: literal.path.clone(), fields, base: self.optional(literal.rest.as_deref())? }
@@ -132,6 +139,10 @@ impl Lowering {
         let message = "no loop here to leave: use `return` to end this work-item's part";
         self.labels.iter_mut().rev().find(is_target).ok_or_else(|| Error::new_spanned(jump, message))
     }
+}
+
+fn is_conditional(attribute: &syn::Attribute) -> bool {
+    is_named(attribute.path(), "cfg") || is_named(attribute.path(), "cfg_attr")
 }
 
 fn is_literal(expr: &Expr) -> Result<bool> {

@@ -38,3 +38,9 @@ fn kernel_with_id(hygiene: Span, body: TokenStream) -> TokenStream {
     let arguments = TokenTree::from(Group::new(Delimiter::Parenthesis, closure));
     TokenStream::from_iter([tokens("::windrow::kernel!"), arguments.into()])
 }
+
+/// Turns each `1111` of its item into `3333`.
+#[proc_macro_attribute]
+pub fn rewrite(_: TokenStream, item: TokenStream) -> TokenStream {
+    item.to_string().replace("1111", "3333").parse().expect("balanced tokens")
+}
