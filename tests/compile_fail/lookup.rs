@@ -123,4 +123,9 @@ fn remove_a_field_beside_a_base(h: Handler, y: Write<Pair>) {
     h.parallel_for(8, (), kernel!(|i| y[i] = Pair { #[cfg(false)] 0: 1, ..y[i] }));
 }
 
+#[device(builtin)]
+trait ClaimToBeBuiltIn: Copy {
+    fn is_empty(self) -> bool;
+}
+
 fn main() {}

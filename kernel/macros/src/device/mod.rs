@@ -6,7 +6,8 @@ mod function;
 mod member;
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Attribute, Error, ImplItem, Item, Result, TraitItem, Visibility};
 
 use self::function::{Function, Home};
@@ -25,7 +26,13 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         return Ok(item.into_token_stream());
     }
     let mut expanded = attributes::refuse_macros(attributes);
-    expanded.extend(expand_item(&item, option == "builtin")?);
+    let builtin = option == "builtin";
+    if builtin {
+        // Built-in methods skip checks that users' need, so they name a path that exists only inside Windrow.
+        let at = options.span();
+        expanded.extend(quote_spanned!(at=> #[allow(unused_imports)] use ::windrow::lang::methods as _;));
+    }
+    expanded.extend(expand_item(&item, builtin)?);
     Ok(expanded)
 }
 
