@@ -181,6 +181,7 @@ fn through_an_alias(both: Same<&HasBoth>) -> u32 {
 }
 
 #[test]
+#[allow(clippy::diverging_sub_expression, reason = "one case is a block that only breaks")]
 fn device_methods_are_chosen_as_rust_chooses_them() {
     macro_rules! as_in_rust {
         ($({ $($body:tt)* })*) => {$(
