@@ -173,7 +173,15 @@ fn through_shared(both: &HasBoth) -> u32 {
     both.by_value()
 }
 
+type Same<T> = T;
+
+#[device]
+fn through_an_alias(both: Same<&HasBoth>) -> u32 {
+    both.by_value()
+}
+
 #[test]
+#[allow(clippy::diverging_sub_expression, reason = "one case is a block that only breaks")]
 fn device_methods_are_chosen_as_rust_chooses_them() {
     macro_rules! as_in_rust {
         ($({ $($body:tt)* })*) => {$(
@@ -184,6 +192,10 @@ fn device_methods_are_chosen_as_rust_chooses_them() {
         { HasBoth(1).by_value() }
         { HasBoth(1).by_reference() }
         { through_shared(&HasBoth(1)) }
+        { through_an_alias(&HasBoth(1)) }
+        { let both: Same<&HasBoth> = &mut HasBoth(1); both.by_reference() }
+        { let both: Same<&mut HasBoth> = &mut HasBoth(1); both.by_reference() }
+        { let mut a = HasBoth(1); (if a.0 > 1 { &mut a } else { &HasBoth(2) }).by_reference() }
         { let both = &HasBoth(1); both.by_value() }
         { let both = &HasBoth(1); (*both).by_value() }
         { let both = &mut HasBoth(1); both.by_value() }
@@ -231,4 +243,193 @@ fn a_field_that_only_deref_reaches_is_refused() {
     assert_refused(chosen!(let outer = OUTER; outer.hidden), "hidden");
     assert_refused(chosen!(let outer = OUTER; outer.only_inside), "only_inside");
     assert_eq!(chosen!(let outer = OUTER; outer.inner.hidden - 2 + INHERENT).unwrap(), INHERENT);
+}
+
+mod raw_names {
+    use super::*;
+
+    #[derive(Clone, Copy, Element)]
+    struct Pair {
+        plain: u32,
+        r#raw: u32,
+    }
+
+    #[device]
+    fn r#gen(value: u32) -> u32 {
+        value
+    }
+
+    #[device]
+    impl Pair {
+        fn r#gen(&self) -> u32 {
+            self.raw
+        }
+    }
+
+    #[test]
+    fn a_field_is_the_same_in_either_spelling() {
+        const ZEROS: Pair = Pair { plain: 0, raw: 0 };
+        assert_eq!(chosen!(let pair = Pair { r#plain: INHERENT, ..ZEROS }; pair.plain).unwrap(), INHERENT);
+        assert_eq!(chosen!(let pair = Pair { raw: INHERENT, ..ZEROS }; pair.r#raw).unwrap(), INHERENT);
+        assert_eq!(
+            chosen!(let Pair { r#plain, raw } = Pair { plain: INHERENT, raw: 0 }; plain + r#raw).unwrap(),
+            INHERENT
+        );
+    }
+
+    #[test]
+    fn a_variable_is_the_same_in_either_spelling() {
+        assert_eq!(chosen!(let both = &HasBoth(1); let r#both = *both; both.by_value()).unwrap(), OF_TRAIT);
+        let stored = chosen(|h, y| h.parallel_for(1, (), kernel!(|i| r#y[r#i] = y[i] + r#INHERENT.r#abs())));
+        assert_eq!(stored.unwrap(), INHERENT);
+    }
+
+    #[test]
+    fn a_function_may_be_named_like_a_keyword() {
+        assert_eq!(chosen!(r#gen(Pair { plain: 0, raw: INHERENT }.r#gen())).unwrap(), INHERENT);
+        assert_eq!(chosen!(Pair::r#gen(&Pair { plain: 0, raw: INHERENT })).unwrap(), INHERENT);
+    }
+}
+
+/// Every value has these methods, which take `self` by value and so come before any that borrow it.
+mod beside_a_blanket_trait {
+    use super::*;
+
+    macro_rules! takeover {
+        ($($name:ident($($parameter:ident),*))*) => {
+            #[allow(dead_code)]
+            trait Takeover: Sized {
+                $(fn $name(self $(, $parameter: impl Sized)*) -> usize {
+                    panic!("the macros' output called the trait's `{}`", stringify!($name))
+                })*
+            }
+        };
+    }
+
+    takeover! {
+        id() range() offset() linear() local() local_range() local_len() local_linear() group() group_range()
+        group_linear() own() own_group() has_fma() each(_phase) begin_phase() end_phase(_exit)
+        give(_value) set(_value) otherwise() leave(_value) again() end() erase() witness()
+        first_time() parameter(_name, _mutable, _argument) finish()
+    }
+
+    impl<T> Takeover for T {}
+
+    #[device]
+    fn after_each_jump((value, limit): (u32, u32)) -> u32 {
+        for step in 0..limit {
+            match step {
+                0 => continue,
+                1 => return value,
+                _ => break,
+            }
+        }
+        0
+    }
+
+    #[test]
+    fn control_flow_is_recorded() {
+        assert_eq!(chosen!(after_each_jump((INHERENT, 3))).unwrap(), INHERENT);
+    }
+
+    #[test]
+    fn the_work_item_answers() {
+        let stored = chosen(|h, y| {
+            h.parallel_for(
+                1,
+                (),
+                kernel!(fast_math, |i| y[i] = (i + i.linear() + i.offset() * i.range()) as u32 + INHERENT),
+            )
+        });
+        assert_eq!(stored.unwrap(), INHERENT);
+    }
+
+    #[test]
+    fn phases_run() {
+        let stored = chosen(|h, y| {
+            h.parallel_for(
+                NdRange::new(1, 1),
+                (),
+                group_kernel!(|g| {
+                    let tile = g.each(|i| (i.local() + i.group() + i.local_linear()) as u32 + INHERENT);
+                    y[g] = g.reduce(&tile, |a, b| a + b);
+                }),
+            )
+        });
+        assert_eq!(stored.unwrap(), INHERENT);
+    }
+}
+
+#[test]
+fn a_device_method_named_len_does_not_set_the_length_of_a_for() {
+    assert_eq!(
+        chosen!(let mut total = INHERENT; for zero in [0_u8; 3] { total += zero as u32; } total).unwrap(),
+        INHERENT
+    );
+}
+
+mod forwarded_to_another_twin {
+    use super::*;
+
+    fn other() -> u32 {
+        PLAIN
+    }
+
+    #[allow(non_camel_case_types)]
+    type other = library::answer;
+
+    #[test]
+    fn the_call_is_refused() {
+        assert_refused(chosen!(other()), "answer");
+    }
+}
+
+mod attributes {
+    use windrow_test_generator::rewrite;
+
+    use super::*;
+
+    #[device]
+    #[rewrite]
+    #[must_use]
+    fn rewritten() -> u32 {
+        1111
+    }
+
+    #[derive(Clone, Copy, Element)]
+    struct Configured(u8);
+
+    tagged!(Configured);
+
+    #[device]
+    impl Configured {
+        #[cfg_attr(true, cfg_attr(true, inline, cfg(false)))]
+        fn by_value(self) -> u32 {
+            INHERENT
+        }
+
+        #[cfg_attr(false, cfg(false), rewrite)]
+        #[rustfmt::skip]
+        fn kept(self) -> u32 {
+            1111
+        }
+    }
+
+    #[allow(dead_code)]
+    impl Configured {
+        fn by_value(self) -> u32 {
+            PLAIN
+        }
+    }
+
+    #[test]
+    fn a_macro_rewrites_both_forms() {
+        assert_eq!(chosen!(rewritten()).unwrap(), PLAIN);
+    }
+
+    #[test]
+    fn cfg_attr_removes_both_forms_or_neither() {
+        assert_eq!(chosen!(Configured(1).by_value()).unwrap(), OF_TRAIT);
+        assert_eq!(chosen!(Configured(1).kept()).unwrap(), INHERENT);
+    }
 }

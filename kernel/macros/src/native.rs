@@ -1,6 +1,6 @@
 //! Prints the tree as the code that runs on the host.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Ident;
 
@@ -39,19 +39,37 @@ impl Native {
         }
     }
 
+    /// Prints `receiver.call`, and has rustc confirm the kind of reference by which the twin ranks the methods.
+    fn method_call(&self, receiver: &Node, call: TokenStream, at: Span) -> TokenStream {
+        let printed = self.print(receiver);
+        match (&receiver.kind, receiver.reference()) {
+            (_, None) | (Kind::Borrow { .. }, _) => quote_spanned!(at=> #printed.#call),
+            // The call must reborrow a variable, not move it.
+            (Kind::Variable(name, _), Some(reference)) => {
+                let confirmation = reference.confirmation(name, at);
+                quote_spanned!(at=> ({ #confirmation #name.#call }))
+            }
+            (_, Some(reference)) => {
+                let name = hidden("receiver", at);
+                let confirmation = reference.confirmation(&name, at);
+                quote_spanned!(at=> (match #printed { #name => { #confirmation #name.#call } }))
+            }
+        }
+    }
+
     pub fn print(&self, node: &Node) -> TokenStream {
         let at = generated(node.span);
         let private = private(at);
         let call = |operator: &str, operands: Vec<TokenStream>| {
             let item = hidden("item", at);
-            let fuses = operator.contains("product").then(|| quote_spanned!(at=> #item.has_fma(),));
+            let fuses = operator.contains("product").then(|| quote_spanned!(at=> #private::Item::has_fma(&#item),));
             let operator = Ident::new(operator, at);
             quote_spanned!(at=> #private::native::#operator(#fuses #(#operands),*))
         };
         match &node.kind {
             Kind::Constant(value) => quote_spanned!(at=> (#value)),
             Kind::Variable(name, _) => name.to_token_stream(),
-            Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
+            Kind::Query { item, query } => quote_spanned!(at=> #private::Item::#query(&#item)),
             Kind::Operator(operator, operands) => call(operator, self.all(operands)),
             Kind::Cast(value, ty) => {
                 let value = self.print(value);
@@ -113,15 +131,14 @@ impl Native {
                 if builtin::is_associated(&function)
                     && let Some(last) = function.path.segments.last_mut()
                 {
-                    last.ident = builtin::native_name(&last.ident);
+                    last.ident = builtin::native_function(&last.ident);
                 }
                 quote_spanned!(at=> #function(#(#arguments),*))
             }
             Kind::Method { receiver, name, generics, arguments } => {
-                let receiver = self.print(receiver);
-                let name = builtin::native_name(name);
+                let name = builtin::native_method(name);
                 let arguments = self.all(arguments);
-                quote_spanned!(at=> #receiver.#name #generics(#(#arguments),*))
+                self.method_call(receiver, quote_spanned!(at=> #name #generics(#(#arguments),*)), at)
             }
             Kind::Block(statements, tail) => {
                 let statements = statements.iter().map(|s| self.statement(s));
@@ -153,7 +170,8 @@ impl Native {
                 let group = hidden("group", at);
                 let parameters = &self.phase_parameters;
                 let body = self.print(body);
-                quote_spanned!(at=> #group.each(#[inline(always)] |#[allow(unused)] #item, #parameters| #body))
+                let phase = quote_spanned!(at=> #[inline(always)] |#[allow(unused)] #item, #parameters| #body);
+                quote_spanned!(at=> #private::Phases::each(#group, #phase))
             }
         }
     }

@@ -6,7 +6,8 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Lifetime, Type};
 
 use crate::builtin;
-use crate::tree::{Kind, Node, Reference, Statement, generated, hidden, private};
+use crate::lower::Lowering;
+use crate::tree::{Kind, Node, Reference, Statement, field_name, generated, hidden, private};
 
 /// The handle type that stands for `ty`. Native code checks mutability, so both kinds of reference are one here.
 pub fn handle(ty: &Type) -> TokenStream {
@@ -36,6 +37,17 @@ pub fn stand_in_borrows(reference: Option<Reference>, at: Span) -> TokenStream {
     }
 }
 
+/// A closure that calls a function with a tuple of `count` arguments, only for rustc to type it.
+pub fn call_witness(count: usize, at: Span) -> TokenStream {
+    let function = hidden("function", at);
+    let names = numbered(count, at);
+    quote_spanned!(generated(at)=> |#function, (#(#names,)*)| #function(#(#names),*))
+}
+
+fn numbered(count: usize, at: Span) -> Vec<Ident> {
+    (0..count).map(|k| hidden(&format!("operand{k}"), at)).collect()
+}
+
 pub fn variable(name: &Ident) -> Ident {
     if name == "self" { hidden("self", name.span()) } else { name.clone() }
 }
@@ -54,7 +66,7 @@ fn label_handle(label: &Lifetime) -> Ident {
 /// Records a function's body, whose value leaves through the handle `__exit`.
 pub fn returning(body: &Node) -> TokenStream {
     let exit = hidden("exit", body.span);
-    deliver(body, |value| quote!(#exit.give(#value);))
+    deliver(body, |value| quote!(::windrow::__private::twin::Exit::give(&#exit, #value);))
 }
 
 /// Records `node`, and hands its value to `consume` if it has one.
@@ -99,7 +111,9 @@ fn statement(statement: &Statement) -> TokenStream {
         }
         Statement::Run(node) => run(node),
         Statement::Item(code) => code.clone(),
-        Statement::PatternCheck { value, code } => quote!(let _ = || { let #value = #value.witness(); #code };),
+        Statement::PatternCheck { value, code } => {
+            quote!(let _ = || { let #value = ::windrow::__private::Val::witness(#value); #code };)
+        }
     }
 }
 
@@ -108,12 +122,11 @@ fn print(node: &Node) -> TokenStream {
     let at = generated(node.span);
     let private = private(at);
     let twin = quote_spanned!(at=> #private::twin);
-    let numbered = |count: usize| Vec::from_iter((0..count).map(|k| hidden(&format!("operand{k}"), at)));
     let result = hidden("result", at);
     match &node.kind {
         Kind::Constant(constant) => quote_spanned!(at=> #twin::constant(#constant)),
         Kind::Variable(name, _) => variable(name).to_token_stream(),
-        Kind::Query { item, query } => quote_spanned!(at=> #item.#query()),
+        Kind::Query { item, query } => quote_spanned!(at=> #twin::ItemTwin::#query(#item)),
         Kind::Operator(operator, operands) => {
             let operator = Ident::new(operator, at);
             let operands = values(operands);
@@ -125,7 +138,7 @@ fn print(node: &Node) -> TokenStream {
         }
         Kind::Field(base, member) => {
             let base = print(base);
-            let text = member.to_token_stream().to_string();
+            let text = field_name(member);
             quote_spanned!(at=> #twin::field(#twin::peel(#base), #text, |#result| &#result.#member))
         }
         Kind::Index(base, index) => {
@@ -148,7 +161,7 @@ fn print(node: &Node) -> TokenStream {
         }
         Kind::Update { operator, place, operands } => {
             let operator = Ident::new(operator, at);
-            let names = numbered(operands.len());
+            let names = numbered(operands.len(), at);
             let place = print(place);
             let operands = values(operands);
             quote_spanned!(at=> ({
@@ -158,11 +171,15 @@ fn print(node: &Node) -> TokenStream {
             }))
         }
         Kind::Tuple(parts) => {
-            let names = numbered(parts.len());
+            let names = numbered(parts.len(), at);
             let parts = values(parts);
             let texts = (0..parts.len()).map(|k| k.to_string());
             quote_spanned!(at=> (match (#(#parts,)*) {
-                (#(#names,)*) => #twin::record(|| (#(#names.witness(),)*), &[#((#texts, #names.erase())),*], None),
+                (#(#names,)*) => #twin::record(
+                    || (#(#private::Val::witness(#names),)*),
+                    &[#((#texts, #private::Val::erase(#names))),*],
+                    ::core::option::Option::None,
+                ),
             }))
         }
         Kind::Array(elements) => {
@@ -174,18 +191,18 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::repeat(#element, [(); #len]))
         }
         Kind::Struct { path, fields, base } => {
-            let names = numbered(fields.len());
+            let names = numbered(fields.len(), at);
             let (members, parts): (Vec<_>, Vec<_>) = fields.iter().map(|(member, part)| (member, value(part))).unzip();
-            let texts = members.iter().map(|member| member.to_token_stream().to_string());
+            let texts = members.iter().map(|member| field_name(member));
             let (base, rest, given) = match base.as_deref().map(value) {
-                Some(base) => (base, Some(quote!(..#result.witness())), quote!(Some(#result))),
+                Some(base) => (base, Some(quote!(..#private::Val::witness(#result))), quote!(Some(#result))),
                 None => (quote!(()), None, quote!(None)),
             };
             quote_spanned!(at=> (match (#(#parts,)* #base,) {
                 (#(#names,)* #result,) => #twin::record(
-                    || #path { #(#members: #names.witness(),)* #rest },
-                    &[#((#texts, #names.erase())),*],
-                    #given,
+                    || #path { #(#members: #private::Val::witness(#names),)* #rest },
+                    &[#((#texts, #private::Val::erase(#names))),*],
+                    ::core::option::Option::#given,
                 ),
             }))
         }
@@ -199,13 +216,16 @@ fn print(node: &Node) -> TokenStream {
                 return quote_spanned!(at=> #function((#(#arguments,)*)));
             }
             // `#[device]` adds a type named like the function. The inner `use` shadows the outer only if it exists.
-            // The twin also gets the function that the host calls, to confirm that it is its own.
             let generics = std::mem::take(&mut last.arguments);
             let callee = Ident::new("__Callee", at);
-            quote_spanned!(at=> ({
+            let trace = quote_spanned!(at=> ({
                 use #private::PlainFunction as #callee;
-                { use #function as #callee; #callee::trace #generics }
-            })(#function #generics, (#(#arguments,)*)))
+                { use #function as #callee; #callee::__windrow_trace #generics }
+            }));
+            // The twin also gets the function that the host calls, to confirm that it is its own.
+            let witness = call_witness(arguments.len(), at);
+            let request = quote_spanned!(at=> #twin::Request::new(#function #generics, #witness, (#(#arguments,)*)));
+            quote_spanned!(at=> #twin::Confirmed::result(#trace(#request)))
         }
         Kind::Method { receiver, name, generics, arguments } => {
             let name = builtin::twin_method(name);
@@ -225,7 +245,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> ({ #(#statements)* #tail }))
         }
         Kind::If(condition, then, otherwise) => {
-            let store = |branch| quote_spanned!(at=> #result.set(#branch););
+            let store = |branch| quote_spanned!(at=> #twin::Branch::set(&#result, #branch););
             let condition = value(condition);
             let then = deliver(then, store);
             let otherwise =
@@ -234,46 +254,51 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> ({
                 let #result = #twin::Branch #ty::begin(#condition);
                 #then
-                #result.otherwise();
+                #twin::Branch::otherwise(&#result);
                 #otherwise
-                #result.end()
+                #twin::Branch::end(#result)
             }))
         }
         Kind::Labelled { label, repeats, body, .. } => {
             let label = label_handle(label);
-            let body =
-                if *repeats { run(body) } else { deliver(body, |last| quote_spanned!(at=> #label.leave(#last);)) };
+            let leave = |last| quote_spanned!(at=> #twin::Label::leave(&#label, #last););
+            let body = if *repeats { run(body) } else { deliver(body, leave) };
             let ty = node.diverges().then(|| quote!(::<()>));
-            quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #label.end() }))
+            quote_spanned!(at=> ({ let #label = #twin::Label #ty::begin(#repeats); #body #twin::Label::end(#label) }))
         }
         Kind::Break(label, last) => {
             let label = label_handle(label);
             let last = value_or_unit(last);
-            quote_spanned!(at=> #label.leave(#last))
+            quote_spanned!(at=> #twin::Label::leave(&#label, #last))
         }
         Kind::Continue(label) => {
             let label = label_handle(label);
-            quote_spanned!(at=> #label.again())
+            quote_spanned!(at=> #twin::Label::again(&#label))
         }
         Kind::Return(last) => {
             let exit = hidden("exit", at);
             let last = value_or_unit(last);
-            quote_spanned!(at=> #exit.give(#last))
+            quote_spanned!(at=> #twin::Exit::give(&#exit, #last))
         }
         Kind::Fail(message) => quote_spanned!(at=> #twin::fail(#message)),
         Kind::Phase { item, body } => {
             let group = hidden("item", at);
             let exit = hidden("exit", at);
             let body = returning(body);
-            quote_spanned!(at=> ({ let (#item, #exit) = #group.begin_phase(); #body #group.end_phase(#exit) }))
+            quote_spanned!(at=> ({
+                let (#item, #exit) = #twin::ItemTwin::begin_phase(#group);
+                #body
+                #twin::ItemTwin::end_phase(#group, #exit)
+            }))
         }
     }
 }
 
-/// What a twin needs in scope.
-pub fn preamble(methods: &[Ident]) -> TokenStream {
-    let fallbacks = methods.iter().map(builtin::fallback);
-    quote!(use ::windrow::__private::methods::*; #(#fallbacks)*)
+/// What a twin needs in scope, and the checks of how its names were resolved.
+pub fn preamble(lowering: &Lowering) -> TokenStream {
+    let fallbacks = lowering.methods.iter().map(builtin::fallback);
+    let checks = lowering.hygiene.checks();
+    quote!(use ::windrow::__private::methods::*; #(#fallbacks)* #checks)
 }
 
 /// The native code reports each lint already.

@@ -5,6 +5,7 @@ use crate::ir::Check;
 use crate::lang::element::Element;
 use crate::lang::fault::raise;
 use crate::lang::number::{Bits, Integer, Negatable, Number, Primitive};
+use crate::lang::steps::Iterable;
 use crate::seal::SEAL;
 
 macro_rules! binary {
@@ -67,7 +68,7 @@ pub fn cast<From: Primitive, To: Number>(value: From) -> To {
 /// `a * b + c` under `fast_math`: fused if the processor has FMA.
 #[inline(always)]
 pub fn product_add<T: Number>(has_fma: bool, a: T, b: T, c: T) -> T {
-    if has_fma { a.in_kernel_mul_add(b, c) } else { a.times(b, SEAL).plus(c, SEAL) }
+    if has_fma { a.__windrow_host_mul_add(b, c) } else { a.times(b, SEAL).plus(c, SEAL) }
 }
 
 /// `a * b - c`, fused as [`product_add`] is.
@@ -94,6 +95,12 @@ pub fn element<T: Element>(value: T) -> T {
     value
 }
 
+/// The length of the array that a `for` runs over. `.len()` could mean a device trait's method.
+#[inline(always)]
+pub fn array_len<A: Iterable>(_: A) -> usize {
+    A::LEN
+}
+
 /// Makes an index into local memory of a row-major position, for scans and reductions.
 #[inline(always)]
 pub fn linear(position: usize) -> Linear {
@@ -105,6 +112,22 @@ pub fn linear(position: usize) -> Linear {
 pub fn zero() -> Zero {
     Zero
 }
+
+/// `&T`, or `&mut T` if `MUTABLE`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot tell from how it is written that this receiver is a `{Self}`",
+    note = "write its type as `T`, `&T` or `&mut T`, without an alias"
+)]
+pub trait Reference<const MUTABLE: bool> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> Reference<false> for &T {}
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> Reference<true> for &mut T {}
+
+/// Demands that a method's receiver is the kind of reference that its twin took it for. Nothing coerces to fit it.
+#[inline(always)]
+pub fn confirm_reference<const MUTABLE: bool, R: Reference<MUTABLE>>(_: &R) {}
 
 /// Only `()`. It is a trait for the sake of its message.
 #[diagnostic::on_unimplemented(

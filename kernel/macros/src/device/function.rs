@@ -8,9 +8,10 @@ use syn::{
     Visibility,
 };
 
+use super::attributes;
 use crate::lower::{Lowering, into_block};
 use crate::native::{self, Native};
-use crate::tree::{Kind, Node, Reference, hidden};
+use crate::tree::{Kind, Node, Reference, hidden, spelling};
 use crate::{builtin, twin};
 
 /// Where a function is defined.
@@ -35,6 +36,11 @@ pub struct Function<'a> {
 fn type_of(input: &FnArg) -> &Type {
     let (FnArg::Receiver(syn::Receiver { ty, .. }) | FnArg::Typed(syn::PatType { ty, .. })) = input;
     ty
+}
+
+/// A slice of these handles, without their types.
+fn erased(handles: &[Ident]) -> TokenStream {
+    quote!(&[#(::windrow::__private::Val::erase(#handles)),*])
 }
 
 impl Function<'_> {
@@ -63,27 +69,32 @@ impl Function<'_> {
             (Some(body), Some(intrinsic)) => {
                 // Nothing checks the body against the operation, so these paths exist only inside Windrow.
                 let operation: TokenStream = intrinsic.parse_args()?;
+                let erased = erased(&names);
                 let traced = quote!({
                     let (#(#names,)*) = __arguments;
-                    ::windrow::trace::operators::intrinsic(::windrow::ir::Operation::#operation, &[#(#names.erase()),*])
+                    ::windrow::trace::operators::intrinsic(::windrow::ir::Operation::#operation, #erased)
                 });
                 (body.to_token_stream(), traced)
             }
             (Some(body), None) => self.bodies(body, &mut native_signature, &names)?,
         };
-        if self.builtin {
-            native_signature.ident = builtin::native_name(name);
-        }
+        native_signature.ident = self.native_name();
         let inline = self.body.map(|_| quote!(#[inline(always)]));
         let lints = native::allowed_lints();
         Ok((quote!(#(#attributes)* #inline #lints #visibility #native_signature #native_body), twin_body))
     }
 
+    /// The name under which the function itself is defined for the host.
+    pub fn native_name(&self) -> Ident {
+        let name = &self.signature.ident;
+        if self.builtin { builtin::native_method(name) } else { name.clone() }
+    }
+
     /// The attributes of each item that is added beside the function.
     pub fn hidden_attributes(&self) -> TokenStream {
-        let conditions = self.attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        let existence = attributes::existence(self.attributes);
         let lints = twin::allowed_lints();
-        quote!(#(#conditions)* #[doc(hidden)] #lints)
+        quote!(#existence #[doc(hidden)] #lints)
     }
 
     pub fn parameter_names(&self) -> Vec<Ident> {
@@ -95,11 +106,10 @@ impl Function<'_> {
         self.signature.inputs.iter().map(type_of).cloned().collect()
     }
 
-    /// The handle that the twin returns.
-    pub fn twin_output(&self) -> TokenStream {
+    pub fn output_type(&self) -> Type {
         match &self.signature.output {
-            ReturnType::Default => quote!(::windrow::__private::Val<()>),
-            ReturnType::Type(_, ty) => twin::handle(ty),
+            ReturnType::Default => syn::parse_quote!(()),
+            ReturnType::Type(_, ty) => (**ty).clone(),
         }
     }
 
@@ -116,10 +126,11 @@ impl Function<'_> {
     /// Lowers the body, and replaces each parameter pattern in `signature` by a name that the body takes apart.
     fn bodies(&self, body: &Block, signature: &mut Signature, names: &[Ident]) -> Result<(TokenStream, TokenStream)> {
         let mut lowering = Lowering::default();
-        let name = signature.ident.to_string();
+        let name = spelling(&signature.ident);
         lowering.function =
             Some(if matches!(self.home, Home::Module) { name.clone() } else { format!("Self::{name}") });
         let [call, exit] = ["call", "exit"].map(|name| hidden(name, Span::call_site()));
+        let twin = quote!(::windrow::__private::twin);
         let mut prelude = Vec::new();
         let mut parameters = Vec::new();
         for (input, argument) in signature.inputs.iter_mut().zip(names) {
@@ -144,20 +155,21 @@ impl Function<'_> {
             lowering.declare_variable(&bound, reference);
             let text = twin::display_name(&bound);
             let bound = twin::variable(&bound);
-            parameters.push(quote!(let #bound = #call.parameter(#text, #mutable, #argument);));
+            parameters.push(quote!(let #bound = #twin::Call::parameter(&#call, #text, #mutable, #argument);));
         }
         let body = into_block(prelude, lowering.block(body)?);
         let native = Native::default().print(&body);
         let traced = twin::returning(&body);
-        let preamble = twin::preamble(&lowering.methods);
+        let preamble = twin::preamble(&lowering);
         let builtin = self.builtin;
+        let erased = erased(names);
         let native = quote!({ #[allow(unused_imports)] use ::windrow::__private::methods::*; #native });
         let traced = quote!({
             #preamble
             let (#(#names,)*) = __arguments;
-            let #call = ::windrow::__private::twin::Call::new(|| {}, #name, #builtin, &[#(#names.erase()),*]);
-            if let Some(#exit) = #call.first_time() { #(#parameters)* #traced }
-            #call.finish()
+            let #call = #twin::Call::new(|| {}, #name, #builtin, #erased);
+            if let ::core::option::Option::Some(#exit) = #twin::Call::first_time(&#call) { #(#parameters)* #traced }
+            #twin::Call::finish(#call)
         });
         Ok((native, traced))
     }

@@ -7,7 +7,7 @@ use syn::{Expr, Ident, Result, UnOp};
 
 use super::{Binding, Capture, Lowering, NO_ENUMS, into_block, query, refuse};
 use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised};
+use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised, is_named, spelling};
 
 impl Lowering {
     /// Lowers a path, or a field path, whose root the kernel does not define.
@@ -23,7 +23,7 @@ impl Lowering {
             return Ok(None);
         }
         let span = expr.span();
-        if path.path.is_ident("None") {
+        if is_named(&path.path, "None") {
             return refuse(expr, NO_ENUMS);
         }
         let is_constant = path.qself.is_some() || path.path.get_ident().is_none_or(is_capitalised);
@@ -35,12 +35,18 @@ impl Lowering {
 
     /// Evaluates `expr` at record time.
     pub(super) fn capture(&mut self, expr: &Expr, own_indexed: bool) -> Node {
-        let text = expr.to_token_stream().to_string();
+        let text = path_spelling(expr);
         let span = expr.span();
         let group_scope = self.group_scope;
         let captures = self.captures.get_or_insert_default();
-        let known =
-            captures.iter().position(|c| c.group_scope == group_scope && c.path.to_token_stream().to_string() == text);
+        let known = captures.iter().position(|capture| {
+            let is_alike = capture.group_scope == group_scope && path_spelling(&capture.path) == text;
+            is_alike
+                && match (captured_variable(&capture.path), captured_variable(expr)) {
+                    (Some(known), Some(used)) => self.hygiene.same_capture(known, used),
+                    _ => true,
+                }
+        });
         let position = known.unwrap_or_else(|| {
             let name = hidden(&format!("capture{}", captures.len()), span);
             captures.push(Capture { path: expr.clone(), name, own_indexed: false, assigned: false, group_scope });
@@ -88,7 +94,7 @@ impl Lowering {
     }
 
     /// The token for an index that is exactly the id of the running item or group.
-    fn token(&self, index: &Expr) -> Option<Node> {
+    fn token(&mut self, index: &Expr) -> Option<Node> {
         let (item, is_group) = match (unwrapped(index), self.binding(index)) {
             (_, Some(Binding::Id { item, is_group })) => (item, is_group),
             (Expr::Array(axes), _) => {
@@ -107,6 +113,19 @@ impl Lowering {
         };
         (is_group == self.group_scope).then(|| query(&item, if is_group { "own_group" } else { "own" }, index.span()))
     }
+}
+
+/// The variable that a capture starts from, unless that is an item, which hygiene does not touch.
+fn captured_variable(path: &Expr) -> Option<&Ident> {
+    match root_of(path).0 {
+        Expr::MethodCall(size) => captured_variable(&size.receiver),
+        Expr::Path(root) => root.path.get_ident().filter(|name| !is_capitalised(name)),
+        _ => None,
+    }
+}
+
+fn path_spelling(path: &Expr) -> String {
+    path.to_token_stream().to_string().replace("r#", "")
 }
 
 /// In `t[t[0]] = 1` the index would find `t` borrowed already, so such indices are evaluated ahead of `node`.
@@ -152,7 +171,7 @@ fn root_of(mut place: &Expr) -> (&Expr, Vec<&Expr>) {
 fn indexes_itself(place: &Expr) -> bool {
     fn mentions(tokens: TokenStream, name: &Ident) -> bool {
         tokens.into_iter().any(|token| match token {
-            TokenTree::Ident(ident) => ident == *name,
+            TokenTree::Ident(ident) => spelling(&ident) == spelling(name),
             TokenTree::Group(group) => mentions(group.stream(), name),
             _ => false,
         })
