@@ -2,9 +2,10 @@
 
 use crate::host::argument::{Anywhere, Argument, Shared, Value};
 use crate::host::atomic::AtomicCell;
-use crate::lang::accessor::{Atomic, Chunks, Read, Scatter, Usage, Write};
+use crate::lang::accessor::{Atomic, Chunks, Read, Scatter, Slot, Token, Usage, Write};
 use crate::lang::atomic::AtomicElement;
 use crate::lang::element::Element;
+use crate::seal::{SEAL, Seal};
 
 /// Code that each work-item runs. `OWN` says that it indexes the capture with the item's own id.
 #[derive(Debug)]
@@ -54,6 +55,40 @@ impl<T> Assignable for Chunks<T> {}
 #[inline]
 pub fn assignable<T: Assignable + ?Sized>(value: &T) -> &T {
     value
+}
+
+/// An accessor that a kernel can assign through, and that a macro and its caller may both name.
+#[diagnostic::on_unimplemented(message = "a macro also uses this name, for a write accessor: rename one")]
+pub trait SameAccessor<Other>: Copy {
+    /// This accessor if the other is the same, and else one that recording refuses.
+    fn if_same(self, other: Other, _: Seal) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Token> SameAccessor<A> for A {
+    fn if_same(self, other: A, _: Seal) -> A {
+        // SAFETY: no command group accepts such a slot.
+        if self.slot() == other.slot() {
+            self
+        } else {
+            unsafe { A::new(Slot { group: Slot::AMBIGUOUS, ..self.slot() }) }
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> SameAccessor<Self> for Chunks<T> {
+    fn if_same(self, other: Self, seal: Seal) -> Self {
+        let unlike = Slot { group: Slot::AMBIGUOUS, ..other.whole.slot() };
+        // SAFETY: as above.
+        let other = if self.chunk_len == other.chunk_len { other.whole } else { unsafe { Write::new(unlike) } };
+        Self { whole: self.whole.if_same(other, seal), ..self }
+    }
+}
+
+/// Checks that two uses of one spelling, from different macros, mean one accessor.
+pub fn same_accessor<A: SameAccessor<B>, B: Copy>(one: &A, other: &B) -> A {
+    one.if_same(*other, SEAL)
 }
 
 macro_rules! captures {

@@ -1,6 +1,6 @@
 //! What the macros' output names. Code that names it by hand is outside Windrow's promises, those of safety included.
 
-pub use crate::capture::{GroupScope, ItemScope, SingleScope, assignable, capture};
+pub use crate::capture::{GroupScope, ItemScope, SingleScope, assignable, capture, same_accessor};
 pub use crate::host::group::Phases;
 pub use crate::host::item::Item;
 pub use crate::host::operators as native;

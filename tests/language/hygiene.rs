@@ -116,3 +116,35 @@ fn a_procedural_macro_may_name_the_id_for_its_caller() {
     use windrow_test_generator::with_id;
     assert_eq!(stored(|h, y| h.parallel_for(1, (), with_id!(y[i] = 5 + i as u32))), 5);
 }
+
+#[test]
+fn a_local_macro_and_its_caller_can_name_one_write_accessor() {
+    let doubled = stored(|h, y| {
+        macro_rules! update {
+            ($i:ident, $value:expr) => {
+                kernel!(|$i| {
+                    y[$i] = 21;
+                    y[$i] = $value;
+                })
+            };
+        }
+        h.parallel_for(1, (), update!(i, 2 * y[i]))
+    });
+    assert_eq!(doubled, 42);
+}
+
+#[test]
+fn two_write_accessors_of_one_spelling_are_not_taken_for_one() {
+    macro_rules! store {
+        ($h:ident, $to:expr, $i:ident, $value:expr) => {{
+            let y = $h.write($to);
+            $h.parallel_for(1, (), kernel!(|$i| y[$i] = $value))
+        }};
+    }
+    let [to, from] = [(); 2].map(|()| Buffer::<u32>::zeros(1));
+    let refused = run(&queue(), |mut h| {
+        let y = h.write(&from);
+        store!(h, &to, i, y[i])
+    });
+    assert!(refused.unwrap_err().to_string().contains("rename one"));
+}

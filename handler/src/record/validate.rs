@@ -4,7 +4,7 @@ use std::fmt;
 
 use windrow::extents::saturating_product;
 use windrow::ir::Program;
-use windrow::lang::accessor::{Claim, Usage};
+use windrow::lang::accessor::{Claim, Slot, Usage};
 use windrow::lang::space::Space;
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::memory::access::{Access, Mode};
@@ -83,6 +83,9 @@ impl fmt::Display for NamedClaim {
 pub fn check_claims(claims: &[NamedClaim], group: u64, accesses: &[Access], items: usize) -> Result<(), Error> {
     let conflict = |message: String| Err(error(ErrorKind::AccessConflict, message));
     for named @ NamedClaim { claim, .. } in claims {
+        if claim.slot.group == Slot::AMBIGUOUS {
+            return conflict(format!("a macro and its caller each have a write accessor {named}: rename one"));
+        }
         let Some(access) = accesses.get(claim.slot.index).filter(|_| claim.slot.group == group) else {
             return conflict(format!("{named} belongs to another command group: make it from this group's handler"));
         };
@@ -133,7 +136,6 @@ mod tests {
     use std::any::TypeId;
     use std::ops::Range;
 
-    use windrow::lang::accessor::Slot;
     use windrow_dag::tracking::tracked::Tracked;
 
     use super::*;

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprClosure, Ident, Pat, Result, Token};
 
 use crate::desugar::unwrapped;
-use crate::lower::{Capture, Lowering, into_block, list};
+use crate::lower::{Capture, Lowering, ambiguous_writes, into_block, list};
 use crate::native::{self, Native};
 use crate::tree::{Kind, Node, generated, hidden};
 use crate::twin;
@@ -30,7 +30,7 @@ fn parse(input: ParseStream) -> Result<(bool, ExprClosure)> {
 
 /// The three lists that describe some captures: their values, the pattern that binds them, and their names.
 fn lists(captures: &[&Capture], single: bool) -> (TokenStream, TokenStream, Vec<String>) {
-    let values = list(captures.iter().map(|Capture { path, own_indexed, assigned, group_scope, .. }| {
+    let values = list(captures.iter().map(|Capture { path, own_indexed, assigned, group_scope, aliases, .. }| {
         let scope = match (single, group_scope) {
             (true, _) => quote!(SingleScope),
             (_, true) => quote!(GroupScope),
@@ -38,6 +38,9 @@ fn lists(captures: &[&Capture], single: bool) -> (TokenStream, TokenStream, Vec<
         };
         let at = generated(path.span());
         let mut value = quote_spanned!(at=> &#path);
+        for alias in aliases {
+            value = quote_spanned!(generated(alias.span())=> &::windrow::__private::same_accessor(#value, &#alias));
+        }
         if *assigned {
             value = quote_spanned!(at=> ::windrow::__private::assignable(#value));
         }
@@ -49,7 +52,12 @@ fn lists(captures: &[&Capture], single: bool) -> (TokenStream, TokenStream, Vec<
 
 pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
     let (fast_math, closure) = parse.parse2(input)?;
+    expand_closure(&closure, fast_math, grouped, Vec::new())
+}
+
+fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written: Vec<String>) -> Result<TokenStream> {
     let mut lowering = Lowering::default();
+    lowering.written = written;
     lowering.captures = Some(Vec::new());
     lowering.fast_math = fast_math;
     lowering.group_scope = grouped;
@@ -59,7 +67,7 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
     let single = closure.inputs.is_empty();
     let prelude = match parameters.next() {
         Some(id) => lowering.declare_id(id, &item, grouped)?,
-        None if grouped => return Err(Error::new_spanned(&closure, "name the group: `group_kernel!(|g| ..)`")),
+        None if grouped => return Err(Error::new_spanned(closure, "name the group: `group_kernel!(|g| ..)`")),
         None => Vec::new(),
     };
     let reducers: Vec<_> = parameters.collect();
@@ -77,6 +85,10 @@ pub fn expand(input: TokenStream, grouped: bool) -> Result<TokenStream> {
     let body = into_block(prelude, body);
 
     let captures = lowering.captures.take().unwrap_or_default();
+    let ambiguous = ambiguous_writes(&captures);
+    if lowering.written.is_empty() && !ambiguous.is_empty() {
+        return expand_closure(closure, fast_math, grouped, ambiguous);
+    }
     let (of_group, of_item): (Vec<_>, Vec<_>) = captures.iter().partition(|capture| capture.group_scope);
     let (item_values, item_views, item_names) = lists(&of_item, single);
     let (group_values, group_views, group_names) = lists(&of_group, single);

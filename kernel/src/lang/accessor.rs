@@ -21,6 +21,11 @@ pub struct Slot {
     pub shape: [usize; 3],
 }
 
+impl Slot {
+    /// The group of an accessor whose name may have meant another, which no command group has.
+    pub const AMBIGUOUS: u64 = u64::MAX;
+}
+
 /// How a command uses an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {

@@ -12,6 +12,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Lifetime, Pat, Result, Stmt};
 
 use self::hygiene::Hygiene;
+pub use self::places::ambiguous_writes;
 use crate::desugar::{self, unwrapped};
 use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
 
@@ -43,6 +44,8 @@ pub struct Capture {
     pub assigned: bool,
     /// Whether a group kernel uses it outside its phases.
     pub group_scope: bool,
+    /// The same spelling as other macros wrote it, where that is taken to mean this write accessor too.
+    pub aliases: Vec<Expr>,
 }
 
 struct Label {
@@ -57,6 +60,8 @@ struct Label {
 pub struct Lowering {
     /// `None` in a device function, which captures nothing.
     pub captures: Option<Vec<Capture>>,
+    /// The spellings of the write accessors, if an earlier pass has found them.
+    pub written: Vec<String>,
     pub fast_math: bool,
     pub group_scope: bool,
     /// The device function being lowered, which may not call itself.

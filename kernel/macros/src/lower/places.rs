@@ -47,9 +47,26 @@ impl Lowering {
                     _ => true,
                 }
         });
+        // One accessor must be one capture, and nothing shows whether a macro's `y` is its caller's.
+        let is_written = |capture: &Capture| {
+            capture.own_indexed && capture.group_scope == group_scope && path_spelling(&capture.path) == text
+        };
+        let known = known.or_else(|| {
+            let position =
+                captures.iter().position(is_written).filter(|_| own_indexed && self.written.contains(&text))?;
+            captures[position].aliases.push(expr.clone());
+            Some(position)
+        });
         let position = known.unwrap_or_else(|| {
             let name = hidden(&format!("capture{}", captures.len()), span);
-            captures.push(Capture { path: expr.clone(), name, own_indexed: false, assigned: false, group_scope });
+            captures.push(Capture {
+                path: expr.clone(),
+                name,
+                own_indexed: false,
+                assigned: false,
+                group_scope,
+                aliases: Vec::new(),
+            });
             captures.len() - 1
         });
         captures[position].own_indexed |= own_indexed;
@@ -113,6 +130,13 @@ impl Lowering {
         };
         (is_group == self.group_scope).then(|| query(&item, if is_group { "own_group" } else { "own" }, index.span()))
     }
+}
+
+/// The spellings that name a write accessor, and also another capture that is indexed as one would be.
+pub fn ambiguous_writes(captures: &[Capture]) -> Vec<String> {
+    let own_indexed = Vec::from_iter(captures.iter().filter(|c| c.own_indexed).map(|c| path_spelling(&c.path)));
+    let written = captures.iter().filter(|capture| capture.assigned).map(|capture| path_spelling(&capture.path));
+    written.filter(|name| own_indexed.iter().filter(|other| *other == name).count() > 1).collect()
 }
 
 /// The variable that a capture starts from, unless that is an item, which hygiene does not touch.
