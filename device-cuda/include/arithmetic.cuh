@@ -30,7 +30,12 @@ template <class T, u64 N> struct Array {
 
 template <class T, u64 N> INLINE Array<T, N> repeat(T value) {
   Array<T, N> array;
-  for (u64 k = 0; k < N; k++) array[k] = value;
+  // Unrolled, a few thousand elements take the compiler minutes.
+  if constexpr (N <= 256) {
+    for (u64 k = 0; k < N; k++) array[k] = value;
+  } else {
+    ROLLED for (u64 k = 0; k < N; k++) array[k] = value;
+  }
   return array;
 }
 

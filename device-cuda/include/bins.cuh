@@ -27,12 +27,17 @@ template <class R> struct OperatorCells {
     } else if constexpr (!LOCKS) {
       atomic_update(cell, [&](Cell old) { return R::join(launch, old, value); });
     } else {
-      for (u32 pause = 32; atomicCAS(lock, 0, 1) != 0; pause = lesser(2 * pause, 4096u)) __nanosleep(pause);
-      __threadfence();
-      *cell = R::join(launch, *cell, value);
-      __threadfence();
-      atomicExch(lock, 0);
+      add_locked(launch, cell, lock, value);
     }
+  }
+
+  // The lock costs far more than a call, and a copy for each item of a thread would take long to compile.
+  static __noinline__ void add_locked(const Launch &launch, Cell *cell, u32 *lock, Cell value) {
+    for (u32 pause = 32; atomicCAS(lock, 0, 1) != 0; pause = lesser(2 * pause, 4096u)) __nanosleep(pause);
+    __threadfence();
+    *cell = R::join(launch, *cell, value);
+    __threadfence();
+    atomicExch(lock, 0);
   }
 
   // Adds many values at once. `gather(part, join)` joins `part` of each, and the result counts where `cell` is given.

@@ -24,11 +24,11 @@ const SHARED_BYTES: usize = 48 << 10;
 /// More would leave room for too few blocks.
 const SHARED_BIN_BYTES: usize = 32 << 10;
 
-/// The most units of a block, where reductions round in any order: beside one result, and into bins.
-const UNITS_FOR_FREE: usize = 32;
-const UNITS_FOR_BINS: usize = 4;
-/// Bins that round get a replica for each run of this length, as far as the other two limits allow.
-const RUN: usize = 64;
+/// The longest run of a thread's accumulator that rounds in any order: in joins for one result, and in items for bins.
+const FREE_RUN: usize = 128;
+const BIN_RUN: usize = 256;
+/// Bins that round get a replica for each run of this many joins, as far as the other two limits allow.
+const REPLICA_RUN: usize = 64;
 const MAX_REPLICAS: usize = 1024;
 const REPLICA_BYTES: usize = 16 << 20;
 
@@ -62,7 +62,7 @@ pub fn plan(
         let target = planner.set_up(k, placement, buffer, followed, &mut main);
         planner.plan.targets.push(target);
     }
-    main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?).max(planner.least_blocks(main.grid.units));
+    main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?).max(planner.least_blocks(&main.grid));
     main.free = planner.meeting(main.blocks, layout.free_size);
     planner.plan.launches.push(main);
     for (k, placement) in placements.iter().enumerate() {
@@ -99,7 +99,7 @@ fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
         copies => grid.units * copies.div_ceil(32),
     };
     let affordable = REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
-    (joins_per_bin / RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
+    (joins_per_bin / REPLICA_RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
 }
 
 impl Planner<'_> {
@@ -165,10 +165,13 @@ impl Planner<'_> {
     }
 
     /// A thread's or a block's accumulators take all of its units in a row.
-    fn least_blocks(&self, units: usize) -> usize {
-        let for_role =
-            |role, most| if self.layout.has_short_runs(self.program, role) { units.div_ceil(most) } else { 0 };
-        for_role(Role::Free, UNITS_FOR_FREE).max(for_role(Role::Bins, UNITS_FOR_BINS)).min(i32::MAX as usize)
+    fn least_blocks(&self, grid: &Grid) -> usize {
+        let Tile { width, rows, .. } = self.layout.tile;
+        // The items that a thread takes at once gather by themselves first.
+        let runs = [(Role::Free, FREE_RUN * width * rows), (Role::Bins, BIN_RUN)];
+        let rounding = runs.into_iter().filter(|(role, _)| self.layout.has_short_runs(self.program, *role));
+        let blocks = rounding.map(|(_, items)| grid.count / (items * THREADS)).max().unwrap_or(0);
+        blocks.min(grid.units).min(i32::MAX as usize)
     }
 
     /// Gives a reduction the memory that the main launch needs, and clears that first.

@@ -192,7 +192,8 @@ fn wide_bins_get_locks_and_exact_ones_their_words() {
         )
     });
     assert_eq!(passes(&plan), [Pass::Clear, Pass::Flat, Pass::StoreBins, Pass::StoreExact]);
-    assert!(plan.regions.contains(&Region::Zeroed(4 * 100)) && plan.regions.contains(&Region::Zeroed(88 * 50)));
+    assert_eq!(bytes(&plan, plan.targets[0].locks), 4 * 100 * plan.targets[0].replicas);
+    assert!(plan.regions.contains(&Region::Zeroed(88 * 50)));
     let [wide, exact] = plan.targets[..] else { panic!("{plan:?}") };
     assert!(wide.shared_offset + 28 * 100 * wide.copies <= exact.shared_offset, "the copies overlap");
 }

@@ -37,7 +37,13 @@ fn wait_for_later(most: usize) {
     let pool = pool(most);
     let (release, released) = mpsc::channel();
     let (ended, has_ended) = mpsc::channel();
-    pool.spawn(QueueId(1), Box::new(move |_| ended.send(released.recv().unwrap()).unwrap()));
+    let (started, has_started) = mpsc::channel();
+    let first = move |_| {
+        started.send(()).unwrap();
+        ended.send(released.recv().unwrap()).unwrap();
+    };
+    pool.spawn(QueueId(1), Box::new(first));
+    has_started.recv().unwrap();
     pool.spawn(QueueId(1), Box::new(move |thread| release.send(thread.is_ok()).unwrap()));
     assert_eq!(has_ended.recv(), Ok(most == 2));
 }
