@@ -9,6 +9,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use common::{contents, run};
+use windrow::cuda::cust::launch;
 use windrow::cuda::cust::memory::DeviceBuffer;
 use windrow::cuda::cust::sys::{CUresult, cuLaunchKernel, cuMemsetD32Async};
 use windrow::cuda::{cust, enqueue, import, import_buffer, native_command};
@@ -192,7 +193,7 @@ fn what_a_closure_captured_lives_until_its_work_has_finished() {
             enqueue(h, move |cuda| {
                 let stream = cuda.cust_stream()?;
                 // SAFETY: the kernel has no parameters, and touches no memory.
-                unsafe { cust::launch!(captured.spin<<<1, 1, 0, stream>>>())? };
+                unsafe { launch!(captured.spin<<<1, 1, 0, stream>>>())? };
                 ran.send(Arc::strong_count(&captured))?;
                 if fails { Err("refused".into()) } else { Ok(()) }
             })
