@@ -4,11 +4,10 @@
 pub use windrow_device_cuda::{NativeContext, cust, enqueue, import, import_buffer, native_command};
 use windrow_handler::CommandGroup;
 use windrow_handler::internal::command_of;
-use windrow_kernel::ir::Form;
 
 /// The CUDA C++ of each kernel of a group, with your variable names. It needs neither a GPU nor the `cuda` feature.
 ///
-/// The text is for reading, and changes between releases. A `host_kernel!` has none.
+/// It is that of the form which would run. The text is for reading, and changes between releases. A `host_kernel!` has none.
 ///
 /// ```
 /// # use windrow::prelude::*;
@@ -24,9 +23,6 @@ use windrow_kernel::ir::Form;
 /// # Ok::<(), windrow::Error>(())
 /// ```
 pub fn source<T>(group: &CommandGroup<T>) -> Vec<String> {
-    let programs = command_of(group).work.kernels().map(|kernel| kernel.program());
-    programs
-        .filter(|program| !program.host_only)
-        .map(|program| windrow_device_cuda::source(program, Form::Checked))
-        .collect()
+    let jobs = command_of(group).work.kernels().filter(|job| !job.program().host_only);
+    jobs.map(|job| windrow_device_cuda::source(job.program(), windrow_device_cuda::form_of(job))).collect()
 }

@@ -5,19 +5,21 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use windrow_dag::backend::{Accelerator, Backend};
+use windrow_dag::backend::{Accelerator, Backend, Treatment};
 use windrow_dag::device::{DeviceId, DeviceKind};
 use windrow_dag::error::Error;
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
+use windrow_dag::job::Job;
 use windrow_dag::work::Work;
 use windrow_kernel::ir::{Form, Program, ProgramId};
+use windrow_kernel::lang::space::Space;
 
 pub(crate) struct Dumping {
     inner: Arc<dyn Backend>,
     folder: PathBuf,
-    saved: Mutex<HashSet<ProgramId>>,
+    saved: Mutex<HashSet<(ProgramId, Form)>>,
 }
 
 impl Dumping {
@@ -59,9 +61,10 @@ impl Backend for Dumping {
 
     fn admit(&self, work: &Work) -> Result<(), Error> {
         self.inner.admit(work)?;
-        for program in work.kernels().map(|job| job.program()).filter(|program| !program.host_only) {
-            if self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert(program.id()) {
-                Form::ALL.into_iter().for_each(|form| self.save(program, form));
+        for job in work.kernels().filter(|job| !job.program().host_only) {
+            let form = windrow_device_cuda::form_of(job);
+            if self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert((job.program().id(), form)) {
+                self.save(job.program(), form);
             }
         }
         Ok(())
@@ -75,7 +78,11 @@ impl Backend for Dumping {
         self.inner.assist(node, patience);
     }
 
-    fn prepare(&self, program: &'static Program) -> Result<(), Error> {
-        self.inner.prepare(program)
+    fn treatment(&self, job: &dyn Job) -> Treatment {
+        self.inner.treatment(job)
+    }
+
+    fn prepare(&self, program: &'static Program, space: &Space) -> Result<(), Error> {
+        self.inner.prepare(program, space)
     }
 }

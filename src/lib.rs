@@ -3,12 +3,14 @@
 pub mod cuda;
 mod device;
 mod dump;
+mod explanation;
 #[cfg(feature = "mpi")]
 pub mod mpi;
 mod queue;
 mod queue_builder;
 
 pub use device::Device;
+pub use explanation::{CheckReason, Explanation, KeptCheck};
 pub use queue::Queue;
 pub use queue_builder::QueueBuilder;
 pub use windrow_dag::device::DeviceKind;

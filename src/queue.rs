@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use windrow_dag::backend::{AsBackend, Backend};
 use windrow_dag::error::{Error, RecordError};
+use windrow_dag::job::Job;
 use windrow_handler::internal::{command_of, new_handler, settled_later};
 use windrow_handler::{Buffer, CommandGroup, Event, Handler};
 use windrow_kernel::seal::{SEAL, Seal};
@@ -13,6 +14,7 @@ use windrow_queue::{Options, Submitter, Timeline};
 use windrow_reduction::Reductions;
 
 use crate::device::Device;
+use crate::explanation::Explanation;
 
 /// Takes command groups for one device, and runs each once its dependencies allow.
 ///
@@ -145,7 +147,8 @@ impl Queue {
 
     /// Compiles the kernels that `record` records, so that their first use is quick, and runs nothing.
     ///
-    /// Captured values and lengths play no part, so empty buffers will do. The event gives the compiler's verdict.
+    /// Captured values and lengths play no part, so empty buffers will do. A group kernel is compiled for the local size
+    /// that you give. The event gives the compiler's verdict.
     ///
     /// ```
     /// # use windrow::prelude::*;
@@ -171,9 +174,44 @@ impl Queue {
     ) -> Result<Event, Error> {
         let group = record(new_handler())?;
         self.submitter.admit(&group)?;
-        let programs = Vec::from_iter(command_of(&group).work.kernels().map(|kernel| kernel.program()));
+        let kernels = Vec::from_iter(command_of(&group).work.kernels().map(|job| (job.program(), *job.space())));
         let backend = self.submitter.backend().clone();
-        Ok(settled_later(move || programs.into_iter().try_for_each(|program| backend.prepare(program))))
+        Ok(settled_later(move || kernels.iter().try_for_each(|(program, space)| backend.prepare(program, space))))
+    }
+
+    /// Says what would become of each kernel that `record` records, on this queue's device, and runs nothing.
+    ///
+    /// The answer depends on the range, the buffers' shapes and the captured integers, so give the real ones. It does not
+    /// depend on what the buffers hold.
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// # let queue = Queue::new(Device::best()?);
+    /// use windrow::CheckReason;
+    ///
+    /// let (x, order, y) = (Buffer::<f32>::zeros(10_001), Buffer::<usize>::zeros(10_000), Buffer::<f32>::zeros(10_000));
+    /// let explanations = queue.explain(|mut h| {
+    ///     let (x, order, y) = (h.read(&x), h.read(&order), h.write(&y));
+    ///     h.parallel_for(y.len(), (), kernel!(|i| y[i] = x[i + 1] - x[order[i]]))
+    /// })?;
+    /// println!("{}", explanations[0]);
+    ///
+    /// let from_data = explanations[0].kept_checks().iter().filter(|check| check.reason() == CheckReason::Data);
+    /// assert_eq!(from_data.count(), 1);
+    /// # Ok::<(), windrow::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The closure's error, or why the group was refused.
+    #[track_caller]
+    pub fn explain<T>(
+        &self,
+        record: impl FnOnce(Handler) -> Result<CommandGroup<T>, RecordError>,
+    ) -> Result<Vec<Explanation>, Error> {
+        let group = record(new_handler())?;
+        self.submitter.admit(&group)?;
+        let explain = |job: &dyn Job| Explanation::new(job.program(), self.submitter.backend().treatment(job));
+        Ok(command_of(&group).work.kernels().map(explain).collect())
     }
 
     /// Submits a kernel that needs no accessors, such as one that only reduces. See [`Handler::parallel_for`].

@@ -5,22 +5,22 @@ use std::time::{Duration, Instant};
 
 use super::Result;
 use super::reference::Want;
-use super::timing::Contestant;
+use super::timing::Borrowing;
 
 /// A contestant, and its time in each round so far, or why it dropped out.
-pub struct Entry {
+pub struct Entry<'a> {
     pub name: String,
     pub times: Result<Vec<f64>>,
     is_windrow: bool,
-    contestant: Option<Contestant>,
+    contestant: Option<Borrowing<'a>>,
 }
 
-impl Entry {
-    pub fn windrow(name: impl ToString, contestant: Result<Contestant>) -> Self {
+impl<'a> Entry<'a> {
+    pub fn windrow(name: impl ToString, contestant: Result<Borrowing<'a>>) -> Self {
         Self { is_windrow: true, ..Self::peer(name, contestant) }
     }
 
-    pub fn peer(name: impl ToString, contestant: Result<Contestant>) -> Self {
+    pub fn peer(name: impl ToString, contestant: Result<Borrowing<'a>>) -> Self {
         let (contestant, times) = match contestant {
             Ok(contestant) => (Some(contestant), Ok(Vec::new())),
             Err(cause) => (None, Err(cause)),
@@ -53,7 +53,7 @@ impl Contest {
         entries.iter_mut().for_each(|entry| entry.contestant = None);
     }
 
-    fn checked_turn(&self, contestant: &mut Contestant, wants: &[Want], is_windrow: bool) -> Result<f64> {
+    fn checked_turn(&self, contestant: &mut Borrowing<'_>, wants: &[Want], is_windrow: bool) -> Result<f64> {
         let turn = contestant(self.turn)?;
         if self.shares_cores {
             wait_until_idle(turn.process);

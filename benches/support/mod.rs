@@ -1,4 +1,4 @@
-//! What the `host` and `cuda` benchmarks share.
+//! What the `host`, `cuda` and `everyday` benchmarks share.
 //!
 //! Windrow and the peers of a case take turns, round after round. In its turn a contestant warms up, repeats the case
 //! for a fixed time, and gives its median time and its last result, which is checked against an independent reference.
@@ -13,7 +13,7 @@ pub mod reference;
 pub mod report;
 pub mod timing;
 
-pub type Result<T> = std::result::Result<T, windrow::BoxError>;
+pub type Result<T = ()> = std::result::Result<T, windrow::BoxError>;
 
 /// Reports a failure of the whole run, and gives the exit code for whether every case ran and was right.
 pub fn exit_code(all_right: Result<bool>) -> std::process::ExitCode {

@@ -19,6 +19,13 @@ pub struct Report {
     pub all_right: bool,
 }
 
+/// What one run does, and the memory's speed if that is its limit.
+struct Load {
+    bytes: usize,
+    commands: f64,
+    bandwidth: Option<f64>,
+}
+
 pub fn time(ns: f64) -> String {
     match ns {
         ..1e3 => format!("{ns:.0} ns"),
@@ -78,19 +85,36 @@ impl Report {
 
     /// Reports a contest whose first entry is Windrow.
     pub fn row(&mut self, case: &Case, n: usize, entries: &[Entry]) -> Result<()> {
-        let name = case.name;
-        let bytes = case.item_bytes * n;
         let commands = if matches!(case.sizes, Sizes::Commands(_)) { n as f64 } else { 1.0 };
+        let bandwidth = self.bandwidth.filter(|_| case.is_large(n));
+        self.lines(case.name, n, entries, Load { bytes: case.item_bytes * n, commands, bandwidth }).map(drop)
+    }
+
+    /// The same for a case whose bytes say little. It gives each peer's ratio.
+    #[allow(dead_code, reason = "not every benchmark has such cases")]
+    pub fn plain_row(&mut self, name: &str, n: usize, entries: &[Entry]) -> Result<Vec<f64>> {
+        self.lines(name, n, entries, Load { bytes: 0, commands: 1.0, bandwidth: None })
+    }
+
+    fn lines(
+        &mut self,
+        name: &str,
+        n: usize,
+        entries: &[Entry],
+        Load { bytes, commands, bandwidth }: Load,
+    ) -> Result<Vec<f64>> {
+        let mut ratios = Vec::new();
         let ns = |times: &[f64]| median(times.to_vec()) / commands;
         let ours = self.times_of(name, n, &entries[0]);
         let speed = ours.filter(|_| bytes > 0).map(|times| bytes as f64 / ns(times));
-        let share = speed.zip(self.bandwidth).filter(|_| case.is_large(n));
+        let share = speed.zip(bandwidth);
         let share = share.map(|(speed, most)| format!("{:.0}%", 100.0 * speed / most)).unwrap_or_default();
         let speed = speed.map(|speed| format!("{speed:.1}")).unwrap_or_default();
         let our_time = ours.map(|times| time(ns(times))).unwrap_or_default();
         for peer in &entries[1..] {
             let Some(theirs) = self.times_of(name, n, peer) else { continue };
             let ratio = ours.map(|ours| median(theirs.iter().zip(ours).map(|(theirs, ours)| theirs / ours).collect()));
+            ratios.extend(ratio);
             let ratio = ratio.map(|ratio| format!("{ratio:.3}")).unwrap_or_default();
             self.table_line([name, &size(n), &our_time, &speed, &share, &peer.name, &time(ns(theirs)), &ratio]);
             let Some(ours) = ours else { continue };
@@ -105,6 +129,6 @@ impl Report {
         if ours.is_some() && entries[1..].iter().all(|peer| peer.times.is_err()) {
             self.table_line([name, &size(n), &our_time, &speed, &share, "", "", ""]);
         }
-        Ok(())
+        Ok(ratios)
     }
 }

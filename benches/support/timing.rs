@@ -15,7 +15,9 @@ pub struct Turn {
 }
 
 /// Takes a turn of about this length.
-pub type Contestant = Box<dyn FnMut(Duration) -> Result<Turn>>;
+pub type Borrowing<'a> = Box<dyn FnMut(Duration) -> Result<Turn> + 'a>;
+/// The same, for one that owns its data.
+pub type Contestant = Borrowing<'static>;
 
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
@@ -24,10 +26,10 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 
 /// Times `run`, which is told which window of its input to use. The last run uses window 0, and `result` turns its
 /// output into the values to check.
-pub fn contestant<T>(
-    mut run: impl FnMut(usize) -> Result<T> + 'static,
-    result: impl FnMut(T) -> Result<Vec<f64>> + 'static,
-) -> Contestant {
+pub fn contestant<'a, T>(
+    mut run: impl FnMut(usize) -> Result<T> + 'a,
+    result: impl FnMut(T) -> Result<Vec<f64>> + 'a,
+) -> Borrowing<'a> {
     let timed = move |window| {
         let start = Instant::now();
         let output = black_box(run(window)?);
@@ -37,10 +39,10 @@ pub fn contestant<T>(
 }
 
 /// Like [`contestant`], for a `run` that times only a part of itself.
-pub fn self_timed<T>(
-    mut run: impl FnMut(usize) -> Result<(Duration, T)> + 'static,
-    mut result: impl FnMut(T) -> Result<Vec<f64>> + 'static,
-) -> Contestant {
+pub fn self_timed<'a, T>(
+    mut run: impl FnMut(usize) -> Result<(Duration, T)> + 'a,
+    mut result: impl FnMut(T) -> Result<Vec<f64>> + 'a,
+) -> Borrowing<'a> {
     Box::new(move |budget| {
         let start = Instant::now();
         let mut window = 0;

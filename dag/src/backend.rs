@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use windrow_kernel::analysis::Unmet;
 use windrow_kernel::ir::Program;
+use windrow_kernel::lang::space::Space;
 use windrow_kernel::seal::Seal;
 
 use crate::device::{DeviceId, DeviceKind, QueueId};
@@ -11,8 +13,29 @@ use crate::error::{Error, ErrorKind, error};
 use crate::graph::node::Node;
 use crate::graph::progress::Patience;
 use crate::graph::task::Task;
+use crate::job::Job;
 use crate::memory::storage::Storage;
 use crate::work::Work;
+
+/// How a device runs one job.
+#[derive(Debug)]
+pub struct Treatment {
+    /// How the items are shared out, in words.
+    pub mapping: String,
+    /// By position in `Program::checks`: whether the form that runs lacks it.
+    pub omitted: Vec<bool>,
+    /// Why that is the checked form, if it is.
+    pub fallback: Option<Fallback>,
+}
+
+/// Why a job runs a kernel's checked form.
+#[derive(Clone, Copy, Debug)]
+pub enum Fallback {
+    /// It does not meet the proof's condition.
+    Unmet(Unmet),
+    /// A clause that can follow "because".
+    Other(&'static str),
+}
 
 /// One device.
 pub trait Backend: Send + Sync + 'static {
@@ -44,8 +67,18 @@ pub trait Backend: Send + Sync + 'static {
     /// Lends the back end a thread that waits for `node`, and that will sleep if this returns early.
     fn assist(&self, node: &Arc<Node>, patience: Patience);
 
-    /// Readies a kernel for its first launch. It may block.
-    fn prepare(&self, _program: &'static Program) -> Result<(), Error> {
+    /// How it would run a job that it admits.
+    fn treatment(&self, job: &dyn Job) -> Treatment {
+        let omitted = vec![false; job.program().checks.len()];
+        Treatment {
+            mapping: "one item after another".into(),
+            omitted,
+            fallback: Some(Fallback::Other("the device has no other")),
+        }
+    }
+
+    /// Readies a kernel for its first launch with this local size. It may block.
+    fn prepare(&self, _program: &'static Program, _space: &Space) -> Result<(), Error> {
         Ok(())
     }
 }

@@ -5,9 +5,11 @@
 
 use std::mem::MaybeUninit;
 
+use smallvec::SmallVec;
+use windrow_kernel::analysis::{Launch, Unmet};
 use windrow_kernel::host::argument::Binding;
 use windrow_kernel::host::body::Piece;
-use windrow_kernel::ir::Program;
+use windrow_kernel::ir::{Condition, Program};
 use windrow_kernel::lang::accessor::Captured;
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::host::share::{Results, Share};
@@ -15,7 +17,10 @@ use windrow_reduction::list::VisitRuns;
 use windrow_reduction::placement::Placement;
 
 /// A kernel with its range and its reductions, which recording has checked against the command's accesses.
-pub trait Job: Send + Sync {
+///
+/// # Safety
+/// The captures must be those of a kernel with this program, and they and the range must never change.
+pub unsafe trait Job: Send + Sync {
     /// The kernel's IR.
     fn program(&self) -> &'static Program;
 
@@ -44,7 +49,7 @@ pub trait Job: Send + Sync {
     ///
     /// # Safety
     /// The bindings must be those of the command's accesses, and the share must be made with them and have room for the
-    /// piece. The piece must lie in the range, and overlap no other of this run.
+    /// piece. The piece must lie in the range, and overlap no other of this run. The job must meet what its form needs.
     unsafe fn run(&self, bindings: &[Binding], piece: Piece, share: &mut dyn Share);
 
     /// Makes the results from what an accelerator left.
@@ -52,4 +57,18 @@ pub trait Job: Send + Sync {
     /// # Safety
     /// `runs(k, ..)` must give the accumulators of reduction `k`, if that is by value.
     unsafe fn decode(&self, runs: &VisitRuns<'_>) -> Results;
+}
+
+impl dyn Job + '_ {
+    /// The first demand of one of its program's conditions that it does not meet.
+    pub fn unmet(&self, condition: &Condition) -> Option<Unmet> {
+        let bins = |reduction: usize| {
+            let mut outputs = SmallVec::<[usize; 8]>::new();
+            self.placements(&mut |placement, _| outputs.push(placement.outputs));
+            outputs[reduction]
+        };
+        let captures = |visit: &mut dyn FnMut(Captured<'_>)| self.captures(visit);
+        // SAFETY: the trait's promise.
+        unsafe { Launch::new(self.program(), self.space(), &captures, &bins) }.unmet(condition)
+    }
 }

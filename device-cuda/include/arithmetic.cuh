@@ -15,6 +15,7 @@ using f16 = u16;
 using bf16 = u16;
 
 #define INLINE __forceinline__
+#define INLINED __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(condition, true)
 #define UNLIKELY(condition) __builtin_expect(condition, false)
 #define UNROLL _Pragma("unroll")

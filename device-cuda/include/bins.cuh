@@ -4,6 +4,8 @@
 // atomics are needed, and with one per lane a warp never collides. With fewer, each thread keeps the cell that most of
 // its items hit (by Boyer and Moore's majority vote) in a register, so that one hot bin costs little.
 //
+// In scratch, each limb of the exact sums has a plane of its own, so that only the few in use take room in the cache.
+//
 // Sums of `f32` are kept in `f64`. Other operators that round have `replicas` of their cells in scratch, which blocks take
 // in turn, so that no cell takes a long run.
 #pragma once
@@ -41,7 +43,7 @@ template <class R> struct OperatorCells {
   }
 
   // Adds many values at once. `gather(part, join)` joins `part` of each, and the result counts where `cell` is given.
-  template <class Gather> static INLINE void add_many(const Launch &launch, Cell *cell, u64, u32 *lock, Gather gather) {
+  template <class Gather> static INLINE void add_many(const Launch &launch, Cell *cell, u64, u64, u32 *lock, Gather gather) {
     const Cell value = gather([](Cell whole) { return whole; }, [&](Cell a, Cell b) { return R::join(launch, a, b); });
     if (cell) add(launch, cell, 1, lock, value);
   }
@@ -84,13 +86,13 @@ template <u32 WORDS> struct LimbCells {
     if (value != 0 && wraps(atomic_add(cell, value), value)) carry(cell, stride, value);
   }
 
-  template <class Gather> static INLINE void add_many(const Launch &launch, i64 *cell, u64 index, u32 *, Gather gather) {
+  template <class Gather> static INLINE void add_many(const Launch &launch, i64 *cell, u64 stride, u64 index, u32 *, Gather gather) {
     // Halves cannot wrap. The top limb holds only carries, and so is small.
     const bool is_top = index % WORDS == WORDS - 2;
     const auto sum = [](i64 a, i64 b) { return a + b; };
     const i64 low = gather([&](i64 limb) { return is_top ? limb : limb & 0xffffffff; }, sum);
     const i64 high = gather([&](i64 limb) { return is_top ? 0 : limb >> 32; }, sum);
-    if (cell) add(launch, cell, 1, nullptr, low), add(launch, cell + 1, 1, nullptr, high);
+    if (cell) add(launch, cell, stride, nullptr, low), add(launch, cell + stride, stride, nullptr, high);
   }
 };
 
@@ -112,6 +114,22 @@ template <class R, class Cells> struct Spread {
     return R::REPLICATES ? blockIdx.x % u32(target.replicas) * target.outputs : 0;
   }
 
+  static INLINE Cell *in_scratch(const Target<R> &target, u64 index) {
+    return (Cell *)target.scratch + replica(target) + index % Cells::PER_OUTPUT * target.outputs + index / Cells::PER_OUTPUT;
+  }
+
+  // Joins the values of the lanes that are here with one index, and says whether this lane has them all. That keeps the
+  // runs short where a few of many bins take most items.
+  static INLINE bool gathers_in_warp(const Launch &launch, u64 index, Cell &value) {
+    const u32 peers = __match_any_sync(__activemask(), index);
+    const bool is_first = threadIdx.x % 32 == __ffs(peers) - 1;
+    ROLLED for (u32 rest = peers & peers - 1; rest != 0; rest &= rest - 1) {
+      const Cell other = shuffled(value, [=](u32 word) { return __shfl_sync(peers, word, __ffs(rest) - 1); });
+      if (is_first) Cells::try_join(launch, value, other);
+    }
+    return is_first;
+  }
+
   INLINE void begin(const Target<R> &target) {
     kept_index = 0, votes = 0, kept = Cells::neutral();
     for (u32 k = threadIdx.x; k < shared_count(target); k += THREADS) {
@@ -131,8 +149,11 @@ template <class R, class Cells> struct Spread {
   }
 
   static INLINE void add_to_memory(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
+    if constexpr (R::REPLICATES) {
+      if (!gathers_in_warp(launch, index, value)) return;
+    }
     if (target.copies) add_shared(launch, target, index, value);
-    else Cells::add(launch, (Cell *)target.scratch + replica(target) + index, 1, target.locks + replica(target) + index, value);
+    else Cells::add(launch, in_scratch(target, index), target.outputs, target.locks + replica(target) + index, value);
   }
 
   INLINE void add(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
@@ -154,7 +175,6 @@ template <class R, class Cells> struct Spread {
   }
 
   INLINE void end(const Launch &launch, const Target<R> &target) {
-    Cell *cells = (Cell *)target.scratch + replica(target);
     u32 *locks = target.locks + replica(target);
     const u32 lane = threadIdx.x % 32, copies = u32(target.copies), run = lesser(copies, 32u);
     if (copies == 0) {
@@ -163,7 +183,7 @@ template <class R, class Cells> struct Spread {
       if (keepers == 0) return;
       const u64 common = __shfl_sync(~0u, kept_index, __ffs(keepers) - 1);
       const bool agrees = votes != 0 && kept_index == common;
-      Cells::add_many(launch, lane == 0 ? cells + common : nullptr, common, locks + common, [&](auto part, auto join) {
+      Cells::add_many(launch, lane == 0 ? in_scratch(target, common) : nullptr, target.outputs, common, locks + common, [&](auto part, auto join) {
         auto value = part(agrees ? kept : Cells::neutral());
         ROLLED for (u32 distance = 1; distance < 32; distance *= 2) {
           const auto above = from_lane_above(value, distance);
@@ -181,7 +201,7 @@ template <class R, class Cells> struct Spread {
     for (u32 k = threadIdx.x; k < shared_count(target) / run; k += THREADS) {
       const u32 index = k % cell_count;
       const Cell *values = shared(target) + index * copies + k / cell_count * run;
-      Cells::add_many(launch, cells + index, index, locks + index, [&](auto part, auto join) {
+      Cells::add_many(launch, in_scratch(target, index), target.outputs, index, locks + index, [&](auto part, auto join) {
         auto value = part(values[lane & run - 1]);
         for (u32 copy = 1; copy < run; copy++) value = join(value, part(values[lane + copy & run - 1]));
         return value;
@@ -201,7 +221,7 @@ template <class R> struct ExactSums : Spread<R, LimbCells<R::WORDS>> {
     const auto [limb, low, high, flags] = R::split(it.launch, value);
     const u64 first = bin * R::WORDS;
     if (UNLIKELY(flags != 0)) {
-      i64 *word = (i64 *)target.scratch + first + R::WORDS - 1;
+      i64 *word = this->in_scratch(target, first + R::WORDS - 1);
       if ((atomic_load(word) & flags) == 0) atomic_or(word, flags);
       return;
     }
@@ -251,7 +271,8 @@ template <class R> INLINE void store_exact_sums(const Launch &launch, const Targ
   if (is_skipped(launch)) return;
   using Words = Array<i64, R::WORDS>;
   for_each_index(target.outputs, [&](u64 bin) {
-    const Words &words = ((const Words *)target.scratch)[bin];
+    Words words;
+    for (u32 k = 0; k < R::WORDS; k++) words[k] = ((const i64 *)target.scratch)[k * target.outputs + bin];
     if (target.buffer) target.buffer[bin] = R::round(launch, words, target.start(launch, bin));
     else *(Words *)target.result = words;
   });

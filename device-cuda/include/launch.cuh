@@ -3,7 +3,7 @@
 #pragma once
 #include "arithmetic.cuh"
 
-constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
+constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8, MAX_BLOCKS = 1 << 22;
 constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1;
 
 #define AT(type, field, offset) static_assert(__INTADDR__(&((type *)0)->field) == offset, "the host has " #field " elsewhere");
@@ -25,12 +25,20 @@ struct Meeting {
   void *roots;
 };
 
+// Divides numbers below 2^31.
+struct Divisor {
+  u32 value, factor, shift;
+
+  INLINE u32 operator()(u32 dividend) const { return u32(u64(dividend) * factor >> shift); }
+};
+
 struct Launch {
   u64 offset[3], shape[3], local[3], count;
   // Whether every own element exists at the item's linear position, aligned for whole vectors.
   u64 vectors;
   // The blocks' units of work, and the traversal's own figures.
   u64 units, warp_tiles, chunk_level, group_len, chunks, shift, outer, len, inner;
+  Divisor divisors[3];
   Meeting ordered, free;
   Guard own, stop;
   Report *report;
@@ -86,6 +94,24 @@ template <int RANK> INLINE Array<u64, 3> unflatten(u64 linear, u64 rows, u64 col
   return {{plane, row - plane * rows, linear - row * columns}};
 }
 
+template <int RANK> INLINE Array<i32, 3> unflatten(u32 linear, const Divisor &rows, const Divisor &columns) {
+  const u32 row = RANK > 1 ? columns(linear) : 0, plane = RANK > 2 ? rows(row) : 0;
+  return {{i32(plane), i32(row - plane * rows.value), i32(linear - row * columns.value)}};
+}
+
+// Where `WINDROW_VERIFY_PROOFS` is set, these stand for what was proven. A trap fails every command.
+INLINE void assert_proven(bool holds) {
+  if (!holds) __trap();
+}
+
+INLINE i32 verified(i64 narrow) { return assert_proven(narrow == i32(narrow)), i32(narrow); }
+
+// Each element of an accessor is aligned to this, in a proven form. It is `element_alignment` on the host.
+template <class T> INLINE T *aligned(T *element) {
+  constexpr u64 LOW_BIT = sizeof(T) & -sizeof(T);
+  return (T *)__builtin_assume_aligned(element, alignof(T) > 16 ? alignof(T) : LOW_BIT > 16 ? 16 : LOW_BIT);
+}
+
 // A captured accessor.
 template <class T, int RANK> struct Accessor : View<T, RANK> {
   u64 fresh, len, chunk_len;
@@ -100,6 +126,13 @@ template <class T, int RANK> struct Accessor : View<T, RANK> {
     u64 position = 0;
     UNROLL for (int axis = 0; axis < RANK; axis++) position = position * this->extent[axis] + id[3 - RANK + axis];
     return this->data[position];
+  }
+
+  // The same in a proven form, where no buffer has 2^31 elements.
+  INLINE T &narrow_at(const Array<u64, 3> &id) const {
+    i32 position = 0;
+    UNROLL for (int axis = 0; axis < RANK; axis++) position = position * i32(this->extent[axis]) + i32(id[3 - RANK + axis]);
+    return aligned(this->data)[position];
   }
 
   INLINE View<T, 1> chunk(const Array<u64, 3> &id) const {
@@ -123,16 +156,27 @@ struct Item : Status {
   }
 };
 
-template <int RANK> INLINE Item item_at(const Launch &launch, u64 linear, bool inside) {
+// The item at a position on each axis, counted from the range's first. `Index` is `i32` in a proven form.
+template <int RANK, class Index> INLINE Item item_of(const Launch &launch, const Array<Index, 3> &at, u64 linear, bool inside) {
   Item it{{launch}, linear, 0, {}, {}, {}, inside, true};
-  const Array<u64, 3> at = unflatten<RANK>(linear, launch.shape[1], launch.shape[2]);
   UNROLL for (int axis = 3 - RANK; axis < 3; axis++) {
-    it.id[axis] = launch.offset[axis] + at[axis];
+    it.id[axis] = Index(launch.offset[axis]) + at[axis];
     it.group[axis] = divide(at[axis], launch.local[axis]);
     it.local[axis] = at[axis] - it.group[axis] * launch.local[axis];
     it.member = it.member * launch.local[axis] + it.local[axis];
   }
   return it;
+}
+
+// The item `step` places after the one at a row-major position. In a proven form it must be in the same row.
+template <class K> INLINE Item item_at(const Launch &launch, u64 linear, u32 step, bool inside) {
+  if constexpr (K::IS_PROVEN) {
+    Array<i32, 3> at = unflatten<K::RANK>(u32(linear), launch.divisors[0], launch.divisors[1]);
+    at[2] += i32(step);
+    return item_of<K::RANK>(launch, at, i32(linear) + i32(step), true);
+  } else {
+    return item_of<K::RANK>(launch, unflatten<K::RANK>(linear + step, launch.shape[1], launch.shape[2]), linear + step, inside);
+  }
 }
 
 extern __shared__ __align__(128) char dynamic_memory[];

@@ -83,16 +83,19 @@ template <class A> INLINE A trade(const Launch &launch, const A &low, const A &h
   return A::join(launch, upper ? got : low, upper ? high : got);
 }
 
+// The tree over each of four rows of 32 lanes, with six joins instead of 20. Lanes 0, 2, 1 and 3 get rows 0, 1, 2 and 3.
+template <class A> INLINE A row_trees(const Launch &launch, A (&rows)[4]) {
+  A value = trade(launch, trade(launch, rows[0], rows[2], 1), trade(launch, rows[1], rows[3], 1), 2);
+  UNROLL for (u32 distance = 4; distance < 32; distance *= 2) value = join_lane(launch, value, distance, 2 * distance - 4);
+  return value;
+}
+
 // The tree over `N` rows of 32 lanes, in lane 0.
 template <class A, int N> INLINE A warp_tree(const Launch &launch, A (&rows)[N]) {
   if constexpr (N == 1) {
     return lane_tree(launch, rows[0]);
   } else {
-    static_assert(N == 4);
-    // Eight joins instead of 23. After the trades, lanes 0, 2, 1 and 3 of each four hold rows 0, 1, 2 and 3.
-    A value = trade(launch, trade(launch, rows[0], rows[2], 1), trade(launch, rows[1], rows[3], 1), 2);
-    UNROLL for (u32 distance = 4; distance < 32; distance *= 2) value = join_lane(launch, value, distance, 2 * distance - 4);
-    return join_lane(launch, join_lane(launch, value, 2, 30), 1, 31);
+    return join_lane(launch, join_lane(launch, row_trees(launch, rows), 2, 30), 1, 31);
   }
 }
 

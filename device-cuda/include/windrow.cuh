@@ -9,6 +9,7 @@
 // the whole range are one launch, and results by value are written straight to pinned host memory.
 #pragma once
 #include "bins.cuh"
+#include "blocks.cuh"
 
 template <class T, int N> struct alignas(N == 1 ? alignof(T) : sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
   T at[N];
@@ -66,7 +67,7 @@ template <class K> struct Worker {
     }
     UNROLL for (u32 r = 0; r < ROWS; r++) {
       UNROLL for (u32 k = 0; k < WIDTH; k++) {
-        Item it = item_at<K::RANK>(launch, first[r] + k, true);
+        Item it = item_at<K>(launch, first[r], k, true);
         leaves[r][k] = run_item(it, own[r], k);
       }
       own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
@@ -76,22 +77,29 @@ template <class K> struct Worker {
     }
   }
 
+  template <class A> static INLINE bool has_own(const A &accessor, const Item &it) { return K::IS_PROVEN || accessor.has(it.id); }
+
+  template <class A> static INLINE auto &own_element(const A &accessor, const Item &it) {
+    return K::IS_PROVEN ? accessor.narrow_at(it.id) : accessor.at(it.id);
+  }
+
   INLINE void run_checked(u64 first, u32 mask, Ordered (&leaves)[WIDTH]) {
     typename K::Own own;
     UNROLL for (u32 k = 0; k < WIDTH; k++) {
-      const Item it = item_at<K::RANK>(launch, first + k, false);
+      own.each(args, [&](auto &, auto &pack, auto) { pack.at[k] = {}; });
+      if (!(mask >> k & 1)) continue;
+      const Item it = item_at<K>(launch, first + k, 0, false);
       own.each(args, [&](auto &accessor, auto &pack, auto access) {
-        pack.at[k] = {};
-        if (mask >> k & 1 && accessor.has(it.id) && !(access.IS_WRITTEN && accessor.fresh)) pack.at[k] = accessor.at(it.id);
+        if (has_own(accessor, it) && !(access.IS_WRITTEN && accessor.fresh)) pack.at[k] = own_element(accessor, it);
       });
     }
     UNROLL for (u32 k = 0; k < WIDTH; k++) {
       leaves[k] = Ordered::neutral();
       if (!(mask >> k & 1)) continue;
-      Item it = item_at<K::RANK>(launch, first + k, false);
+      Item it = item_at<K>(launch, first + k, 0, false);
       leaves[k] = run_item(it, own, k);
       own.each(args, [&](auto &accessor, auto &pack, auto access) {
-        if (access.IS_WRITTEN && accessor.has(it.id)) accessor.at(it.id) = pack.at[k];
+        if (access.IS_WRITTEN && has_own(accessor, it)) own_element(accessor, it) = pack.at[k];
       });
     }
   }
@@ -190,8 +198,9 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
     const u64 unit_first = unit * tiles * W::TILE - shift;
     __shared__ Ordered tile_roots[Ordered::EMPTY ? 1 : MAX_TILES];
     const bool stopped = K::STOPS && launch.stop.flag && __any_sync(~0u, is_stopped<K>(launch, unit));
+    if (!Ordered::EMPTY && launch.units > MAX_BLOCKS && __syncthreads_or(stopped)) break;
     if (UNLIKELY(stopped)) {
-      // Every unit has its part in the tree, so that the tickets go back to zero.
+      // Unless there are that many, every unit has its part in the tree, so that the tickets go back to zero.
       if constexpr (Ordered::EMPTY) break;
       if (lane < launch.warp_tiles) tile_roots[warp + lane * WARPS] = Ordered::neutral();
     }
@@ -243,7 +252,7 @@ template <class K> INLINE void traverse_rows(const Launch &launch, const typenam
     const auto pack = [&](u32 r) {
       const u64 at = padded + r * W::ROW;
       if (launch.len == launch.chunks << level) return Located{at, at < count ? (1u << W::WIDTH) - 1 : 0};
-      const u64 line = divide(at >> level, launch.chunks);
+      const u64 line = K::IS_PROVEN ? launch.divisors[2](u32(at >> level)) : divide(at >> level, launch.chunks);
       const u64 position = at - (line * launch.chunks << level);
       return Located{line * launch.len + position, line < lines ? W::mask_of(position, launch.len) : 0};
     };
@@ -257,6 +266,14 @@ template <class K> INLINE void traverse_rows(const Launch &launch, const typenam
       const auto root = warp_tree(launch, rows);
       if (lane == 0 && padded >> level < all_chunks) worker.emit(root, padded >> level);
       continue;
+    }
+    if constexpr (W::ROWS == 4) {
+      if (chunk_len == W::ROW) {
+        const auto root = row_trees(launch, rows);
+        const u64 chunk = (padded >> level) + (lane >> 1 | lane << 1) % 4;
+        if (lane < 4 && chunk < all_chunks) worker.emit(root, chunk);
+        continue;
+      }
     }
     UNROLL for (u32 r = 0; r < W::ROWS; r++) {
       const auto root = lane_tree(launch, rows[r], chunk_len / W::WIDTH);
@@ -307,41 +324,6 @@ template <class K> INLINE void traverse_columns(const Launch &launch, const type
   worker.finish();
 }
 
-// A block is a work-group, rounded up to whole warps. Code outside the phases runs alike on all its threads.
-template <class K> INLINE void traverse_groups(const Launch &launch, const typename K::Arguments &args) {
-  if (is_skipped(launch)) return;
-  Worker<K> worker(launch, args);
-  const bool active = threadIdx.x < launch.group_len;
-  for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
-    if (launch.stop.flag && __syncthreads_or(is_stopped<K>(launch, unit))) break;
-    Item it{{launch}, 0, active ? threadIdx.x : 0, {}, {}, {}, false, active};
-    it.group = unflatten<K::RANK>(unit, launch.outer, launch.inner);
-    it.local = unflatten<K::RANK>(it.member, launch.local[1], launch.local[2]);
-    UNROLL for (int axis = 3 - K::RANK; axis < 3; axis++) {
-      const u64 at = it.group[axis] * launch.local[axis] + it.local[axis];
-      it.id[axis] = launch.offset[axis] + at, it.linear = it.linear * launch.shape[axis] + at;
-    }
-    typename K::Own own;
-    own.each(args, [&](auto &accessor, auto &pack, auto) {
-      pack = {};
-      if (accessor.has(it.group)) pack.at[0] = accessor.at(it.group);
-    });
-    worker.run_item(it, own, 0);
-    __syncthreads();
-    own.each(args, [&](auto &accessor, auto &pack, auto) {
-      if (threadIdx.x == 0 && accessor.has(it.group)) accessor.at(it.group) = pack.at[0];
-    });
-  }
-  worker.finish();
-}
-
-// Makes each item's value of local memory visible to the group.
-template <class T> INLINE void share(const Item &it, T *memory, const T &own) {
-  __syncthreads();
-  if (it.active) memory[it.member] = own;
-  __syncthreads();
-}
-
 // The kernel whose leaves are the accumulators that an earlier pass left in scratch.
 template <class R> struct Reload {
   using Arguments = Target<R>;
@@ -351,7 +333,7 @@ template <class R> struct Reload {
     template <class Visit> INLINE void each(const Arguments &, Visit) {}
   };
   static constexpr int RANK = 1, WIDTH = 1, ROWS = SMALL<Ordered> ? 4 : 1;
-  static constexpr bool STREAMS = false, STOPS = false, ROUNDS_FREELY = false, SHARDED = R::SHARDED;
+  static constexpr bool IS_PROVEN = false, STREAMS = false, STOPS = false, ROUNDS_FREELY = false, SHARDED = R::SHARDED;
 
   static INLINE void body(const Arguments &target, Item &it, Own &, int, Ordered &leaf, State &) { leaf.value = target.scratch[it.linear]; }
 };

@@ -3,6 +3,7 @@
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 
 mod agenda;
+mod form;
 mod pool;
 mod seat;
 mod shared_stage;
@@ -13,12 +14,13 @@ mod worker;
 
 use std::sync::Arc;
 
-use windrow_dag::backend::Backend;
+use windrow_dag::backend::{Backend, Treatment};
 use windrow_dag::device::{DeviceId, DeviceKind};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
+use windrow_dag::job::Job;
 use windrow_dag::work::{Action, Work};
 use windrow_kernel::host::simd::InstructionSet;
 
@@ -86,6 +88,10 @@ impl Backend for HostBackend {
 
     fn enqueue(&self, task: Task) {
         self.pool.enqueue(task);
+    }
+
+    fn treatment(&self, job: &dyn Job) -> Treatment {
+        form::treatment(job)
     }
 
     fn assist(&self, node: &Arc<Node>, patience: Patience) {

@@ -10,7 +10,7 @@ use windrow_dag::job::Job;
 use windrow_dag::sync::Stopwatch;
 use windrow_kernel::extents::{flatten, unflatten};
 use windrow_kernel::host::argument::Binding;
-use windrow_kernel::host::body::Piece;
+use windrow_kernel::host::body::{HostForm, Piece};
 use windrow_kernel::host::reducers::SWEEP;
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::host::fold::BLOCK;
@@ -46,7 +46,7 @@ impl Seat {
             piece: 0..0,
             is_fresh: false,
             leaves: 0,
-            stride: tiling.stride.unwrap_or(1),
+            stride: tiling.stride.unwrap_or(shortest_stride(tiling)),
             share: None,
         }
     }
@@ -92,7 +92,8 @@ impl Seat {
             }
             let is_fresh = std::mem::take(&mut self.is_fresh);
             let first = self.piece.start;
-            let sweeps = Piece { first, len: self.piece.len() / SWEEP * SWEEP, leaf: 0, folds: true };
+            let sweeps =
+                Piece { first, len: self.piece.len() / SWEEP * SWEEP, leaf: 0, folds: true, form: tiling.form };
             let may_fold = is_fresh && tiling.folds && (1..=longest_run).contains(&sweeps.len);
             // SAFETY: the caller vouches for the bindings.
             if may_fold && unsafe { job.can_fold(bindings, sweeps) } {
@@ -105,7 +106,9 @@ impl Seat {
             }
             let len = self.piece.len().min(BLOCK - self.leaves).min(longest_run);
             // SAFETY: pieces are apart, and the capacity is that of a block, of the whole range, or of a group.
-            unsafe { job.run(bindings, Piece { first, len, leaf: self.leaves, folds: false }, &mut *share) };
+            unsafe {
+                job.run(bindings, Piece { first, len, leaf: self.leaves, folds: false, form: tiling.form }, &mut *share)
+            };
             self.piece.start += len;
             done += len;
             if is_grouped {
@@ -117,6 +120,7 @@ impl Seat {
         self.share = Some(share);
         if let Some(clock) = clock.filter(|_| has_more) {
             self.adapt_stride(clock.elapsed());
+            self.stride = self.stride.max(shortest_stride(tiling));
         }
         has_more
     }
@@ -138,6 +142,11 @@ impl Seat {
             self.stride = self.stride.div_ceil((excess + 1).next_power_of_two());
         }
     }
+}
+
+/// Lanes are only as many as the items of a stride.
+fn shortest_stride(tiling: &Tiling) -> usize {
+    if tiling.form == HostForm::Lanes { SWEEP } else { 1 }
 }
 
 /// A group's leaves stand where its ids do, row by row.

@@ -6,9 +6,11 @@
 use std::ops::Range;
 
 use windrow_dag::job::Job;
+use windrow_kernel::host::body::HostForm;
 use windrow_kernel::ir::{Cost, Program, Spread, Strategy};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::host::fold::{BLOCK, FOLDED_LEVELS, takes_folded_pieces};
+use windrow_reduction::host::wide;
 use windrow_reduction::order::exact::words_for;
 use windrow_reduction::placement::Geometry;
 
@@ -29,6 +31,8 @@ pub struct Tiling {
     pub folds: bool,
     /// The items, groups or bytes that take some tens of microseconds, if that is known.
     pub stride: Option<usize>,
+    /// The fastest form whose needs the job meets.
+    pub form: HostForm,
     order: Order,
 }
 
@@ -47,7 +51,15 @@ fn tile_len(count: usize, least: usize, threads: usize) -> usize {
 
 impl Tiling {
     fn new(tiles: usize, threads: usize, capacity: usize, order: Order) -> Self {
-        Self { tiles, workers: tiles.clamp(1, threads), capacity, folds: false, stride: None, order }
+        Self {
+            tiles,
+            workers: tiles.clamp(1, threads),
+            capacity,
+            folds: false,
+            stride: None,
+            form: HostForm::Checked,
+            order,
+        }
     }
 
     fn linear(count: usize, tile: usize, piece: usize, threads: usize, capacity: usize) -> Self {
@@ -65,6 +77,7 @@ impl Tiling {
         let mut columns = Geometry::default();
         let mut narrowest = usize::MAX;
         let mut bin_bytes = 0;
+        let mut idle_bytes = 0;
         let mut reductions = program.reductions.iter();
         let mut folds = !program.grouped;
         job.placements(&mut |placement, _| {
@@ -72,6 +85,10 @@ impl Tiling {
             let size = reduction.accumulator.size();
             folds &= takes_folded_pieces(reduction, placement);
             match (reduction.strategy, reduction.spread) {
+                (Strategy::Exact, _) if wide::is_used(size, placement.outputs) => {
+                    bin_bytes += placement.outputs * wide::BYTES;
+                    idle_bytes += placement.outputs * words_for(size) * 8;
+                }
                 (Strategy::Exact, _) => bin_bytes += placement.outputs * words_for(size) * 8,
                 (Strategy::AnyOrder, Spread::Bins) => bin_bytes += placement.outputs * reduction.bin_size(),
                 (Strategy::Tree, Spread::Axis) => {
@@ -85,10 +102,11 @@ impl Tiling {
         // Each thread clears and merges its own bins, which must not outweigh its items.
         let cost = Cost::of(program);
         let worth_copying = cost.most_threads(count, bin_bytes);
-        let threads = threads.min(worth_copying).min(1 + PRIVATE_BIN_BYTES / bin_bytes.max(1)).max(1);
+        let threads = threads.min(worth_copying).min(1 + PRIVATE_BIN_BYTES / (bin_bytes + idle_bytes).max(1)).max(1);
         let unit = if program.grouped { space.group_len() } else { 1 };
         let stride = (!cost.is_unbounded()).then(|| (cost.least_tile() / unit).max(1));
-        Self { stride, ..Self::of_items(program, space, columns, narrowest, folds, threads) }
+        let form = crate::form::choose(job);
+        Self { stride, form, ..Self::of_items(program, space, columns, narrowest, folds, threads) }
     }
 
     /// `columns` and `narrowest` are the lines that lie furthest apart, and the least distance above one of any.

@@ -67,10 +67,10 @@ pub trait SameAccessor<Other>: Copy {
 #[diagnostic::do_not_recommend]
 impl<A: Token> SameAccessor<A> for A {
     fn if_same(self, other: A, _: Seal) -> A {
-        // SAFETY: no command group accepts such a slot.
         if self.slot() == other.slot() {
             self
         } else {
+            // SAFETY: no command group accepts such a slot.
             unsafe { A::new(Slot { group: Slot::AMBIGUOUS, ..self.slot() }) }
         }
     }

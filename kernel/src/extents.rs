@@ -21,3 +21,9 @@ pub fn unflatten(linear: usize, shape: [usize; 3]) -> [usize; 3] {
     let row = linear / shape[2];
     [row / shape[1], row % shape[1], linear % shape[2]]
 }
+
+/// A position, moved along each axis.
+#[inline(always)]
+pub fn shifted(at: [usize; 3], by: [usize; 3]) -> [usize; 3] {
+    [at[0] + by[0], at[1] + by[1], at[2] + by[2]]
+}

@@ -4,10 +4,11 @@ use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::host::body::Body;
+use crate::host::body::{Body, FastForms};
 use crate::host::flat::Flat;
 use crate::host::group::{Grouped, Phases};
 use crate::host::item::Item;
+use crate::host::lanes::Lanes;
 use crate::host::reducers::Reducers;
 use crate::ir::Program;
 use crate::lang::range::Id;
@@ -73,29 +74,52 @@ impl OneSource {
     /// Gives that word.
     ///
     /// # Safety
-    /// The twin must record exactly what the closure does, and the closure must index with no other item's id.
+    /// The twin must record exactly what the closure does, and the closure must index with no other item's id. The
+    /// closure for lanes must do the same for each of its items.
     pub unsafe fn vouch() -> Self {
         Self(())
     }
 }
 
+fn note_host_forms(has_proven_form: bool, has_lanes: bool) {
+    tracer::with(|tracer| tracer.program.has_proven_host_form = has_proven_form);
+    tracer::with(|tracer| tracer.program.has_lanes = has_lanes);
+}
+
 /// What `kernel!` calls.
 #[inline]
-pub fn kernel<I: Id, R: ReducerCount<REDUCERS>, C: TracedArgument, N, T, const REDUCERS: usize>(
+#[expect(clippy::too_many_arguments, reason = "closures infer their types only as direct arguments")]
+pub fn kernel<
+    I: Id,
+    R: ReducerCount<REDUCERS>,
+    C: TracedArgument,
+    N,
+    L,
+    T,
+    const REDUCERS: usize,
+    const PROVEN: bool,
+    const LANES: bool,
+>(
     _: Signature<I, R, REDUCERS>,
     _: OneSource,
+    _: FastForms<PROVEN, LANES>,
     site: &'static Site,
     captures: C,
     native: N,
+    in_lanes: L,
     twin: T,
-) -> Kernel<I, R, Flat<C, N>>
+) -> Kernel<I, R, Flat<C, N, L, PROVEN, LANES>>
 where
     N: for<'a> Fn(Item<'a, I>, C::View<'a>, R::View<'a>) + Send + Sync + 'static,
+    L: for<'a> Fn(Item<'a, I>, C::View<'a>, &'a Lanes<'a, I, C, R>) -> bool + Send + Sync + 'static,
     T: Fn(ItemTwin<I>, C::Twin, R::Twin, Exit<()>) + 'static,
 {
-    let trace = || twin(ItemTwin::new(), C::twin(), R::twin(SEAL), Exit::new());
+    let trace = || {
+        note_host_forms(PROVEN, LANES);
+        twin(ItemTwin::new(), C::twin(), R::twin(SEAL), Exit::new());
+    };
     let program = site.program(TypeId::of::<T>(), I::RANK, false, &trace);
-    Kernel { body: Flat { captures, native }, program, signature: PhantomData }
+    Kernel { body: Flat { captures, native, in_lanes }, program, signature: PhantomData }
 }
 
 /// What `group_kernel!` calls.
@@ -108,9 +132,11 @@ pub fn group_kernel<
     N,
     T,
     const REDUCERS: usize,
+    const PROVEN: bool,
 >(
     _: Signature<I, R, REDUCERS>,
     _: OneSource,
+    _: FastForms<PROVEN, false>,
     site: &'static Site,
     captures: (G, P),
     native: N,
@@ -121,6 +147,7 @@ where
     T: Fn(ItemTwin<I>, (G::Twin, P::Twin), R::Twin, Exit<()>) + 'static,
 {
     let trace = || {
+        note_host_forms(true, false);
         let of_group = G::twin();
         tracer::with(|tracer| tracer.program.parameters.iter_mut().for_each(|parameter| parameter.group_scope = true));
         twin(ItemTwin::new(), (of_group, P::twin()), R::twin(SEAL), Exit::new());

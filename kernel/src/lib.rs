@@ -2,7 +2,7 @@
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 //!
-//! Each folder uses only those before it: [`ir`], [`lang`], [`math`], [`host`], [`trace`]. The files beside them join
+//! Each folder uses only those before it: [`ir`], [`lang`], [`analysis`], [`math`], [`host`], [`trace`]. The files beside them join
 //! a kernel's two forms into a [`Kernel`](kernel::Kernel).
 
 // The macros name `::windrow`, here as in users' code.
@@ -14,6 +14,7 @@ compile_error!("Windrow needs a 64-bit little-endian target: its indices are 64-
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod analysis;
 mod capture;
 pub mod extents;
 pub mod host;

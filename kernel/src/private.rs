@@ -1,10 +1,13 @@
 //! What the macros' output names. Code that names it by hand is outside Windrow's promises, those of safety included.
 
 pub use crate::capture::{GroupScope, ItemScope, SingleScope, assignable, capture, same_accessor};
+pub use crate::host::body::FastForms;
 pub use crate::host::group::Phases;
 pub use crate::host::item::Item;
+pub use crate::host::local::Planes;
 pub use crate::host::operators as native;
 pub use crate::host::position::At;
+pub use crate::host::{lanes, parts};
 pub use crate::host_kernel::host_kernel;
 pub use crate::ir::Type;
 pub use crate::kernel::{OneSource, group_kernel, kernel};

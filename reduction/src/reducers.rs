@@ -1,6 +1,7 @@
 //! Gives a kernel's two forms the reducer of a [`Reduction`].
 
 use windrow::host::reducers::{OneReducer, Reducers};
+use windrow::host::simd::Compiled;
 use windrow::seal::{SEAL, Seal};
 use windrow::signature::ReducerCount;
 use windrow::trace::handle::Val;
@@ -39,9 +40,9 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I,
     }
 
     #[inline(always)]
-    unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, _: Seal) {
+    unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, compiled: Compiled, _: Seal) {
         // SAFETY: the caller's promise is the same.
-        unsafe { Reducer::<Self>::fold_sweep(cursor, sweep) };
+        unsafe { Reducer::<Self>::fold_sweep(cursor, sweep, compiled) };
     }
 }
 

@@ -107,7 +107,11 @@ impl Backend for Parts {
 
     fn assist(&self, _: &Arc<Node>, _: Patience) {}
 
-    fn prepare(&self, _: &'static windrow_kernel::ir::Program) -> Result<(), Error> {
+    fn prepare(
+        &self,
+        _: &'static windrow_kernel::ir::Program,
+        _: &windrow_kernel::lang::space::Space,
+    ) -> Result<(), Error> {
         self.compiler.lock().unwrap().iter().for_each(|held| held.recv().unwrap_or_default());
         Ok(())
     }

@@ -5,12 +5,14 @@ use windrow_kernel::ir::Type;
 use super::generator::Generator;
 use crate::plan::arguments::accessor_tail_offset;
 use crate::plan::layout::{is_empty, target_layout};
-use crate::plan::record::{AccessorTail, Grid, Guard, Launch, Meeting, Mirrored, Report, Target};
+use crate::plan::record::{AccessorTail, Boxed, Divisor, Grid, Guard, Launch, Meeting, Mirrored, Report, Target};
 
 impl Generator<'_> {
     pub fn assertions(&mut self) {
         self.line("\n// The host's layout of the parameters.");
         self.assert_struct::<Guard>("Guard");
+        self.assert_struct::<Divisor>("Divisor");
+        self.assert_struct::<Boxed>("Boxed");
         self.assert_struct::<Report>("Report");
         self.assert_struct::<Meeting<u64>>("Meeting");
         let (&(_, grid_offset), own_fields) = Launch::FIELDS.split_first().expect("the grid comes first");

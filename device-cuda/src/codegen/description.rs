@@ -1,12 +1,13 @@
 //! Describes a kernel to the templates in `include/`: its operators, its arguments, its state and its entry points.
 
-use windrow_kernel::ir::{ParameterKind, Scalar, Spread, Strategy, Type, Upkeep};
+use windrow_kernel::ir::{Parameter, ParameterKind, Scalar, Spread, Strategy, Type, Upkeep};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::order::exact::words_for;
 
 use super::expression::atomic_function;
 use super::generator::Generator;
-use crate::plan::layout::{Entry, Pass, Role, THREADS, Traversal, is_empty, is_held};
+use crate::plan::layout::{Entry, Layout, Pass, Role, THREADS, Traversal, is_empty, is_held};
+use crate::plan::mapping::Mapping;
 
 impl Generator<'_> {
     /// A member of an operator that calls one of its device functions.
@@ -129,14 +130,12 @@ impl Generator<'_> {
         self.line("struct Kernel {");
         self.depth = 1;
         self.line("using Arguments = ::Arguments;");
-        self.line(format!(
-            "static constexpr int RANK = {}, WIDTH = {}, ROWS = {};",
-            program.rank.max(1),
-            layout.tile.width,
-            layout.tile.rows
-        ));
+        self.shape_of_threads();
         let sharded = layout.traversal == Traversal::Flat { sharded: true };
-        self.line(format!("static constexpr bool STREAMS = {}, SHARDED = {sharded};", layout.streams));
+        self.line(format!(
+            "static constexpr bool IS_PROVEN = {}, STREAMS = {}, SHARDED = {sharded};",
+            layout.is_proven, layout.streams
+        ));
         let rounds_freely = layout.has_short_runs(program, Role::Free);
         self.line(format!("static constexpr bool STOPS = true, ROUNDS_FREELY = {rounds_freely};"));
         self.accumulators("Ordered", Role::Ordered);
@@ -167,36 +166,65 @@ impl Generator<'_> {
         );
         self.line("};\n");
 
-        self.line(
-            "static INLINE void body(const Arguments &args, Item &it, Own &own, int k, Ordered &leaf, State &state) {",
-        );
-        for (_, name) in parameters.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
-            self.line(format!("  const auto &{name} = args.{name};"));
-        }
+        self.is_fast = program.fast_math;
+        self.open_body("body", "Item &it, Own &own, int k, Ordered &leaf, State &state", "it, own, k, leaf, state");
         held.iter().for_each(|(_, name)| self.line(format!("  auto &{name}own = own.{name}.at[k];")));
         self.local_memory();
-        self.is_fast = program.fast_math;
         self.body(&program.body.body, &Type::Unit);
-        self.is_fast = false;
         self.line("}");
+        if let Traversal::Blocks(mapping @ Mapping { shares_loops: true, .. }) = layout.traversal {
+            self.open_body("together", "Item *items, Own *owns", "items, owns");
+            self.together(mapping);
+            self.line("}");
+        }
+        self.is_fast = false;
         self.depth = 0;
         self.line("};\n");
     }
 
-    /// The most aligned first, so that no padding is needed for any group size.
-    fn local_memory(&mut self) {
-        let variables = &self.program.variables;
-        let mut shared =
-            Vec::from_iter((0..variables.len()).filter(|&k| variables[k].shared && !is_empty(&variables[k].ty)));
-        shared.sort_by_key(|&k| std::cmp::Reverse(variables[k].ty.element().align()));
-        let mut bytes_before = 0;
-        for k in shared {
-            let ty = self.types.name(&variables[k].ty);
-            let name = self.variable(k);
+    /// Which items a thread takes.
+    fn shape_of_threads(&mut self) {
+        let Layout { tile, traversal, local, .. } = *self.layout;
+        self.line(format!("static constexpr int RANK = {}, WIDTH = {};", self.program.rank.max(1), tile.width));
+        if let Traversal::Blocks(mapping @ Mapping { row_axis, rows, columns, shares_loops, .. }) = traversal {
+            self.line(format!("static constexpr int ROW_AXIS = {row_axis}, ROWS = {rows}, COLUMNS = {columns};"));
+            self.line(format!("static constexpr bool SHARES_LOOPS = {shares_loops};"));
+            let numbers = String::from_iter((0..mapping.items()).map(|number| format!(", {number}")));
+            return self.line(format!("using Many = Items<Kernel, COLUMNS{numbers}>;"));
+        }
+        self.line(format!("static constexpr int ROWS = {};", tile.rows));
+        if traversal == Traversal::Groups {
+            let extents =
+                [0, 1, 2].map(|axis| local.map_or(format!("launch.local[{axis}]"), |local| local[axis].to_string()));
             self.line(format!(
-                "  {ty} *{name}shared = ({ty} *)(dynamic_memory + {bytes_before} * it.launch.group_len);"
+                "static INLINE Array<u64, 3> local(const Launch &launch) {{ return {{{{{}}}}}; }}",
+                extents.join(", ")
             ));
-            bytes_before += variables[k].ty.element().size();
+        }
+    }
+
+    /// Starts a function in which each capture has its name. Only a parameter can tell the compiler that nothing writes
+    /// what a kernel reads, so a proven form passes each such address on to a second function.
+    fn open_body(&mut self, function: &str, parameters: &str, arguments: &str) {
+        let captures = Vec::from_iter(self.program.parameters.iter().zip(self.parameter_names.clone()));
+        let is_restricted = |parameter: &Parameter| self.layout.is_proven && parameter.kind == ParameterKind::Read;
+        let (read, others): (Vec<_>, Vec<_>) =
+            captures.into_iter().partition(|(parameter, _)| is_restricted(parameter));
+        self.line(format!("static INLINE void {function}(const Arguments &args, {parameters}) {{"));
+        if !read.is_empty() {
+            let addresses = String::from_iter(read.iter().map(|(_, name)| format!(", args.{name}.data")));
+            self.line(format!("  {function}(args, {arguments}{addresses});\n  }}\n"));
+            let pointer = |(parameter, name): &(&Parameter, String)| {
+                format!(", {} *__restrict__ {name}data", self.types.name(parameter.ty.element()))
+            };
+            let pointers = String::from_iter(read.iter().map(pointer));
+            self.line(format!("static INLINE void {function}(const Arguments &args, {parameters}{pointers}) {{"));
+        }
+        for (_, name) in read {
+            self.line(format!("  auto {name} = args.{name};\n    {name}.data = aligned({name}data);"));
+        }
+        for (_, name) in others.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
+            self.line(format!("  const auto &{name} = args.{name};"));
         }
     }
 
@@ -209,15 +237,18 @@ impl Generator<'_> {
                 }
                 (Some(k), _) => (format!("Target<Operator{k}>"), format!("Operator{k}")),
             };
-            let threads = if pass == Pass::Groups { Space::MAX_GROUP_LEN } else { THREADS };
+            let group_len = self.layout.local.map_or(Space::MAX_GROUP_LEN, |local| local.iter().product());
+            let threads = if pass == Pass::Groups { group_len.next_multiple_of(32) } else { THREADS };
             // The path for ragged ends must not take the registers that keep enough loads in flight.
             let blocks = if self.layout.streams && reduction.is_none() && pass != Pass::Columns { ", 4" } else { "" };
             self.line(format!("extern \"C\" __global__ void __launch_bounds__({threads}{blocks})"));
+            let (boxes, last) =
+                if pass == Pass::Blocks { (", const __grid_constant__ Boxes boxes", ", boxes") } else { ("", "") };
             self.line(format!(
-                "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args) {{",
+                "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args{boxes}) {{",
                 entry.name()
             ));
-            self.line(format!("  {}<{parameter}>(launch, args);\n}}", pass.template()));
+            self.line(format!("  {}<{parameter}>(launch, args{last});\n}}", pass.template()));
         }
     }
 }

@@ -49,7 +49,7 @@ impl Generator<'_> {
         self.print(expr).0
     }
 
-    fn operand(&mut self, expr: &Expr) -> String {
+    pub(super) fn operand(&mut self, expr: &Expr) -> String {
         let (text, is_tight) = self.print(expr);
         if is_tight && !text.starts_with('-') { text } else { format!("({text})") }
     }
@@ -90,6 +90,11 @@ impl Generator<'_> {
         if is_empty(&expr.ty) {
             return (format!("{}{{}}", self.types.name(&expr.ty)), true);
         }
+        if self.is_narrow_operation(expr)
+            || expr.as_variable().is_some_and(|variable| self.is_narrow_variable(variable))
+        {
+            return (format!("{}({})", self.types.name(&expr.ty), self.narrow(expr).0), true);
+        }
         let text = match (&*expr.kind, &expr.ty) {
             (&ExprKind::Variable(variable), _) => self.variable(variable),
             (&ExprKind::Parameter(parameter), _) => self.parameter_names[parameter].clone(),
@@ -115,7 +120,11 @@ impl Generator<'_> {
             (ExprKind::Field(base, k), _) => {
                 format!("{}.{}", self.operand(base), self.types.of_record(&base.ty).field_names[*k])
             }
-            (ExprKind::Element(base, position), _) => format!("{}[{}]", self.indexed(base), self.whole(position)),
+            (ExprKind::Element(base, position), _) if self.is_tentative && matches!(base.ty, Type::View(..)) => {
+                let view = self.operand(base);
+                format!("{view}[lesser(u32({}), u32({view}.len) - 1)]", self.shortest(position))
+            }
+            (ExprKind::Element(base, position), _) => format!("{}[{}]", self.indexed(base), self.shortest(position)),
             (ExprKind::Own(base), _) => match *base.kind {
                 ExprKind::Parameter(k) => {
                     let parameter = &self.program.parameters[k];
@@ -123,6 +132,7 @@ impl Generator<'_> {
                     match parameter.kind {
                         ParameterKind::Chunks => format!("{name}.chunk(it.id)"),
                         _ if is_held(self.program, parameter) => format!("{name}own"),
+                        _ if self.layout.is_proven => format!("{name}.narrow_at({})", self.owner(k)),
                         _ => format!("{name}.at({})", self.owner(k)),
                     }
                 }
@@ -143,7 +153,10 @@ impl Generator<'_> {
                 Query::Group(axis) => format!("it.group[{axis}]"),
                 Query::Range(axis) => format!("it.launch.shape[{axis}]"),
                 Query::Offset(axis) => format!("it.launch.offset[{axis}]"),
-                Query::LocalRange(axis) => format!("it.launch.local[{axis}]"),
+                Query::LocalRange(axis) => match self.layout.local {
+                    Some(local) => format!("{}ull", local[*axis]),
+                    None => format!("it.launch.local[{axis}]"),
+                },
                 Query::Linear => "it.linear".to_owned(),
                 Query::LocalLinear => "it.member".to_owned(),
             },
@@ -226,12 +239,17 @@ impl Generator<'_> {
             TrailingZeros => call("trailing_zeros"),
             ReverseBits => call("reverse_bits"),
             MulHigh => call("mul_high"),
+            Exchange => return (self.exchange(operands), true),
+            Within => return self.print(&operands[0]),
             Fence => call("arithmetic_fence"),
             Atomic(operation) => call(atomic_function(operation)),
         };
         let text = match form {
             Form::Call(name) => return (format!("{name}({})", self.list(operands)), true),
             Form::Prefix(symbol) => format!("{symbol}{}", self.operand(&operands[0])),
+            Form::Infix(symbol) if *result == Type::BOOL && operands.iter().all(|operand| self.is_narrow(operand)) => {
+                self.narrow_comparison(symbol, [&operands[0], &operands[1]])
+            }
             Form::Infix(symbol) => format!("{} {symbol} {}", self.operand(&operands[0]), self.operand(&operands[1])),
         };
         // C++ widens anything narrower to `int`.

@@ -1,11 +1,16 @@
 //! The state of printing one program.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use windrow_kernel::ir::Program;
 
 use super::names::Types;
 use crate::plan::layout::Layout;
+
+/// Whether proven forms keep what they omit as assertions.
+pub static VERIFIES: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("WINDROW_VERIFY_PROOFS").is_some_and(|value| value == "1"));
 
 /// A loop or a block that is being printed.
 pub struct Scope {
@@ -30,6 +35,10 @@ pub struct Generator<'a> {
     pub returns_value: bool,
     /// Whether this is the body of a `fast_math` kernel. Its device functions stay strict.
     pub is_fast: bool,
+    /// Whether these are statements for one of a thread's items, among others that share their loops.
+    pub is_one_of_many: bool,
+    /// Whether these are turns of a loop that will be taken back if an index is bad.
+    pub is_tentative: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -49,6 +58,8 @@ impl<'a> Generator<'a> {
             scopes: Vec::new(),
             returns_value: false,
             is_fast: false,
+            is_one_of_many: false,
+            is_tentative: false,
         }
     }
 

@@ -4,15 +4,19 @@ mod assertions;
 mod description;
 mod expression;
 mod generator;
+mod groups;
 mod names;
+mod narrow;
 mod statement;
+mod together;
+mod unrolled;
 
 use windrow_kernel::ir::{Form, Program};
 
 use self::generator::Generator;
 use crate::plan::layout::Layout;
 
-/// The CUDA C++ of one form of a kernel. It includes `windrow.cuh`.
+/// The CUDA C++ of one form of a kernel. It includes one of the headers.
 pub fn source(program: &Program, form: Form) -> String {
     let layout = Layout::new(program, form);
     let mut generator = Generator::new(program, &layout);
@@ -27,6 +31,7 @@ pub fn source(program: &Program, form: Form) -> String {
         generator.function(function);
         parts.push(std::mem::take(&mut generator.code));
     }
-    parts.extend([generator.types.definitions + "\n", "#include \"windrow.cuh\"\n\n".to_owned()]);
+    let header = if program.grouped { "groups.cuh" } else { "windrow.cuh" };
+    parts.extend([generator.types.definitions + "\n", format!("#include \"{header}\"\n\n")]);
     parts.into_iter().rev().collect()
 }

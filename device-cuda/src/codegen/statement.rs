@@ -1,11 +1,14 @@
 //! Statements.
 
-use windrow_kernel::ir::{Expr, ExprKind, Operation, Spread, Statement, Type};
+use windrow_kernel::ir::{Expr, ExprKind, Spread, Statement, Type};
 
-use super::generator::{Generator, Scope};
+use super::generator::{Generator, Scope, VERIFIES};
 use crate::plan::layout::{Role, is_empty};
 
-impl Generator<'_> {
+/// Prints the statements inside another.
+type PrintBlock<'a, 'b> = &'a mut dyn FnMut(&mut Generator<'b>, &[Statement]);
+
+impl<'b> Generator<'b> {
     /// Prints a device function, if anything calls it.
     pub(super) fn function(&mut self, position: usize) {
         let Some(name) = self.function_names[position].clone() else { return };
@@ -41,88 +44,103 @@ impl Generator<'_> {
         if is_empty(result) { "void".to_owned() } else { self.types.name(result) }
     }
 
-    fn block(&mut self, statements: &[Statement]) {
+    pub(super) fn block(&mut self, statements: &[Statement]) {
         self.depth += 1;
         statements.iter().for_each(|statement| self.statement(statement));
         self.depth -= 1;
     }
 
     fn bail(&self) -> &'static str {
-        if self.returns_value { "return {};" } else { "return;" }
-    }
-
-    fn share(&mut self, place: &Expr) {
-        if let ExprKind::Variable(variable) = *place.kind {
-            self.share_variable(variable);
+        match (self.returns_value, self.is_one_of_many) {
+            (true, _) => "return {};",
+            (_, true) => "return void(alive[k] = false);",
+            _ => "return;",
         }
     }
 
-    fn share_variable(&mut self, variable: usize) {
-        if self.program.variables[variable].shared {
-            let name = self.variable(variable);
-            self.line(format!("share(it, {name}shared, {name});"));
-        }
-    }
-
-    fn statement(&mut self, statement: &Statement) {
+    pub(super) fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Let(variable, value) => self.declaration(*variable, value.as_ref()),
             Statement::Assign(place, _) if is_empty(&place.ty) => {}
-            Statement::Assign(place, value) => {
-                let line = format!("{} = {};", self.whole(place), self.whole(value));
-                self.line(line);
-                self.share(place);
-            }
-            Statement::If(condition, then, otherwise) => {
-                let condition = self.whole(condition);
-                let fails = matches!(then[..], [Statement::Fail { .. }]);
-                self.line(if fails {
-                    format!("if (UNLIKELY({condition})) {{")
-                } else {
-                    format!("if ({condition}) {{")
-                });
-                self.block(then);
-                if !otherwise.is_empty() {
-                    self.line("} else {");
-                    self.block(otherwise);
+            Statement::Assign(place, value) => match place.as_variable() {
+                Some(variable) => {
+                    let line = format!("{} = {};", self.variable(variable), self.stored(variable, value));
+                    self.line(line);
+                    self.share(variable);
                 }
-                self.line("}");
+                None => {
+                    let line = format!("{} = {};", self.whole(place), self.whole(value));
+                    self.line(line);
+                }
+            },
+            Statement::If(condition, then, otherwise) => match statement.as_check() {
+                Some((_, check)) => self.check(check, condition, then),
+                None => self.branch(condition, [then, otherwise], &mut Self::block),
+            },
+            Statement::Labelled { .. } => {
+                self.unrolled_turns(statement);
+                self.labelled(statement, &mut Self::block);
             }
-            Statement::Labelled { label, repeats, body } => self.labelled(*label, *repeats, body),
             Statement::Break(label) => self.jump(*label, "break"),
             Statement::Continue(label) => self.jump(*label, "continue"),
             Statement::Return(value) if self.returns_value => {
                 let value = self.whole(value);
                 self.line(format!("return {value};"));
             }
-            Statement::Return(_) => self.line("return;"),
+            Statement::Return(_) => self.line(self.bail()),
             Statement::Fail { check, values } => {
                 let values =
                     values.iter().flatten().map(|value| format!(", {}", self.whole(value))).collect::<String>();
                 self.line(format!("it.fail({check}{values});"));
                 self.line(self.bail());
             }
+            Statement::CheckOwn(_) if self.layout.is_proven && !self.program.grouped => {}
             &Statement::CheckOwn(k) => {
                 self.line(format!("if (it.lacks({}, {})) {}", self.parameter_names[k], self.owner(k), self.bail()))
             }
             Statement::Combine { reduction, bin, value } => self.combine(*reduction, bin.as_ref(), value),
-            Statement::Phase { result, body } => {
-                let ty = &self.program.variables[*result].ty;
-                let name = self.variable(*result);
-                let result_name = self.result_name(ty);
-                let target = if is_empty(ty) { String::new() } else { format!("{name} = ") };
-                if !is_empty(ty) {
-                    self.line(format!("{result_name} {name}{{}};"));
-                }
-                self.line(format!("if (it.active) {target}[&]() -> {result_name} {{"));
-                self.body(body, ty);
-                self.line("}();");
-                self.line("if (__syncthreads_or(it.failed)) return;");
-                if !is_empty(ty) {
-                    self.share_variable(*result);
-                }
-            }
+            Statement::Phase { result, body } => self.phase(*result, body),
         }
+    }
+
+    fn check(&mut self, check: usize, fails: &Expr, failure: &[Statement]) {
+        let is_omitted = self.layout.omits(self.program, check);
+        if is_omitted && !*VERIFIES {
+            return;
+        }
+        let fails = self.whole(fails);
+        if is_omitted {
+            self.line(format!("assert_proven(!({fails}));"));
+        } else if self.is_tentative {
+            self.line(format!("is_bad |= {fails};"));
+        } else {
+            self.line(format!("if (UNLIKELY({fails})) {{"));
+            self.block(failure);
+            self.line("}");
+        }
+    }
+
+    pub(super) fn branch(&mut self, condition: &Expr, [then, otherwise]: [&[Statement]; 2], block: PrintBlock<'_, 'b>) {
+        let condition = self.whole(condition);
+        self.line(format!("if ({condition}) {{"));
+        block(self, then);
+        if !otherwise.is_empty() {
+            self.line("} else {");
+            block(self, otherwise);
+        }
+        self.line("}");
+    }
+
+    pub(super) fn variable_type(&mut self, variable: usize) -> String {
+        if self.is_narrow_variable(variable) {
+            "i32".to_owned()
+        } else {
+            self.types.name(&self.program.variables[variable].ty)
+        }
+    }
+
+    fn stored(&mut self, variable: usize, value: &Expr) -> String {
+        if self.is_narrow_variable(variable) { self.shortest(value) } else { self.whole(value) }
     }
 
     fn declaration(&mut self, variable: usize, value: Option<&Expr>) {
@@ -131,33 +149,31 @@ impl Generator<'_> {
             if let ExprKind::Call(function, arguments) = &*value.kind { Some((*function, arguments)) } else { None }
         });
         if !is_empty(ty) {
-            let ty = self.types.name(ty);
             let name = self.variable(variable);
-            let value = value.map_or("{}".to_owned(), |value| format!(" = {}", self.whole(value)));
-            self.line(format!("{ty} {name}{value};"));
-            self.share_variable(variable);
+            // The array for all of a thread's items is declared already.
+            let ty = if name.ends_with(']') { String::new() } else { self.variable_type(variable) + " " };
+            let value = value.map_or("{}".to_owned(), |value| self.stored(variable, value));
+            self.line(format!("{ty}{name} = {value};"));
+            self.share(variable);
         } else if let Some((function, arguments)) = call {
             let call = self.call(function, arguments);
             self.line(format!("{call};"));
         }
-        if call.is_some_and(|(function, _)| self.program.functions[function].fallible) {
+        if call.is_some_and(|(function, _)| self.layout.failing_functions[function]) {
             self.line(format!("if (it.failed) {}", self.bail()));
         }
     }
 
-    fn labelled(&mut self, label: usize, repeats: bool, mut body: &[Statement]) {
-        let mut head = if repeats { "while (true) {" } else { "{" }.to_owned();
-        if let (true, [Statement::If(stop, then, otherwise), rest @ ..]) = (repeats, body)
-            && let (ExprKind::Operation(Operation::Not, condition), [Statement::Break(left)], []) =
-                (&*stop.kind, &then[..], &otherwise[..])
-            && *left == label
-        {
-            (head, body) = (format!("while ({}) {{", self.whole(&condition[0])), rest);
-        }
+    pub(super) fn labelled(&mut self, statement: &Statement, block: PrintBlock<'_, 'b>) {
+        let &Statement::Labelled { label, repeats, ref body } = statement else { unreachable!("it has a label") };
+        let (head, body) = match statement.as_while() {
+            Some((condition, rest)) => (format!("while ({}) {{", self.whole(condition)), rest),
+            None => (if repeats { "while (true) {" } else { "{" }.to_owned(), &body[..]),
+        };
         self.line(head);
         let start = self.code.len();
         self.scopes.push(Scope { label, repeats, has_break_label: false, has_continue_label: false });
-        self.block(body);
+        block(self, body);
         let scope = self.scopes.pop().expect("it was pushed");
         if scope.has_continue_label {
             // A `goto` may not skip a declaration that is still in scope.

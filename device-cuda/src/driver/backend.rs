@@ -7,22 +7,27 @@ use std::thread;
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use windrow_dag::backend::Treatment;
 use windrow_dag::backend::{Accelerator, Backend, refuse_host_kernels};
 use windrow_dag::device::{DeviceId, DeviceKind, QueueId};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
+use windrow_dag::job::Job;
 use windrow_dag::memory::storage::Storage;
 use windrow_dag::threads::spawn_chore;
 use windrow_dag::work::{Action, Work};
-use windrow_kernel::ir::{Form, Program};
+use windrow_kernel::ir::Program;
+use windrow_kernel::lang::space::Space;
 
 use super::context::Context;
 use super::gpu::Gpu;
 use super::native::NativeCommand;
 use super::scheduler::Scheduler;
 use super::transfer::{CHUNK_BYTES, Copier, Direction};
+use crate::plan::form::forms_of;
+use crate::plan::treatment::treatment;
 use crate::streams::Poller;
 
 /// The host copies this much in less time than it takes to wake a thread.
@@ -141,9 +146,13 @@ impl Backend for CudaBackend {
         self.scheduler.streams.watch(node, patience);
     }
 
-    fn prepare(&self, program: &'static Program) -> Result<(), Error> {
+    fn treatment(&self, job: &dyn Job) -> Treatment {
+        treatment(job)
+    }
+
+    fn prepare(&self, program: &'static Program, space: &Space) -> Result<(), Error> {
         let modules = &self.scheduler.gpu.modules;
-        Form::ALL.into_iter().try_for_each(|form| modules.load(self.context(), program, form).map(drop))
+        forms_of(program, space).into_iter().try_for_each(|form| modules.load(self.context(), program, form).map(drop))
     }
 }
 

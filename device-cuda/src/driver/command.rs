@@ -6,9 +6,10 @@ use std::time::Instant;
 use smallvec::SmallVec;
 use windrow_dag::error::{Error, ErrorKind};
 use windrow_dag::graph::task::Task;
+use windrow_dag::job::Job;
 use windrow_dag::panic::discard;
 use windrow_dag::work::{Action, RunResults, Stage, Work};
-use windrow_kernel::ir::Cost;
+use windrow_kernel::ir::{Cost, Form};
 
 use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, rebind};
 use super::context::{Clock, Event};
@@ -20,6 +21,7 @@ use super::pinned::Lease;
 use super::receipt::Receipt;
 use super::stage::enqueue_kernel;
 use crate::plan::arguments::Binding;
+use crate::plan::form::form_of;
 use crate::plan::record::MAX_GUARDS;
 use crate::streams::{Class, Driver, Mark, Passed, Pending, Ticket};
 
@@ -33,6 +35,8 @@ pub(crate) struct Command {
     pub task: Task,
     /// What it must check before it uses its predecessors' output.
     pub guards: Guards,
+    /// The form of each kernel.
+    forms: SmallVec<[Form; 1]>,
     receipts: SmallVec<[Receipt; 1]>,
     /// A download's staging memory, and the guards that say whether it got garbage.
     staged: Option<(Lease, Guards)>,
@@ -84,8 +88,21 @@ impl Command {
             class: class_of(&work, &ticket),
             is_tiny: work.only_kernel().is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
             is_timed: task.is_profiled(),
-            command: Self { work, task, guards, receipts: SmallVec::new(), staged: None, start: None, _ticket: ticket },
+            command: Self {
+                forms: work.kernels().map(form_of).collect(),
+                work,
+                task,
+                guards,
+                receipts: SmallVec::new(),
+                staged: None,
+                start: None,
+                _ticket: ticket,
+            },
         })
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = (&dyn Job, Form)> {
+        self.work.kernels().zip(self.forms.iter().copied())
     }
 
     pub fn is_native(&self) -> bool {
@@ -130,6 +147,7 @@ impl Command {
             self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw, true)?));
         }
         let stop = may_run_long(&self.work).then(|| gpu.stop_words.watch(self.task.node()));
+        let mut forms = self.forms.iter();
         for (position, stage) in self.work.stages.iter().enumerate() {
             match stage {
                 // SAFETY: the command may write the access, which lies in its buffer.
@@ -137,11 +155,12 @@ impl Command {
                 Stage::Kernel(job) => {
                     let binding =
                         |slot: usize| Binding { address: addresses[slot], fresh: accesses[slot].is_fresh_in(position) };
+                    let kernel = (&**job, *forms.next().expect("every kernel has a form"));
                     let checked = self.guards.clone();
                     self.receipts.push(Receipt { stage: position, guard: None, checked, results: SmallVec::new() });
                     let receipt = self.receipts.last_mut().expect("it was just pushed");
                     // SAFETY: the command keeps its accesses and the receipt, and the caller keeps the command.
-                    unsafe { enqueue_kernel(gpu, stream, &**job, &binding, stop, &mut self.guards, receipt)? };
+                    unsafe { enqueue_kernel(gpu, stream, kernel, &binding, stop, &mut self.guards, receipt)? };
                 }
             }
         }

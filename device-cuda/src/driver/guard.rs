@@ -132,7 +132,7 @@ impl Guard {
         let raised = unsafe { self.raised() };
         self.settle(raised.is_some());
         let Some(Report { check, index, len, .. }) = raised else { return Ok(true) };
-        match program.checks.get(check as usize) {
+        match program.checks.get(check as usize).map(|site| &site.kind) {
             Some(&check) => Err(failure(fault_of(check, index as usize, len as usize))),
             None if check == Report::STOPPED => Err(error(ErrorKind::Cancelled, "stopped")),
             None => Ok(false),

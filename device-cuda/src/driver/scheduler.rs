@@ -11,8 +11,6 @@ use windrow_dag::device::{DeviceId, QueueId};
 use windrow_dag::error::Error;
 use windrow_dag::graph::node::Mark;
 use windrow_dag::graph::task::Task;
-use windrow_dag::work::Work;
-use windrow_kernel::ir::Form;
 
 use super::command::Command;
 use super::gpu::Gpu;
@@ -119,16 +117,20 @@ impl Scheduler {
         !command.is_native()
             && command.guards.len() <= MAX_GUARDS
             && (!command.task.is_profiled() || self.gpu.context.has_clock())
-            && has_in_stock(self.gpu, &command.work)
+            && has_in_stock(self.gpu, command)
     }
 
     /// Does what can take long, before the stream is locked.
-    fn make_ready(&self, work: &Work) -> Result<(), Error> {
+    fn make_ready(&self, command: &Command) -> Result<(), Error> {
         let Gpu { context, modules, .. } = self.gpu;
-        for job in work.kernels() {
-            modules.load(context, job.program(), Form::Checked)?;
+        for (job, form) in command.kernels() {
+            modules.load(context, job.program(), form)?;
         }
-        work.accesses.iter().try_for_each(|access| Memory::of(context, &access.storage, access.replaces_all).map(drop))
+        command
+            .work
+            .accesses
+            .iter()
+            .try_for_each(|access| Memory::of(context, &access.storage, access.replaces_all).map(drop))
     }
 
     fn launch(&'static self, mut pending: Pending, may_block: bool, readied: &mut VecDeque<Task>) {
@@ -136,7 +138,7 @@ impl Scheduler {
         let ready = match self.streams.fault() {
             Some(fault) => Err(fault.clone()),
             None if node.is_asked_to_stop() => Err(node.stopped()),
-            None if may_block => self.make_ready(&pending.command.work),
+            None if may_block => self.make_ready(&pending.command),
             None => Ok(()),
         };
         if ready.is_err() || pending.command.is_doomed() {

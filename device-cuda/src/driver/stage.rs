@@ -13,10 +13,10 @@ use super::guard::Guards;
 use super::modules::Module;
 use super::receipt::Receipt;
 use super::scratch::Scratch;
-use crate::plan::arguments::{Binding, Blob};
+use crate::plan::arguments::{Binding, Blob, is_aligned};
 use crate::plan::layout::target_layout;
 use crate::plan::planner::plan;
-use crate::plan::record::{Guard, Launch, MAX_GUARDS};
+use crate::plan::record::{Boxes, Guard, Launch, MAX_GUARDS};
 use crate::plan::stage::{Address, Plan, PlannedLaunch, Region};
 
 /// Enqueues a kernel. `guards` are those to check on entry, and become those that the next stage must check.
@@ -24,18 +24,20 @@ use crate::plan::stage::{Address, Plan, PlannedLaunch, Region};
 ///
 /// # Safety
 /// `binding` must give the memory of each access of the job's command, for work on this stream. The caller must keep
-/// that and the receipt until the stream is past this point, even after an error, and enqueue nothing meanwhile.
+/// that and the receipt until the stream is past this point, even after an error, and enqueue nothing meanwhile. The
+/// form must be the job's own.
 pub unsafe fn enqueue_kernel(
     gpu: &'static Gpu,
     stream: &'static Stream,
-    job: &dyn Job,
+    (job, form): (&dyn Job, Form),
     binding: &dyn Fn(usize) -> Binding,
     stop: Option<Guard>,
     guards: &mut Guards,
     receipt: &mut Receipt,
 ) -> Result<(), Error> {
     let program = job.program();
-    let module = gpu.modules.load(gpu.context, program, Form::Checked)?;
+    let form = if form == Form::Checked || is_aligned(job, binding) { form } else { Form::Checked };
+    let module = gpu.modules.load(gpu.context, program, form)?;
     let layout = &module.layout;
     let mut arguments = Blob::new(layout.arguments_size);
     let fit = arguments.put_captures(job, layout, binding);
@@ -66,7 +68,7 @@ pub unsafe fn enqueue_kernel(
         }
         // SAFETY: the parameters are filled in as this module's layout and the plan say. The scratch is freed in stream
         // order, the caller keeps all other memory, and recording refused accesses that could race.
-        unsafe { enqueue_launch(module, stream, launch, &record, parameter)? };
+        unsafe { enqueue_launch(module, stream, launch, &record, parameter, &plan.boxes)? };
     }
     Ok(())
 }
@@ -123,10 +125,12 @@ unsafe fn enqueue_launch(
     launch: &PlannedLaunch,
     record: &Launch,
     arguments: &Blob,
+    boxes: &Boxes,
 ) -> Result<(), Error> {
     let function = module.function(launch.entry).to_raw();
     let [blocks, threads, shared] = [launch.blocks, launch.threads, launch.shared_bytes].map(|size| size as u32);
-    let parameters = [std::ptr::from_ref(record).cast(), arguments.as_ptr().cast()];
+    // The driver reads only as many as the entry point has.
+    let parameters = [std::ptr::from_ref(record).cast(), arguments.as_ptr().cast(), boxes.as_ptr().cast()];
     // SAFETY: the caller vouches for the parameters, which the driver copies.
     let status = unsafe {
         cuLaunchKernel(

@@ -1,9 +1,10 @@
 //! Whether a launch would find all that it needs at hand. Getting more from the system takes milliseconds.
 
 use windrow_dag::job::Job;
-use windrow_dag::work::{Action, Work};
+use windrow_dag::work::Action;
 use windrow_kernel::ir::Form;
 
+use super::command::Command;
 use super::gpu::Gpu;
 use super::scratch::pooled_bytes;
 use crate::plan::arguments::{Binding, Fit};
@@ -14,13 +15,14 @@ use crate::plan::stage::Region;
 const MAX_QUICK_BYTES: usize = 64 << 20;
 
 /// It is an estimate, since other threads take from the same stock.
-pub fn has_in_stock(gpu: &Gpu, work: &Work) -> bool {
+pub fn has_in_stock(gpu: &Gpu, command: &Command) -> bool {
+    let work = &command.work;
     let lacks_memory =
         work.accesses.iter().filter(|access| access.storage.existing_on_device(gpu.context.id).is_none());
     let mut bytes = lacks_memory.fold(0, |bytes: usize, access| bytes.saturating_add(access.storage.size().max(1)));
     let stages = work.stages.len();
-    for job in work.kernels() {
-        let Some(scratch) = scratch_of(gpu, job, stages) else { return false };
+    for (job, form) in command.kernels() {
+        let Some(scratch) = scratch_of(gpu, job, form, stages) else { return false };
         bytes = bytes.saturating_add(scratch);
     }
     let has_staging =
@@ -29,8 +31,8 @@ pub fn has_in_stock(gpu: &Gpu, work: &Work) -> bool {
 }
 
 /// The bytes that a kernel takes from the pool, if it is loaded and so many like it would find pinned memory.
-fn scratch_of(gpu: &Gpu, job: &dyn Job, stages: usize) -> Option<usize> {
-    let module = gpu.modules.ready(job.program(), Form::Checked)?;
+fn scratch_of(gpu: &Gpu, job: &dyn Job, form: Form, stages: usize) -> Option<usize> {
+    let module = gpu.modules.ready(job.program(), form)?;
     if job.program().reductions.is_empty() {
         return Some(0);
     }

@@ -5,10 +5,10 @@ use std::mem::MaybeUninit;
 use smallvec::SmallVec;
 use windrow_dag::job::Job;
 use windrow_kernel::extents::saturating_product;
-use windrow_kernel::ir::{Parameter, ParameterKind, Reduction, Type};
-use windrow_kernel::lang::accessor::{Captured, Claim, Usage, chunk_count};
-use windrow_kernel::lang::space::Space;
+use windrow_kernel::ir::{ParameterKind, Reduction, Type};
+use windrow_kernel::lang::accessor::{Captured, Claim, Usage};
 
+use super::form::{covers, element_alignment, indexed_shape};
 use super::layout::{Layout, is_held, target_layout};
 use super::record::{AccessorTail, Target};
 
@@ -27,6 +27,18 @@ pub struct Fit {
     pub covered: bool,
     /// Whether it can load those as aligned vectors.
     pub vectors: bool,
+}
+
+/// Whether every accessor lies as a proven form takes it to. Only imported memory may not.
+pub fn is_aligned(job: &dyn Job, binding: &dyn Fn(usize) -> Binding) -> bool {
+    let mut is_aligned = true;
+    let mut parameters = job.program().parameters.iter();
+    job.captures(&mut |capture| {
+        if let (Some(parameter), Captured::Access(claim)) = (parameters.next(), capture) {
+            is_aligned &= binding(claim.slot.index).address.is_multiple_of(element_alignment(&parameter.ty) as u64);
+        }
+    });
+    is_aligned
 }
 
 /// The bytes of a struct that only the kernel has a type for.
@@ -66,7 +78,9 @@ impl Blob {
     pub fn put_captures(&mut self, job: &dyn Job, layout: &Layout, binding: &dyn Fn(usize) -> Binding) -> Fit {
         let program = job.program();
         let space = job.space();
-        let mut fit = Fit { covered: true, vectors: space.offset == [0; 3] };
+        // A proven form works out the id of a pack's first item only.
+        let has_whole_packs = !layout.is_proven || program.rank < 2 || space.shape[2].is_multiple_of(layout.tile.width);
+        let mut fit = Fit { covered: true, vectors: space.offset == [0; 3] && has_whole_packs };
         let mut parameters = program.parameters.iter().zip(&layout.offsets);
         job.captures(&mut |capture| {
             let (parameter, &offset) = parameters.next().expect("every capture was traced");
@@ -95,10 +109,8 @@ impl Blob {
     /// Gives the shape that the kernel indexes.
     fn put_accessor(&mut self, offset: usize, claim: &Claim, rank: usize, binding: Binding) -> [usize; 3] {
         let len = saturating_product(&claim.slot.shape);
-        let (shape, chunk_len) = match claim.usage {
-            Usage::Chunks(chunk_len) => ([1, 1, chunk_count(len, chunk_len)], chunk_len),
-            _ => (claim.slot.shape, 0),
-        };
+        let shape = indexed_shape(claim);
+        let chunk_len = if let Usage::Chunks(chunk_len) = claim.usage { chunk_len } else { 0 };
         self.put(offset, binding.address);
         for (axis, &extent) in shape[3 - rank..].iter().enumerate() {
             self.put(offset + 8 * (1 + axis), extent);
@@ -111,14 +123,4 @@ impl Blob {
 /// An accessor starts with its address and its extents.
 pub fn accessor_tail_offset(rank: usize) -> usize {
     8 * (1 + rank)
-}
-
-/// Whether a buffer of this shape has an element for every item, or for every group.
-fn covers(parameter: &Parameter, space: &Space, shape: [usize; 3]) -> bool {
-    let ends = if parameter.group_scope {
-        space.groups()
-    } else {
-        [0, 1, 2].map(|axis| space.offset[axis] + space.shape[axis])
-    };
-    ends.into_iter().zip(shape).all(|(end, extent)| end <= extent)
 }

@@ -1,7 +1,10 @@
 //! What the code generator and the launcher must agree on, derived from a program and its form.
 
-use windrow_kernel::ir::{Cost, Form, Parameter, ParameterKind, Program, Reduction, Spread, Strategy, Type, Upkeep};
+use windrow_kernel::ir::{
+    Cost, ExprKind, Form, Parameter, ParameterKind, Program, Reduction, Spread, Statement, Strategy, Type, Upkeep,
+};
 
+use super::mapping::Mapping;
 use super::record::Target;
 
 pub const THREADS: usize = 256;
@@ -30,9 +33,13 @@ impl Role {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Traversal {
-    Flat { sharded: bool },
+    Flat {
+        sharded: bool,
+    },
     Lines,
     Groups,
+    /// Blocks of the range's rank, for a proven form without reductions.
+    Blocks(Mapping),
 }
 
 /// A thread takes `rows` packs of `width` items at a time.
@@ -54,6 +61,12 @@ impl Tile {
 
 #[derive(Debug)]
 pub struct Layout {
+    /// Whether the form lacks the checks that the proof removes, and has narrow indices.
+    pub is_proven: bool,
+    /// The extents of a work-group, if it is compiled for them.
+    pub local: Option<[usize; 3]>,
+    /// By position in `Program::functions`: whether it has a check in this form.
+    pub failing_functions: Vec<bool>,
     pub traversal: Traversal,
     pub roles: Vec<Role>,
     pub tile: Tile,
@@ -105,11 +118,12 @@ fn c_struct(members: impl IntoIterator<Item = (usize, usize)>) -> (Vec<usize>, u
 
 impl Layout {
     pub fn new(program: &Program, form: Form) -> Self {
-        // Each new form must say here how it differs.
-        let Form::Checked = form;
+        let is_proven = form != Form::Checked;
+        let local = if let (Form::Proven { local }, true) = (form, program.grouped) { Some(local) } else { None };
         let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
         let (traversal, followed) = match () {
             () if program.grouped => (Traversal::Groups, None),
+            () if is_proven && program.reductions.is_empty() => (Traversal::Blocks(Mapping::of(program)), None),
             () if has_tree(Spread::Axis) => (Traversal::Lines, Some(Spread::Axis)),
             () if has_tree(Spread::Shard) => (Traversal::Flat { sharded: true }, Some(Spread::Shard)),
             () => (Traversal::Flat { sharded: false }, Some(Spread::Whole)),
@@ -131,7 +145,8 @@ impl Layout {
 
         let held =
             Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
-        let streams = !(program.grouped || program.gathers)
+        let streams = matches!(traversal, Traversal::Flat { .. } | Traversal::Lines)
+            && (is_proven || !program.gathers)
             && program.rank > 0
             && Cost::of(program).is_streaming()
             && program.reductions.iter().all(|reduction| reduction.accumulator.size() <= SMALL)
@@ -152,9 +167,45 @@ impl Layout {
         });
         let targets = program.reductions.iter().map(target_layout).map(|(_, size, align)| (size, align));
         let (offsets, arguments_size) = c_struct(captures.chain(targets));
-        let operator_fails = |reduction: &Reduction| program.functions[reduction.combine].fallible;
-        let fallible = program.body.fallible || program.reductions.iter().any(operator_fails);
-        Self { traversal, roles, tile, streams, free_size, fallible, offsets, arguments_size: arguments_size.max(1) }
+        let arguments_size = arguments_size.max(1);
+        let failing_functions = Vec::new();
+        let mut layout = Self {
+            is_proven,
+            local,
+            failing_functions,
+            traversal,
+            roles,
+            tile,
+            streams,
+            free_size,
+            fallible: false,
+            offsets,
+            arguments_size,
+        };
+        for function in &program.functions {
+            let fails = function.fallible && layout.can_fail(program, &function.body);
+            layout.failing_functions.push(fails);
+        }
+        let operator_fails = |reduction: &Reduction| layout.failing_functions[reduction.combine];
+        let fallible = layout.can_fail(program, &program.body.body) || program.reductions.iter().any(operator_fails);
+        Self { fallible, ..layout }
+    }
+
+    /// Whether this form lacks the check at a position.
+    pub fn omits(&self, program: &Program, check: usize) -> bool {
+        self.is_proven && program.proof.removes(check)
+    }
+
+    /// Whether statements can fail in this form, other than by lacking an own element.
+    pub fn can_fail(&self, program: &Program, statements: &[Statement]) -> bool {
+        let fails = |statement: &Statement| match statement {
+            Statement::Fail { check, .. } => !self.omits(program, *check),
+            Statement::Let(_, Some(value)) => {
+                matches!(*value.kind, ExprKind::Call(function, _) if self.failing_functions[function])
+            }
+            _ => false,
+        };
+        statements.iter().any(|statement| statement.any(&fails))
     }
 
     /// Whether a reduction with this role rounds, so that none of its accumulators may take a long run.
@@ -186,6 +237,7 @@ impl Layout {
             Traversal::Flat { .. } => &[Pass::Flat],
             Traversal::Lines => &[Pass::Rows, Pass::Columns],
             Traversal::Groups => &[Pass::Groups],
+            Traversal::Blocks(_) => &[Pass::Blocks],
         }
     }
 
@@ -203,6 +255,7 @@ pub enum Pass {
     Rows,
     Columns,
     Groups,
+    Blocks,
     Clear,
     StoreBins,
     StoreExact,
@@ -216,6 +269,7 @@ impl Pass {
             Self::Rows => "traverse_rows",
             Self::Columns => "traverse_columns",
             Self::Groups => "traverse_groups",
+            Self::Blocks => "traverse_blocks",
             Self::Clear => "clear_scratch",
             Self::StoreBins => "store_bins",
             Self::StoreExact => "store_exact_sums",

@@ -3,10 +3,14 @@
 //! [`layout`] holds what follows from the program alone, and [`stage`] what also follows from one range and its buffers.
 
 pub mod arguments;
+pub mod boxes;
+pub mod form;
 pub mod grid;
 pub mod layout;
+pub mod mapping;
 pub mod planner;
 pub mod record;
 pub mod stage;
 #[cfg(test)]
 mod tests;
+pub mod treatment;

@@ -13,12 +13,13 @@ use windrow_reduction::order::exact::words_for;
 use windrow_reduction::placement::{Geometry, Placement};
 
 use super::arguments::{Binding, Fit};
+use super::boxes;
 use super::grid::ShardRoots;
 use super::layout::{Entry, Layout, Pass, Role, SMALL, THREADS, Tile, Traversal};
-use super::record::{Grid, Meeting, Target};
+use super::record::{Divisor, Grid, Meeting, Target};
 use super::stage::{Address, Plan, PlannedLaunch, Region, ResultPlace};
 
-/// Blocks loop over their units, so no grid need be larger.
+/// Blocks loop over their units, so no grid need be larger. It is also in `launch.cuh`.
 const MAX_BLOCKS: usize = 1 << 22;
 const SHARED_BYTES: usize = 48 << 10;
 /// More would leave room for too few blocks.
@@ -52,6 +53,13 @@ pub fn plan(
         return Ok(planner.plan);
     }
     planner.plan.can_fail = layout.fallible || !fit.covered;
+    if let Traversal::Blocks(mapping) = layout.traversal {
+        let (boxes, blocks) = boxes::cut(planner.space, mapping);
+        let launch =
+            launch_of(Entry { reduction: None, pass: Pass::Blocks }, planner.whole_grid(fit), Target::default());
+        planner.plan.launches.push(PlannedLaunch { blocks, ..launch });
+        return Ok(Plan { boxes, ..planner.plan });
+    }
     let mut placements = SmallVec::<[&Placement; 2]>::new();
     job.placements(&mut |placement, _| placements.push(placement));
     let followed = layout.roles.iter().position(|role| *role == Role::Ordered).map(|k| placements[k]);
@@ -93,12 +101,14 @@ fn launch_of(entry: Entry, grid: Grid, target: Target<Address>) -> PlannedLaunch
 }
 
 fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
-    // A block with copies of its own adds each warp's to a bin, or all of them at once.
+    // A block with copies of its own adds each warp's to a bin, or all of them at once. Without, a few bins may take all.
     let joins_per_bin = match target.copies {
-        0 => grid.count / target.outputs.max(1),
+        0 => grid.count,
         copies => grid.units * copies.div_ceil(32),
     };
     let affordable = REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
+    // Clearing and joining them must not outweigh the items.
+    let affordable = affordable.min(grid.count / target.outputs.max(1));
     (joins_per_bin / REPLICA_RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
 }
 
@@ -115,16 +125,20 @@ impl Planner<'_> {
         }
         // Each level has at most a 32nd of the one below, rounded up.
         let upper = roots / 31 + 16;
-        let tickets = self.region(Region::Tickets, upper, 4);
+        // With so many units, blocks that are stopped just leave, and their tickets do not go back to zero.
+        let tickets = self.region(if roots > MAX_BLOCKS { Region::Zeroed } else { Region::Tickets }, upper, 4);
         Meeting { tickets, roots: self.region(Region::Scratch, roots + upper, size) }
+    }
+
+    fn whole_grid(&self, fit: Fit) -> Grid {
+        let Space { offset, shape, local, .. } = *self.space;
+        Grid { offset, shape, local, count: self.space.count(), vectors: fit.vectors.into(), ..Grid::default() }
     }
 
     /// Chooses the kernel's own traversal.
     fn main_launch(&mut self, fit: Fit, followed: Option<&Placement>) -> PlannedLaunch {
         let Self { layout, space, .. } = *self;
-        let Space { offset, shape, local, .. } = *space;
-        let mut grid =
-            Grid { offset, shape, local, count: space.count(), vectors: fit.vectors.into(), ..Grid::default() };
+        let mut grid = self.whole_grid(fit);
         let mut threads = THREADS;
         let mut ordered = Meeting::default();
         let pass = match (layout.traversal, followed) {
@@ -146,6 +160,10 @@ impl Planner<'_> {
                 Pass::Flat
             }
         };
+        if layout.is_proven {
+            let [_, rows, columns] = if pass == Pass::Groups { space.groups() } else { space.shape };
+            grid.divisors = [rows, columns, grid.chunks].map(Divisor::new);
+        }
         let shared_bytes = self.program.local_bytes_per_item() * space.group_len();
         PlannedLaunch {
             threads,

@@ -48,6 +48,26 @@ mirrored! {
         roots: Address,
     }
 
+    /// Divides numbers below 2^31 by a product and a shift.
+    Divisor {
+        value: u32,
+        factor: u32,
+        shift: u32,
+    }
+
+    /// Items that the blocks from `first_block` on take.
+    Boxed {
+        first_block: u32,
+        /// Counted from the range's first item.
+        start: [u32; 3],
+        threads: [u32; 3],
+        /// The logarithms of a block's extents.
+        levels: [u32; 3],
+        /// The blocks along the last two axes.
+        rows: Divisor,
+        columns: Divisor,
+    }
+
     /// How a launch shares out its items. In C++ these are the first fields of `Launch`.
     Grid {
         offset: [usize; 3],
@@ -70,6 +90,8 @@ mirrored! {
         outer: usize,
         len: usize,
         inner: usize,
+        /// For a proven form: the last two extents of the range or of its groups, and `chunks`.
+        divisors: [Divisor; 3],
     }
 
     /// The first parameter of every entry point.
@@ -110,6 +132,18 @@ mirrored! {
         fresh: usize,
         len: usize,
         chunk_len: usize,
+    }
+}
+
+/// The third parameter of `traverse_blocks`. In the last box a thread takes several items.
+pub type Boxes = [Boxed; 3];
+
+impl Divisor {
+    /// A value that is not from 1 to 2^31 - 1 gives one that must not be used.
+    pub fn new(value: usize) -> Self {
+        let value = value.clamp(1, (1 << 31) - 1) as u64;
+        let shift = 31 + value.next_power_of_two().ilog2();
+        Self { value: value as u32, factor: (1_u64 << shift).div_ceil(value) as u32, shift }
     }
 }
 

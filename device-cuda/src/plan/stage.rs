@@ -7,7 +7,7 @@ use windrow_reduction::order::exact::words_for;
 
 use super::grid::ShardRoots;
 use super::layout::Entry;
-use super::record::{Grid, Meeting, Target};
+use super::record::{Boxes, Grid, Meeting, Target};
 
 /// Memory that a stage needs, with its size in bytes, which saturates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,8 @@ pub struct Plan {
     /// Each reduction's target, as the kernel's own pass gets it.
     pub targets: SmallVec<[Target<Address>; 2]>,
     pub results: SmallVec<[ResultPlace; 1]>,
+    /// What `traverse_blocks` takes.
+    pub boxes: Boxes,
     /// Whether an item can fail, so that the stage needs a guard.
     pub can_fail: bool,
 }

@@ -26,7 +26,8 @@ pub struct TypedJob<I, R, B> {
     pub id: PhantomData<fn(I)>,
 }
 
-impl<I: 'static, R: Reductions, B: KernelBody<I, R>> Job for TypedJob<I, R, B> {
+// SAFETY: the body and the program come from one `Kernel`, and nothing changes a job.
+unsafe impl<I: 'static, R: Reductions, B: KernelBody<I, R>> Job for TypedJob<I, R, B> {
     fn program(&self) -> &'static Program {
         self.program
     }

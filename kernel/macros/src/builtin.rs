@@ -43,6 +43,11 @@ pub fn is_primitive(name: &Ident) -> bool {
     PRIMITIVES.split(' ').any(|primitive| text == primitive)
 }
 
+pub fn is_integer(ty: &syn::Type) -> bool {
+    let text = quote!(#ty).to_string();
+    !text.starts_with('f') && PRIMITIVES.split(' ').any(|primitive| text == primitive)
+}
+
 /// Whether a path names a type's function. Types and modules are told apart by Rust's naming convention.
 pub fn is_associated(function: &ExprPath) -> bool {
     let owner = function.path.segments.iter().rev().nth(1).map(|segment| &segment.ident);

@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprForLoop, ExprMatch, ExprWhile, Ident, Macro, Pat, RangeLimits, Result, Token};
 
-use crate::tree::{NO_ATTRIBUTES, generated, hidden, is_capitalised, private, spelling};
+use crate::tree::{NO_ATTRIBUTES, Turns, generated, hidden, is_capitalised, private, spelling};
 
 /// A macro call that lowering turns into a `Statement::PatternCheck`.
 pub const PATTERN_CHECK: &str = "__windrow_pattern_check";
@@ -56,9 +56,13 @@ pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Res
             } else {
                 quote_spanned!(at=> {
                     let #next = #start;
-                    let mut #steps = #private::steps::range(#next, #stop, #inclusive);
+                    let #end = #stop;
+                    let mut #steps = #private::steps::range(#next, #end, #inclusive);
                     #(#adapters)*
-                    #label while #steps.more { let #pat = #private::steps::advance(&mut #steps, #next); #body; }
+                    #label while #steps.more {
+                        let #pat = __windrow_within(#private::steps::advance(&mut #steps, #next), #next, #end, #inclusive);
+                        #body;
+                    }
                 })
             }
         }
@@ -70,6 +74,26 @@ pub fn for_loop(ExprForLoop { label, pat, expr, body, .. }: &ExprForLoop) -> Res
             #label for #position in 0..__windrow_array_len(#steps) { let #pat = #steps[#position]; #body; }
         }),
     })
+}
+
+/// What a `for` over this source says about its turns. One over an array has become another, which found `inner`.
+pub fn turns_of(source: &Expr, inner: Turns) -> Turns {
+    const FEW: i128 = 16;
+    fn literal(expr: &Expr) -> Option<i128> {
+        match unwrapped(expr) {
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(value), .. }) => value.base10_parse().ok(),
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => literal(expr)?.checked_neg(),
+            _ => None,
+        }
+    }
+    match unwrapped(source) {
+        Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }) => Turns {
+            are_counted: matches!(limits, RangeLimits::HalfOpen(_)),
+            are_few: literal(start).zip(literal(end)).is_some_and(|(start, end)| end.saturating_sub(start) <= FEW),
+        },
+        Expr::MethodCall(adapter) => Turns { are_counted: false, ..turns_of(&adapter.receiver, inner) },
+        _ => Turns { are_few: true, ..inner },
+    }
 }
 
 fn unsupported_iterator(at: impl ToTokens) -> Error {

@@ -34,17 +34,25 @@ fn expand(call: &ExprMethodCall, name: &str) -> Option<Result<Expr>> {
     let [left, right] = Vec::from_iter(&operator.inputs)[..] else { return None };
     let body = &operator.body;
     let combine = |a, b| quote_spanned!(at=> { let #left = #a; let #right = #b; #body });
-    let [scan, distance, item, k, start] = ["scan", "distance", "member", "k", "start"].map(|name| hidden(name, at));
-    let flat = |k| quote_spanned!(at=> #scan[__windrow_linear(#k)]);
+    let [scan, distance, item, other, start] =
+        ["scan", "distance", "member", "other", "start"].map(|name| hidden(name, at));
+    let k = quote_spanned!(at=> #item.local_linear());
+    // A phase starts with its exchange. Where the position wraps the value is not used, so the item's own will do.
+    let exchange =
+        |position, is_near| quote_spanned!(at=> let #other = #scan[__windrow_linear((#position).min(#k), #is_near)];);
 
     // Sklansky's scan gives each prefix in the deterministic tree order.
-    let joined = combine(flat(quote_spanned!(at=> (#k & !(#distance - 1)) - 1)), quote_spanned!(at=> #scan[#item]));
+    let block_end = exchange(quote_spanned!(at=> (#k & !(#distance - 1)) - 1), quote_spanned!(at=> #distance < 32));
+    let joined = combine(quote_spanned!(at=> #other), quote_spanned!(at=> #scan[#item]));
     let result = match first {
         Some(_) => {
-            let shifted = combine(quote_spanned!(at=> #start), flat(quote_spanned!(at=> #k - 1)));
-            quote_spanned!(at=> #group.each(|#item| { let #k = #item.local_linear(); if #k == 0 { #start } else #shifted }))
+            let previous = exchange(quote_spanned!(at=> #k - 1), quote_spanned!(at=> #group.local_len() <= 32));
+            let shifted = combine(quote_spanned!(at=> #start), quote_spanned!(at=> #other));
+            quote_spanned!(at=> #group.each(|#item| { #previous if #k == 0 { #start } else #shifted }))
         }
-        None if name == "reduce" => flat(quote_spanned!(at=> #group.local_len() - 1)),
+        None if name == "reduce" => {
+            quote_spanned!(at=> #scan[__windrow_linear(#group.local_len() - 1, #group.local_len() <= 32)])
+        }
         None => quote_spanned!(at=> #scan),
     };
     let first = first.map(|first| quote_spanned!(at=> let #start = #first;));
@@ -54,7 +62,7 @@ fn expand(call: &ExprMethodCall, name: &str) -> Option<Result<Expr>> {
         let mut #distance = 1_usize;
         while #distance < #group.local_len() {
             #scan = #group.each(|#item| {
-                let #k = #item.local_linear();
+                #block_end
                 if #k & #distance == 0 { #scan[#item] } else #joined
             });
             #distance *= 2;

@@ -10,7 +10,7 @@ use crate::desugar::unwrapped;
 use crate::lower::{Capture, Lowering, ambiguous_writes, into_block, list};
 use crate::native::{self, Native};
 use crate::tree::{Kind, Node, generated, hidden};
-use crate::twin;
+use crate::{foresee, lanes, planar, regroup, twin};
 
 fn parse(input: ParseStream) -> Result<(bool, ExprClosure)> {
     let fast_math = input.peek(Ident) && input.peek2(Token![,]);
@@ -61,7 +61,7 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
     lowering.captures = Some(Vec::new());
     lowering.fast_math = fast_math;
     lowering.group_scope = grouped;
-    let [item, group, exit] = ["item", "group", "exit"].map(|name| hidden(name, Span::call_site()));
+    let [item, group, exit, all_lanes] = ["item", "group", "exit", "lanes"].map(|name| hidden(name, Span::call_site()));
 
     let mut parameters = closure.inputs.iter();
     let single = closure.inputs.is_empty();
@@ -82,7 +82,11 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
     if !body.diverges() {
         body = Node { span: body.span, kind: Kind::Operator("nothing", vec![body]) };
     }
-    let body = into_block(prelude, body);
+    let mut body = into_block(prelude, body);
+    if fast_math {
+        regroup::cancel(&mut body);
+    }
+    foresee::mark_indices(&mut body);
 
     let captures = lowering.captures.take().unwrap_or_default();
     let ambiguous = ambiguous_writes(&captures);
@@ -96,11 +100,23 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
     let reducers = quote!((#(#reducers,)*));
 
     let phase_parameters = quote!(#[allow(unused)] #item_views, #[allow(unused)] #reducers);
-    let native_body = Native { phase_parameters }.print(&body);
+    let native_body =
+        Native { phase_parameters, regroups: fast_math, planar: planar::locals(&body), ..Native::default() }
+            .print(&body);
+    let warning = twin::warn_of_macros(&native_body);
     let twin_body = twin::returning(&body);
     let preamble = twin::preamble(&lowering);
     let native_lints = native::allowed_lints();
     let twin_lints = twin::allowed_lints();
+    let has_fast_forms = !single && warning.is_none();
+    let omits_checks = has_fast_forms && foresee::may_omit_checks(&body);
+    let in_lanes = (has_fast_forms && !grouped).then(|| lanes::body(&body, &captures, &reducers)).flatten();
+    let has_lanes = in_lanes.is_some();
+    let lanes_closure = match in_lanes {
+        _ if grouped => quote!(),
+        Some(body) => quote!(#twin_lints #[inline(always)] |#item, #item_views, #all_lanes| #body,),
+        None => quote!(::windrow::__private::lanes::none,),
+    };
     let (build, values, native_parameters, twin_views) = if grouped {
         let values = quote!((#group_values, #item_values));
         (
@@ -121,10 +137,12 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
         ::windrow::__private::#build(
             ::windrow::__private::Signature::<_, _, #reducer_count>::#signature,
             unsafe { ::windrow::__private::OneSource::vouch() },
+            ::windrow::__private::FastForms::<#omits_checks, #has_lanes>,
             &__SITE,
             #values,
             #native_lints #[inline(always)] |#[allow(unused)] #item, #native_parameters| #native_body,
-            #twin_lints |#item, #twin_views, #reducers, #exit| { #preamble #twin_body },
+            #lanes_closure
+            #twin_lints |#item, #twin_views, #reducers, #exit| { #preamble #warning #twin_body },
         )
     }))
 }

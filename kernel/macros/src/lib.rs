@@ -11,12 +11,17 @@ mod builtin;
 mod derive;
 mod desugar;
 mod device;
+mod foresee;
 mod group;
 mod kernel;
+mod lanes;
 mod lower;
 mod native;
+mod planar;
+mod regroup;
 mod tree;
 mod twin;
+mod walk;
 
 use proc_macro::TokenStream;
 

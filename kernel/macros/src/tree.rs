@@ -16,7 +16,7 @@ pub struct Node {
 
 pub enum Kind {
     Constant(TokenStream),
-    Variable(Ident, Option<Reference>),
+    Variable(Variable),
     /// A question to the work-item, such as its id or its token.
     Query {
         item: Ident,
@@ -26,7 +26,12 @@ pub enum Kind {
     Operator(&'static str, Vec<Node>),
     Cast(Box<Node>, Box<Type>),
     Field(Box<Node>, Member),
-    Index(Box<Node>, Box<Node>),
+    Index {
+        base: Box<Node>,
+        index: Box<Node>,
+        /// Whether the host's proven forms omit its check.
+        is_foreseen: bool,
+    },
     Deref(Box<Node>),
     Borrow {
         mutable: bool,
@@ -60,6 +65,7 @@ pub enum Kind {
     Labelled {
         label: Lifetime,
         repeats: bool,
+        turns: Turns,
         has_break: bool,
         /// What its `break`s give, if that is a reference.
         reference: Option<Reference>,
@@ -73,6 +79,36 @@ pub enum Kind {
         item: Ident,
         body: Box<Node>,
     },
+}
+
+/// A use of a name.
+#[derive(Clone)]
+pub struct Variable {
+    pub name: Ident,
+    pub reference: Option<Reference>,
+    pub origin: Origin,
+}
+
+/// Tells apart the variables that a kernel or a function declares, whatever their names.
+pub type Local = usize;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Local(Local),
+    /// By its position among the captures.
+    Capture(usize),
+    Reducer,
+    /// A temporary or a parameter that was not declared through the lowering.
+    Unknown,
+}
+
+/// What the source says about the turns of a loop.
+#[derive(Clone, Copy, Default)]
+pub struct Turns {
+    /// It is the loop of a `for` over a plain range. See [`Node::as_counted`].
+    pub are_counted: bool,
+    /// They are so few that the compiler will unroll them.
+    pub are_few: bool,
 }
 
 /// Which method a name means depends on this, and the twin's handles do not show it.
@@ -128,6 +164,7 @@ fn type_arguments(ty: &syn::TypePath) -> impl Iterator<Item = &Type> {
 pub enum Statement {
     Let {
         name: Ident,
+        local: Option<Local>,
         mutable: bool,
         may_be_unused: bool,
         ty: Option<Box<Type>>,
@@ -143,6 +180,11 @@ pub enum Statement {
 }
 
 impl Node {
+    /// A use of a variable that holds no reference.
+    pub fn variable(name: Ident, origin: Origin, span: Span) -> Self {
+        Self { span, kind: Kind::Variable(Variable { name, reference: None, origin }) }
+    }
+
     /// Whether control never leaves through the end. The twin has no `!` type, so it must know.
     pub fn diverges(&self) -> bool {
         match &self.kind {
@@ -158,7 +200,7 @@ impl Node {
     /// The kind of reference that the node gives, if it gives one.
     pub fn reference(&self) -> Option<Reference> {
         match &self.kind {
-            Kind::Variable(_, reference) => *reference,
+            Kind::Variable(variable) => variable.reference,
             Kind::Borrow { mutable, .. } => Some(Reference::new(*mutable)),
             Kind::Block(_, Some(tail)) => tail.reference(),
             Kind::If(_, then, Some(otherwise)) => Reference::common(then.reference(), otherwise.reference()),
@@ -168,7 +210,7 @@ impl Node {
     }
 
     pub fn is_place(&self) -> bool {
-        matches!(self.kind, Kind::Variable(..) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_))
+        matches!(self.kind, Kind::Variable(..) | Kind::Field(..) | Kind::Index { .. } | Kind::Deref(_))
     }
 }
 

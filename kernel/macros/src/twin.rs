@@ -1,6 +1,6 @@
 //! Prints the tree as straight-line code over IR handles. Running it once records every branch.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Lifetime, Type};
@@ -117,6 +117,17 @@ fn statement(statement: &Statement) -> TokenStream {
     }
 }
 
+/// The file and the line of a check, for the user to be told of.
+fn source(at: Span) -> TokenStream {
+    let file = at.unwrap().file();
+    let line = at.unwrap().line() as u32;
+    quote!((#file, #line))
+}
+
+fn source_of_check(operator: &str, at: Span) -> Option<TokenStream> {
+    matches!(operator, "div" | "rem").then(|| source(at))
+}
+
 /// Gives a place for a node that is one, nothing of use for a node that diverges, and a value otherwise.
 fn print(node: &Node) -> TokenStream {
     let at = generated(node.span);
@@ -125,12 +136,13 @@ fn print(node: &Node) -> TokenStream {
     let result = hidden("result", at);
     match &node.kind {
         Kind::Constant(constant) => quote_spanned!(at=> #twin::constant(#constant)),
-        Kind::Variable(name, _) => variable(name).to_token_stream(),
+        Kind::Variable(used) => variable(&used.name).to_token_stream(),
         Kind::Query { item, query } => quote_spanned!(at=> #twin::ItemTwin::#query(#item)),
         Kind::Operator(operator, operands) => {
+            let source = source_of_check(operator, node.span);
             let operator = Ident::new(operator, at);
             let operands = values(operands);
-            quote_spanned!(at=> #twin::#operator(#(#operands),*))
+            quote_spanned!(at=> #twin::#operator(#(#operands,)* #source))
         }
         Kind::Cast(operand, ty) => {
             let operand = value(operand);
@@ -141,10 +153,11 @@ fn print(node: &Node) -> TokenStream {
             let text = field_name(member);
             quote_spanned!(at=> #twin::field(#twin::peel(#base), #text, |#result| &#result.#member))
         }
-        Kind::Index(base, index) => {
+        Kind::Index { base, index, is_foreseen } => {
+            let source = source(node.span);
             let base = print(base);
             let index = value(index);
-            quote_spanned!(at=> #twin::index(#twin::peel(#base), #index))
+            quote_spanned!(at=> #twin::index(#twin::peel(#base), #index, #is_foreseen, #source))
         }
         Kind::Deref(pointer) => {
             let pointer = value(pointer);
@@ -160,6 +173,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::assign(#new, #place))
         }
         Kind::Update { operator, place, operands } => {
+            let source = source_of_check(operator, node.span);
             let operator = Ident::new(operator, at);
             let names = numbered(operands.len(), at);
             let place = print(place);
@@ -167,7 +181,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> ({
                 #(let #names = #operands;)*
                 let #result = #place;
-                #twin::assign(#twin::#operator(#twin::read(#result), #(#names),*), #result)
+                #twin::assign(#twin::#operator(#twin::read(#result), #(#names,)* #source), #result)
             }))
         }
         Kind::Tuple(parts) => {
@@ -280,7 +294,10 @@ fn print(node: &Node) -> TokenStream {
             let last = value_or_unit(last);
             quote_spanned!(at=> #twin::Exit::give(&#exit, #last))
         }
-        Kind::Fail(message) => quote_spanned!(at=> #twin::fail(#message)),
+        Kind::Fail(message) => {
+            let source = source(node.span);
+            quote_spanned!(at=> #twin::fail(#message, #source))
+        }
         Kind::Phase { item, body } => {
             let group = hidden("item", at);
             let exit = hidden("exit", at);
@@ -299,6 +316,21 @@ pub fn preamble(lowering: &Lowering) -> TokenStream {
     let fallbacks = lowering.methods.iter().map(builtin::fallback);
     let checks = lowering.hygiene.checks();
     quote!(use ::windrow::__private::methods::*; #(#fallbacks)* #checks)
+}
+
+/// Whether a constant or a type in this native code has a macro, which may expand to something else in the twin.
+pub fn has_macros(native: &TokenStream) -> bool {
+    let tokens = Vec::from_iter(native.clone());
+    tokens.iter().enumerate().any(|(position, token)| match (token, &tokens[..position]) {
+        (TokenTree::Group(_), [.., TokenTree::Ident(_), TokenTree::Punct(mark)]) if mark.as_char() == '!' => true,
+        (TokenTree::Group(group), _) => has_macros(&group.stream()),
+        _ => false,
+    })
+}
+
+/// Keeps the analysis from proving anything of code that [`has_macros`].
+pub fn warn_of_macros(native: &TokenStream) -> Option<TokenStream> {
+    has_macros(native).then(|| quote!(::windrow::__private::twin::note_unsure_constants();))
 }
 
 /// The native code reports each lint already.

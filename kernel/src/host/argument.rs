@@ -52,6 +52,21 @@ pub trait Argument: Copy + Send + Sync + 'static {
     #[inline(always)]
     unsafe fn close(_state: Self::State) {}
 
+    /// The same, for views that omit the checks of foreseen indices or not. It must be a constant, for LLVM to drop them.
+    ///
+    /// # Safety
+    /// `is_proven` needs the launch to meet the program's host condition.
+    #[inline(always)]
+    unsafe fn proven(bound: Self::Bound, _is_proven: bool) -> Self::Bound {
+        bound
+    }
+
+    /// The same, for items that have been open before, and so keep their own elements.
+    #[inline(always)]
+    fn resumed(bound: Self::Bound) -> Self::Bound {
+        bound
+    }
+
     /// Whether every hoisted view has an element at `last`, and so at every lower id.
     #[inline(always)]
     fn covers(_bound: &Self::Bound, _last: [usize; 3]) -> bool {
@@ -113,6 +128,17 @@ impl<A: Argument, B: Argument> Argument for (A, B) {
     }
 
     #[inline(always)]
+    unsafe fn proven((a, b): Self::Bound, is_proven: bool) -> Self::Bound {
+        // SAFETY: the caller's promise holds for both halves.
+        unsafe { (A::proven(a, is_proven), B::proven(b, is_proven)) }
+    }
+
+    #[inline(always)]
+    fn resumed((a, b): Self::Bound) -> Self::Bound {
+        (A::resumed(a), B::resumed(b))
+    }
+
+    #[inline(always)]
     fn covers((a, b): &Self::Bound, last: [usize; 3]) -> bool {
         A::covers(a, last) && B::covers(b, last)
     }
@@ -126,7 +152,7 @@ impl<A: Argument, B: Argument> Argument for (A, B) {
 
 #[inline(always)]
 fn elements<T>(slot: Slot, bindings: &[Binding]) -> Elements<T> {
-    Elements { start: bindings[slot.index].start.cast(), shape: slot.shape }
+    Elements { start: bindings[slot.index].start.cast(), shape: slot.shape, is_proven: false }
 }
 
 #[inline(always)]
@@ -198,6 +224,11 @@ impl<T: Element, const D: usize, const HOISTED: bool> Argument for Shared<T, D, 
     }
 
     #[inline(always)]
+    unsafe fn proven((elements, first): Self::Bound, is_proven: bool) -> Self::Bound {
+        (Elements { is_proven, ..elements }, first)
+    }
+
+    #[inline(always)]
     fn covers((elements, _): &Self::Bound, last: [usize; 3]) -> bool {
         !HOISTED || elements.contains(last)
     }
@@ -242,6 +273,11 @@ impl<T: Element, const D: usize> Argument for Write<T, D> {
             // SAFETY: as in `open`.
             unsafe { view.elements.address(view.at).write(view.value) };
         }
+    }
+
+    #[inline(always)]
+    fn resumed((elements, _): Self::Bound) -> Self::Bound {
+        (elements, false)
     }
 
     #[inline(always)]
@@ -318,5 +354,10 @@ impl<T: Element, Cell: 'static, const D: usize> Argument for Anywhere<T, Cell, D
     #[inline(always)]
     unsafe fn open(elements: &Self::Bound, _: [usize; 3], _: bool) -> Self::State {
         AnywhereView(*elements)
+    }
+
+    #[inline(always)]
+    unsafe fn proven(elements: Self::Bound, is_proven: bool) -> Self::Bound {
+        Elements { is_proven, ..elements }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::position::{Position, check_axes};
+use super::position::{At, Position, assert_proven, check_axes};
 use crate::extents::flatten;
 
 /// Elements in host memory, row-major.
@@ -10,6 +10,8 @@ use crate::extents::flatten;
 pub struct Elements<T> {
     pub(crate) start: *mut T,
     pub(crate) shape: [usize; 3],
+    /// Whether every index that the macro has foreseen is proven to be in bounds.
+    pub(crate) is_proven: bool,
 }
 
 impl<T> Clone for Elements<T> {
@@ -29,8 +31,12 @@ impl<T> Elements<T> {
     }
 
     #[inline(always)]
-    pub(crate) fn checked<const D: usize>(&self, at: impl Position<D>) -> *mut T {
-        check_axes::<D>(at.axes(), self.shape);
+    pub(crate) fn checked<const D: usize>(&self, At(at, is_foreseen): At<impl Position<D>>) -> *mut T {
+        if is_foreseen && self.is_proven {
+            assert_proven(at.axes(), self.shape);
+        } else {
+            check_axes::<D>(at.axes(), self.shape);
+        }
         self.address(at.axes())
     }
 

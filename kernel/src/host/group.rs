@@ -1,14 +1,16 @@
 //! Work-groups on the host: one thread runs a whole group, and a phase is a plain loop over its items.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use super::argument::{Argument, Binding};
-use super::body::{Body, Piece};
+use super::body::{Body, HostForm, Piece};
 use super::item::Item;
-use super::local::Local;
+use super::local::{Local, Planes};
+use super::planes;
 use super::reducers::Reducers;
-use super::simd::vectorised;
-use crate::extents::unflatten;
+use super::simd::compiled_for;
+use crate::extents::{shifted, unflatten};
 use crate::lang::accessor::Captured;
 use crate::lang::element::Element;
 use crate::lang::range::Id;
@@ -19,10 +21,13 @@ use crate::seal::{SEAL, Seal};
 #[allow(missing_debug_implementations, reason = "users' values and closures need not be `Debug`")]
 pub struct Phases<I, P: Argument, R: Reducers> {
     space: Space,
+    group: [usize; 3],
     first: [usize; 3],
     bound: P::Bound,
     cursor: R::Cursor,
     has_fma: bool,
+    /// Whether the launch meets the host condition, and the captures cover the whole group.
+    is_proven: bool,
     rank: PhantomData<I>,
 }
 
@@ -33,27 +38,80 @@ impl<I: Id, P: Argument, R: Reducers> Phases<I, P, R> {
         &mut self,
         phase: impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T,
     ) -> Local<T, I> {
-        let Self { space, first, bound, cursor, has_fma, .. } = *self;
-        let mut values = Vec::with_capacity(space.group_len());
-        for plane in first[0]..first[0] + space.local[0] {
-            for row in first[1]..first[1] + space.local[1] {
-                for column in first[2]..first[2] + space.local[2] {
-                    let id = I::from_axes([plane, row, column], SEAL).to_axes(0, SEAL);
-                    let member = values.len();
-                    let item = Item { id, space: &space, inside: false, has_fma, member, rank: PhantomData };
-                    // SAFETY: `Body::run` was promised live bindings, and a leaf for each of this group's ids.
-                    // `&mut self` keeps a phase from starting inside another.
+        self.run::<T, false>(phase)
+    }
+
+    /// The same, for values that later phases only copy from.
+    #[inline(always)]
+    pub fn each_in_planes<T: Element>(
+        &mut self,
+        phase: impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T,
+    ) -> Planes<T, I> {
+        Planes(self.run::<T, true>(phase))
+    }
+
+    #[inline(always)]
+    fn run<T: Element, const IN_PLANES: bool>(
+        &mut self,
+        phase: impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T,
+    ) -> Local<T, I> {
+        let shape = I::from_axes(self.space.local, SEAL).to_axes(1, SEAL);
+        let mut local = Local::<T, I>::uninit(shape, self.is_proven);
+        // Through a pointer the call is inlined by LLVM and not by rustc, which would forget that the values are unaliased.
+        let fill: fn(&Self, _, _, &mut [MaybeUninit<T>]) = Self::fill::<T, IN_PLANES>;
+        fill(self, &phase, shape, local.places());
+        local
+    }
+
+    /// Runs each item once, and writes every value. There must be a place for each.
+    #[inline(always)]
+    fn fill<T: Copy, const IN_PLANES: bool>(
+        &self,
+        phase: &impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T,
+        [planes, rows, columns]: [usize; 3],
+        values: &mut [MaybeUninit<T>],
+    ) {
+        let len = values.len();
+        let values = values.as_mut_ptr().cast::<T>();
+        for plane in 0..planes {
+            for row in 0..rows {
+                for column in 0..columns {
+                    let member = (plane * rows + row) * columns + column;
+                    // SAFETY: the ids are those of the group, and `run` has this to itself and gives a place for each.
                     unsafe {
-                        let mut state = P::open(&bound, id, false);
-                        let mut leaves = R::open(&cursor, member, space.linear(id), true, SEAL);
-                        values.push(phase(item, P::view(&mut state), R::view(&mut leaves, SEAL)));
-                        P::close(state);
-                        R::close(leaves, SEAL);
+                        let value = self.item(phase, [plane, row, column], member);
+                        if IN_PLANES {
+                            planes::write(values, len, member, value)
+                        } else {
+                            values.add(member).write(value)
+                        }
                     }
                 }
             }
         }
-        Local { values, shape: space.local, rank: PhantomData }
+    }
+
+    /// # Safety
+    /// The local id must be in the group, at the row-major position `member`. No other item may be running.
+    #[inline(always)]
+    unsafe fn item<T>(
+        &self,
+        phase: &impl for<'a> Fn(Item<'a, I>, P::View<'a>, R::View<'a>) -> T,
+        local: [usize; 3],
+        member: usize,
+    ) -> T {
+        let Self { ref space, group, first, has_fma, is_proven: inside, .. } = *self;
+        let id = I::from_axes(shifted(local, first), SEAL).to_axes(0, SEAL);
+        let item = Item { id, space, inside, has_fma, member, in_group: Some([local, group]), rank: PhantomData };
+        // SAFETY: `Body::run` was promised live bindings, and a leaf for each of this group's ids.
+        unsafe {
+            let mut state = P::open(&self.bound, id, inside);
+            let mut leaves = R::open(&self.cursor, member, space.linear(id), true, SEAL);
+            let value = phase(item, P::view(&mut state), R::view(&mut leaves, SEAL));
+            P::close(state);
+            R::close(leaves, SEAL);
+            value
+        }
     }
 }
 
@@ -73,21 +131,34 @@ where
 
     unsafe fn run(&self, space: &Space, bindings: &[Binding], piece: Piece, cursor: R::Cursor, _: Seal) {
         // SAFETY: the caller promised live bindings.
-        let (of_group, bound) = unsafe { self.captures.bind(bindings) };
+        let bound = unsafe { self.captures.bind(bindings) };
         let group = unflatten(piece.first, space.groups());
         let first = [0, 1, 2].map(|axis| space.offset[axis] + group[axis] * space.local[axis]);
-        vectorised(
-            #[inline(always)]
-            move |has_fma| {
-                let mut phases = Phases { space: *space, first, bound, cursor, has_fma, rank: PhantomData };
-                let item = Item { id: first, space, inside: false, has_fma, member: 0, rank: PhantomData };
-                // SAFETY: the caller promised live bindings, and that no other thread runs this group.
-                unsafe {
-                    let mut state = G::open(&of_group, group, false);
-                    (self.native)(item, G::view(&mut state), &mut phases);
-                    G::close(state);
-                }
-            },
-        );
+        let last = [0, 1, 2].map(|axis| first[axis] + space.local[axis] - 1);
+        macro_rules! run_group {
+            ($is_proven:literal) => {
+                compiled_for::<{ !$is_proven }, $is_proven, _, _>(
+                    #[inline(always)]
+                    move |compiled| {
+                        let has_fma = compiled.has_fma();
+                        // SAFETY: the caller's promise, which for any form but the checked one includes the host condition.
+                        let (of_group, bound) = unsafe { <(G, P)>::proven(bound, $is_proven) };
+                        // Each phase opens the same items, so a group kernel has no fresh elements.
+                        let bound = P::resumed(bound);
+                        let space = *space;
+                        let mut phases = Phases { space, group, first, bound, cursor, has_fma, is_proven: $is_proven, rank: PhantomData };
+                        let in_group = Some([[0; 3], group]);
+                        let item = Item { id: first, space: &space, inside: false, has_fma, member: 0, in_group, rank: PhantomData };
+                        // SAFETY: the caller promised live bindings, and that no other thread runs this group.
+                        unsafe {
+                            let mut state = G::open(&of_group, group, false);
+                            (self.native)(item, G::view(&mut state), &mut phases);
+                            G::close(state);
+                        }
+                    },
+                )
+            };
+        }
+        if piece.form != HostForm::Checked && P::covers(&bound.1, last) { run_group!(true) } else { run_group!(false) }
     }
 }

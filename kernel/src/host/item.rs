@@ -17,6 +17,8 @@ pub struct Item<'a, I> {
     pub(crate) has_fma: bool,
     /// In a phase, the position within the group.
     pub(crate) member: usize,
+    /// In a group kernel, the local id and the group's, which would otherwise take divisions.
+    pub(crate) in_group: Option<[[usize; 3]; 2]>,
     pub(crate) rank: PhantomData<I>,
 }
 
@@ -49,16 +51,24 @@ impl<I: Id> Item<'_, I> {
         range(item) -> I = I::from_axes(item.space.shape, SEAL);
         offset(item) -> I = I::from_axes(item.space.offset, SEAL);
         linear(item) -> usize = item.space.linear(item.id);
-        local(item) -> I = I::from_axes(item.per_axis(|at, local| at % local), SEAL);
+        local(item) -> I = I::from_axes(item.local_and_group()[0], SEAL);
         local_range(item) -> I = I::from_axes(item.space.local, SEAL);
         local_len(item) -> usize = item.space.group_len();
         local_linear(item) -> usize = flatten(item.local().to_axes(0, SEAL), item.space.local);
-        group(item) -> I = I::from_axes(item.per_axis(|at, local| at / local), SEAL);
+        group(item) -> I = I::from_axes(item.local_and_group()[1], SEAL);
         group_range(item) -> I = I::from_axes(item.space.groups(), SEAL);
         group_linear(item) -> usize = flatten(item.group().to_axes(0, SEAL), item.space.groups());
         own(item) -> Own<I> = Own { id: item.id(), inside: item.inside, member: item.member };
         own_group(item) -> OwnGroup<I> = OwnGroup(item.group());
         has_fma(item) -> bool = item.has_fma;
+    }
+
+    #[inline(always)]
+    fn local_and_group(&self) -> [[usize; 3]; 2] {
+        match self.in_group {
+            Some(known) => known,
+            None => [self.per_axis(|at, local| at % local), self.per_axis(|at, local| at / local)],
+        }
     }
 
     #[inline(always)]

@@ -95,6 +95,12 @@ pub fn element<T: Element>(value: T) -> T {
     value
 }
 
+/// A loop's value, which the twin notes to lie in its range.
+#[inline(always)]
+pub fn within<T: Integer>(value: T, _start: T, _end: T, _is_inclusive: bool) -> T {
+    value
+}
+
 /// The length of the array that a `for` runs over. `.len()` could mean a device trait's method.
 #[inline(always)]
 pub fn array_len<A: Iterable>(_: A) -> usize {
@@ -103,7 +109,7 @@ pub fn array_len<A: Iterable>(_: A) -> usize {
 
 /// Makes an index into local memory of a row-major position, for scans and reductions.
 #[inline(always)]
-pub fn linear(position: usize) -> Linear {
+pub fn linear(position: usize, _is_near: bool) -> Linear {
     Linear(position)
 }
 

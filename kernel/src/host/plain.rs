@@ -71,7 +71,7 @@ impl<I: Shape<D>, T: Element, const D: usize> HostAccessor<I> for Write<T, D> {
 
     #[inline]
     fn plain(view: <Self as Argument>::View<'_>, id: I) -> Self::Plain<'_> {
-        &mut view[At(OwnGroup(id))]
+        &mut view[At(OwnGroup(id), false)]
     }
 }
 
@@ -85,7 +85,7 @@ impl<T: Element> HostAccessor<usize> for Chunks<T> {
 
     #[inline]
     fn plain(view: <Self as Argument>::View<'_>, id: usize) -> Self::Plain<'_> {
-        &mut view[At(OwnGroup(id))]
+        &mut view[At(OwnGroup(id), false)]
     }
 }
 

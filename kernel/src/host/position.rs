@@ -6,8 +6,10 @@ use crate::lang::range::{Axes, Shape};
 use crate::seal::SEAL;
 
 /// Wraps every index in a kernel, so that arrays report a bad one as a fault too.
+///
+/// The flag says that the macro has foreseen it, so that a view in a proven form omits its check.
 #[derive(Clone, Copy, Debug)]
-pub struct At<I>(pub I);
+pub struct At<I>(pub I, pub bool);
 
 /// The index in `x[0]`, which is how a kernel reads a scalar that an earlier one left in a buffer.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +95,20 @@ pub trait OwnPosition<const D: usize>: Position<D> {}
 
 impl<I: Shape<D>, const D: usize> OwnPosition<D> for Own<I> {}
 impl<I: Shape<D>, const D: usize> OwnPosition<D> for OwnGroup<I> {}
+
+/// Stands where a proven form omits a check. With debug assertions it is still made, and a wrong proof ends the process.
+#[inline(always)]
+pub(crate) fn assert_proven(at: [usize; 3], shape: [usize; 3]) {
+    if cfg!(debug_assertions) && (at[0] >= shape[0] || at[1] >= shape[1] || at[2] >= shape[2]) {
+        wrong_proof(at, shape);
+    }
+}
+
+#[cold]
+fn wrong_proof(at: [usize; 3], shape: [usize; 3]) -> ! {
+    eprintln!("a bug in Windrow: the index {at:?} was proven to lie within {shape:?}");
+    std::process::abort()
+}
 
 #[inline(always)]
 pub(crate) fn check_axes<const D: usize>(at: [usize; 3], shape: [usize; 3]) {

@@ -1,5 +1,6 @@
 //! What the item loop needs of a kernel's reductions.
 
+use super::simd::Compiled;
 use crate::seal::{SEAL, Seal};
 
 /// The items that the loop runs between one fold of leaves, or one prefetch, and the next.
@@ -33,7 +34,7 @@ pub trait Reducers: 'static {
     ///
     /// # Safety
     /// The cursor must be live, with room for that many sweeps.
-    unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, _: Seal);
+    unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, compiled: Compiled, _: Seal);
 }
 
 /// A single reduction, which can be a member of a tuple.
@@ -65,9 +66,9 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, _: Seal) {
+            unsafe fn fold_sweep(cursor: &Self::Cursor, sweep: usize, compiled: Compiled, _: Seal) {
                 // SAFETY: the caller's promise covers every member.
-                unsafe { $($member::fold_sweep(&cursor.$k, sweep, SEAL);)* }
+                unsafe { $($member::fold_sweep(&cursor.$k, sweep, compiled, SEAL);)* }
             }
         }
     )*};

@@ -65,45 +65,106 @@ impl InstructionSet {
 
 const BASELINE_HAS_FMA: bool = cfg!(any(target_feature = "fma", target_arch = "aarch64"));
 
-/// Whether a fused multiply-add is one instruction.
+/// That of code which has only one copy. It contracts as the others do, though that takes a call.
 #[inline]
-pub fn has_fma() -> bool {
-    BASELINE_HAS_FMA || InstructionSet::active() >= InstructionSet::Avx2
+pub fn plainly() -> Compiled {
+    Compiled {
+        set: InstructionSet::Baseline,
+        has_fma: BASELINE_HAS_FMA || InstructionSet::active() >= InstructionSet::Avx2,
+    }
 }
 
-/// Runs `work`, which must be `#[inline(always)]`, compiled for the chosen set. It is told [`has_fma`].
+/// Whether loops should ask for their elements ahead. Intel's servers stream a fifth faster with that, and AMD's slower.
+#[inline]
+pub fn gains_from_prefetching() -> bool {
+    static IS_INTEL: LazyLock<bool> = LazyLock::new(|| {
+        cfg_select! {
+            all(target_arch = "x86_64", not(miri)) => { std::arch::x86_64::__cpuid(0).ebx == u32::from_le_bytes(*b"Genu") }
+            _ => { false }
+        }
+    });
+    *IS_INTEL
+}
+
+/// What a copy of some code is compiled for. Only this module makes one, and only where the processor has that set.
+#[derive(Clone, Copy, Debug)]
+pub struct Compiled {
+    set: InstructionSet,
+    has_fma: bool,
+}
+
+impl Compiled {
+    /// The instructions that the copy may use.
+    #[inline(always)]
+    pub fn set(self) -> InstructionSet {
+        self.set
+    }
+
+    /// Whether the processor has a fused multiply-add.
+    #[inline(always)]
+    pub fn has_fma(self) -> bool {
+        self.has_fma
+    }
+}
+
+/// Whether this build compiles each loop for several sets.
+const HAS_SETS: bool = cfg!(all(target_arch = "x86_64", not(debug_assertions)));
+
+/// Runs `work`, which must be `#[inline(always)]`, compiled for the chosen set. It is told which that is.
+#[inline]
+pub fn vectorised<F: FnOnce(Compiled) -> T, T>(work: F) -> T {
+    compiled_for::<true, true, _, _>(work)
+}
+
+/// Whether a kernel's fast forms can run. Each copy adds to a user's build, so x86-64 has none for the baseline.
+#[inline]
+pub fn has_fast_forms() -> bool {
+    !HAS_SETS || InstructionSet::active() >= InstructionSet::Avx2
+}
+
+/// Like [`vectorised`], with a copy for the baseline only if `BASELINE` and one for AVX-512 only if `WIDEST`.
+///
+/// # Panics
+/// Without `BASELINE`, unless [`has_fast_forms`].
 #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
 #[inline]
-pub fn vectorised<F: FnOnce(bool) -> T, T>(work: F) -> T {
+pub fn compiled_for<const BASELINE: bool, const WIDEST: bool, F: FnOnce(Compiled) -> T, T>(work: F) -> T {
     #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
     #[inline]
-    fn avx512<F: FnOnce(bool) -> T, T>(work: F) -> T {
-        work(true)
+    fn avx512<F: FnOnce(Compiled) -> T, T>(work: F) -> T {
+        work(Compiled { set: InstructionSet::Avx512, has_fma: true })
     }
 
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
     #[inline]
-    fn avx2<F: FnOnce(bool) -> T, T>(work: F) -> T {
-        work(true)
+    fn avx2<F: FnOnce(Compiled) -> T, T>(work: F) -> T {
+        work(Compiled { set: InstructionSet::Avx2, has_fma: true })
     }
 
     #[inline(never)]
-    fn baseline<F: FnOnce(bool) -> T, T>(work: F) -> T {
-        work(BASELINE_HAS_FMA)
+    fn baseline<F: FnOnce(Compiled) -> T, T>(work: F) -> T {
+        work(Compiled { set: InstructionSet::Baseline, has_fma: BASELINE_HAS_FMA })
     }
 
-    match InstructionSet::active() {
-        // SAFETY: the active set is at most the processor's.
-        InstructionSet::Avx512 => unsafe { avx512(work) },
-        // SAFETY: as above.
-        InstructionSet::Avx2 => unsafe { avx2(work) },
-        InstructionSet::Baseline => baseline(work),
+    let active = InstructionSet::active();
+    // Only a test of a constant alone keeps rustc from compiling what it guards.
+    #[allow(clippy::collapsible_if)]
+    if WIDEST {
+        if active == InstructionSet::Avx512 {
+            // SAFETY: the active set is at most the processor's.
+            return unsafe { avx512(work) };
+        }
     }
+    if active >= InstructionSet::Avx2 {
+        // SAFETY: as above.
+        return unsafe { avx2(work) };
+    }
+    if BASELINE { baseline(work) } else { unreachable!("the caller has asked `has_fast_forms`") }
 }
 
-/// Runs `work`, and tells it [`has_fma`]. This build has only the baseline.
+/// Runs `work`, and tells it how it is compiled. This build has only the baseline.
 #[cfg(not(all(target_arch = "x86_64", not(debug_assertions))))]
 #[inline]
-pub fn vectorised<F: FnOnce(bool) -> T, T>(work: F) -> T {
-    work(has_fma())
+pub fn compiled_for<const BASELINE: bool, const WIDEST: bool, F: FnOnce(Compiled) -> T, T>(work: F) -> T {
+    work(plainly())
 }

@@ -52,15 +52,18 @@ impl<T, I: Position<D>, const D: usize> Index<At<I>> for View<'_, T, D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, At(at): At<I>) -> &T {
+    fn index(&self, index @ At(at, _): At<I>) -> &T {
         if const { I::IS_ZERO && First::fits::<T>() } {
             check_index(0, self.elements.shape[2]);
             // SAFETY: there is a first element, and it fits, so it was copied.
             return unsafe { &*self.first.0.as_ptr().cast() };
         }
-        let element =
-            if self.hoisted && at.is_inside() { self.elements.address(at.axes()) } else { self.elements.checked(at) };
-        // SAFETY: the index was checked, here or by the loop, and nothing writes a buffer while a kernel reads it.
+        let element = if self.hoisted && at.is_inside() {
+            self.elements.address(at.axes())
+        } else {
+            self.elements.checked(index)
+        };
+        // SAFETY: the index was checked, here, by the loop or by a proof, and nothing writes a buffer while a kernel reads it.
         unsafe { &*element }
     }
 }
@@ -141,16 +144,16 @@ impl<T, I: Position<D>, const D: usize> Index<At<I>> for AnywhereView<T, D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, At(at): At<I>) -> &T {
-        // SAFETY: the index is checked. The element is atomic, the item runs alone, or the user ruled out races.
+    fn index(&self, at: At<I>) -> &T {
+        // SAFETY: the index is checked or proven. The element is atomic, the item runs alone, or the user ruled out races.
         unsafe { &*self.0.checked(at) }
     }
 }
 
 impl<T: Element, I: Position<D>, const D: usize> IndexMut<At<I>> for AnywhereView<T, D> {
     #[inline(always)]
-    fn index_mut(&mut self, At(at): At<I>) -> &mut T {
-        // SAFETY: the index is checked. The item runs alone, or the user ruled out races: an atomic is no `Element`.
+    fn index_mut(&mut self, at: At<I>) -> &mut T {
+        // SAFETY: the index is checked or proven. The item runs alone, or the user ruled out races: an atomic is no `Element`.
         unsafe { &mut *self.0.checked(at) }
     }
 }
@@ -159,7 +162,7 @@ impl<T, I: Position<1>> Index<At<I>> for [T] {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, At(at): At<I>) -> &T {
+    fn index(&self, At(at, _): At<I>) -> &T {
         check_index(at.axes()[2], self.len());
         &self[at.axes()[2]]
     }
@@ -167,7 +170,7 @@ impl<T, I: Position<1>> Index<At<I>> for [T] {
 
 impl<T, I: Position<1>> IndexMut<At<I>> for [T] {
     #[inline(always)]
-    fn index_mut(&mut self, At(at): At<I>) -> &mut T {
+    fn index_mut(&mut self, At(at, _): At<I>) -> &mut T {
         check_index(at.axes()[2], self.len());
         &mut self[at.axes()[2]]
     }

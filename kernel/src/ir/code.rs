@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::types::Type;
 
 /// Integers wrap, shifts mask their amount, casts saturate, and floats round to nearest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// `a + b`. Both operands have the result's type, as in all arithmetic.
     Add,
@@ -81,12 +81,18 @@ pub enum Operation {
     MulHigh,
     /// Its operand, across which `fast_math` contracts and regroups nothing.
     Fence,
+    /// Its first operand, which is known to lie from the second to the third. The fourth says whether that is included.
+    Within,
+    /// The element of local memory at a row-major position, which is in range. If the third operand holds, the value is
+    /// used only where the two items lie in one aligned run of 32. The whole group evaluates it: it is the value of a `Let`
+    /// between phases, or of a phase's first statement.
+    Exchange,
     /// Relaxed, on the element that the first operand points to. Only ever the whole value of a `Let`.
     Atomic(AtomicOperation),
 }
 
 /// What an atomic operation does to its element. Each gives the old value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicOperation {
     /// Changes nothing, and takes only the pointer.
     Load,
@@ -109,7 +115,7 @@ pub enum AtomicOperation {
 }
 
 /// Axes are those of a `Space`: always three, the last one fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Query {
     /// The item's global id along an axis, the offset included.
     Id(usize),

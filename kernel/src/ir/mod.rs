@@ -2,14 +2,20 @@
 
 mod code;
 mod cost;
+mod interval;
 mod program;
+mod proof;
 mod stack;
 mod types;
+mod walk;
 
 pub use self::code::{AtomicOperation, Check, Expr, ExprKind, Operation, Query, Statement};
 pub use self::cost::Cost;
+pub use self::interval::{Integers, Interval, Rule};
 pub use self::program::{
-    Form, Function, Parameter, ParameterKind, PrivateMemory, Program, ProgramId, Reduction, Refusal, Spread, Strategy,
-    Upkeep, Variable,
+    CheckSite, Form, Function, Parameter, ParameterKind, PrivateMemory, Program, ProgramId, Reduction, Refusal, Spread,
+    Strategy, Upkeep, Variable,
 };
+pub use self::proof::{Condition, Demand, Gather, Input, Narrow, Node, Pace, Proof, Term, Uniformity, Verdict};
 pub use self::types::{Field, Record, Scalar, Type};
+pub use self::walk::Counted;

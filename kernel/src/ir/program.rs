@@ -1,6 +1,7 @@
 //! A traced kernel, with its functions, parameters and reductions.
 
 use super::code::{AtomicOperation, Check, Expr, Statement};
+use super::proof::Proof;
 use super::types::Type;
 
 /// A variable or a function's parameter. All functions share one table of them.
@@ -12,8 +13,10 @@ pub struct Variable {
     pub ty: Type,
     /// Whether it may change after its declaration.
     pub mutable: bool,
-    /// Local memory that other items read, and so cannot live in a register.
+    /// Local memory that other items read, and so cannot live in a register alone.
     pub shared: bool,
+    /// Whether they index it, and do not just `Exchange` it, so that each new value must be where they can see it.
+    pub is_indexed: bool,
 }
 
 /// A device function for one set of generic arguments, or the kernel's own body.
@@ -130,6 +133,11 @@ pub struct Reduction {
 }
 
 impl Reduction {
+    /// All the functions that a device calls for it.
+    pub fn functions(&self) -> impl Iterator<Item = usize> {
+        [self.lift, self.combine, self.from_value, self.to_value].into_iter().chain(self.exact.into_iter().flatten())
+    }
+
     /// The working memory of one bin that takes contributions in any order.
     pub fn bin_size(&self) -> usize {
         if self.upkeep == Upkeep::Widening { size_of::<f64>() } else { self.accumulator.size() }
@@ -143,6 +151,17 @@ pub struct PrivateMemory {
     pub total: usize,
     /// The bytes of the largest.
     pub largest: usize,
+}
+
+/// One place where an item can fail.
+#[derive(Clone, Copy, Debug)]
+pub struct CheckSite {
+    /// What it checks.
+    pub kind: Check,
+    /// The file and the line. For a check inside one of the language's own methods, they are Windrow's.
+    pub source: (&'static str, u32),
+    /// Whether the host's proven forms lack it.
+    pub is_omitted_on_host: bool,
 }
 
 /// A traced kernel.
@@ -167,7 +186,7 @@ pub struct Program {
     /// The kernel's closure.
     pub body: Function,
     /// The first entry is the index check of `CheckOwn`.
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckSite>,
     /// Whether an item may loop, so that `operations` does not bound its work.
     pub has_loops: bool,
     /// Whether it reaches memory at indices other than its own and constants.
@@ -178,6 +197,14 @@ pub struct Program {
     pub operations: usize,
     /// What an item keeps on its stack.
     pub private_memory: PrivateMemory,
+    /// Whether a constant or a type came from a macro, which may have given the host's form another.
+    pub has_unsure_constants: bool,
+    /// Whether the host has a form that omits checks.
+    pub has_proven_host_form: bool,
+    /// Whether the host has a form that runs items in lanes.
+    pub has_lanes: bool,
+    /// What the analysis has found.
+    pub proof: Proof,
     /// Why it must not run. The rest of such a program means nothing.
     pub refusal: Option<Refusal>,
 }
@@ -208,17 +235,22 @@ pub struct ProgramId(usize);
 pub enum Form {
     /// It keeps every check, and so serves any launch.
     Checked,
-}
-
-impl Form {
-    /// The forms that a launch can ask for, and so those that `precompile` compiles.
-    pub const ALL: [Self; 1] = [Self::Checked];
+    /// It lacks the checks that the proof removes, and so needs its condition.
+    Proven {
+        /// The extents of a work-group, which are all one unless the program is grouped.
+        local: [usize; 3],
+    },
 }
 
 impl Program {
     /// A traced program is never freed, so its address identifies it.
     pub fn id(&'static self) -> ProgramId {
         ProgramId(std::ptr::from_ref(self).addr())
+    }
+
+    /// The outermost statements of the body and of every function.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        self.functions.iter().chain([&self.body]).flat_map(|function| &function.body)
     }
 
     /// The local memory that each item of a work-group needs.

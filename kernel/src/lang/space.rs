@@ -79,7 +79,9 @@ impl Space {
     /// The same range, cut into work-groups.
     pub(crate) fn in_groups(self, local: [usize; 3]) -> Result<Self, RangeError> {
         if self.count() == 0 {
-            return Ok(Self { has_groups: true, ..self });
+            // Any local size will do, but `precompile` needs one that is real.
+            let is_real = (1..=Self::MAX_GROUP_LEN).contains(&saturating_product(&local));
+            return Ok(Self { local: if is_real { local } else { self.local }, has_groups: true, ..self });
         }
         let mut axes = self.shape.into_iter().zip(local);
         if let Some((global, local)) = axes.find(|(global, local)| !global.is_multiple_of(*local)) {

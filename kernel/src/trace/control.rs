@@ -144,6 +144,7 @@ impl<R> Exit<R> {
 }
 
 /// Records an assertion that has failed, and makes the function fallible.
-pub fn fail(message: &'static str) {
+pub fn fail(message: &'static str, source: (&'static str, u32)) {
+    with(|tracer| tracer.source = source);
     emit(with(|tracer| tracer.failure(Check::Assertion(message), None)));
 }

@@ -1,11 +1,11 @@
 //! The twins of indexing, with its checks, and of asking for a size.
 
 use super::handle::{Erased, Val};
-use super::tracer::{Node, Tracer, index_constant, product, row_major, with};
+use super::tracer::{Node, Tracer, index_constant, operation, product, row_major, with};
 use crate::host::local::{Local, LocalPosition};
 use crate::host::position::{OwnPosition, Position};
 use crate::host::view::{AnywhereView, ChunkView, OwnedView, View};
-use crate::ir::{Check, Expr, ExprKind, ParameterKind, Query, Statement, Type};
+use crate::ir::{Check, Expr, ExprKind, Operation, ParameterKind, Query, Statement, Type};
 
 pub(crate) fn extent(base: Erased, axis: usize) -> Val<usize> {
     with(|tracer| {
@@ -34,19 +34,41 @@ pub trait Indexable<I> {
     /// An element, or a slice for a chunk.
     type Output: ?Sized;
 
+    /// Whether the host's proven forms omit the check of an index that the macro has foreseen.
+    const CAN_OMIT: bool = false;
+
     /// Records the bounds check, and gives the element.
     fn index(base: Erased, at: Erased) -> Erased;
 }
 
 /// Records `base[at]`, with its bounds check.
-pub fn index<B: Indexable<I> + ?Sized, I>(base: Val<B>, at: Val<I>) -> Val<B::Output> {
-    B::index(base.erase(), at.erase()).typed()
+pub fn index<B: Indexable<I> + ?Sized, I>(
+    base: Val<B>,
+    at: Val<I>,
+    is_foreseen: bool,
+    source: (&'static str, u32),
+) -> Val<B::Output> {
+    index_erased(B::index, [base.erase(), at.erase()], is_foreseen && B::CAN_OMIT, source).typed()
+}
+
+fn index_erased(
+    index: fn(Erased, Erased) -> Erased,
+    [base, at]: [Erased; 2],
+    host_omits: bool,
+    source: (&'static str, u32),
+) -> Erased {
+    with(|tracer| tracer.source = source);
+    with(|tracer| tracer.host_omits = host_omits);
+    let element = index(base, at);
+    with(|tracer| tracer.host_omits = false);
+    element
 }
 
 macro_rules! indexable {
-    ($([$($generics:tt)*] $ty:ty => $output:ty, $kind:expr;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty => $output:ty, $can_omit:literal, $kind:expr;)*) => {$(
         impl<$($generics)*> Indexable<I> for $ty {
             type Output = $output;
+            const CAN_OMIT: bool = $can_omit;
 
             fn index(base: Erased, at: Erased) -> Erased {
                 with(|tracer| tracer.index(base, at, $kind))
@@ -56,13 +78,13 @@ macro_rules! indexable {
 }
 
 indexable! {
-    [T, I: Position<1>] [T] => T, IndexKind::Axes;
-    [T, I: Position<1>, const N: usize] [T; N] => T, IndexKind::Axes;
-    [T, I: OwnPosition<1>] ChunkView<T> => [T], IndexKind::Own;
-    [T, I: OwnPosition<D>, const D: usize] OwnedView<T, D> => T, IndexKind::Own;
-    [T, I: Position<D>, const D: usize] AnywhereView<T, D> => T, IndexKind::Axes;
-    [T, I: Position<D>, const D: usize] View<'_, T, D> => T, if I::IS_OWN { IndexKind::Own } else { IndexKind::Axes };
-    [T, I: LocalPosition<R>, R] Local<T, R> => T,
+    [T, I: Position<1>] [T] => T, false, IndexKind::Axes;
+    [T, I: Position<1>, const N: usize] [T; N] => T, false, IndexKind::Axes;
+    [T, I: OwnPosition<1>] ChunkView<T> => [T], false, IndexKind::Own;
+    [T, I: OwnPosition<D>, const D: usize] OwnedView<T, D> => T, false, IndexKind::Own;
+    [T, I: Position<D>, const D: usize] AnywhereView<T, D> => T, true, IndexKind::Axes;
+    [T, I: Position<D>, const D: usize] View<'_, T, D> => T, true, if I::IS_OWN { IndexKind::Own } else { IndexKind::Axes };
+    [T, I: LocalPosition<R>, R] Local<T, R> => T, true,
         if I::IS_OWN { IndexKind::Own } else if I::IS_LINEAR { IndexKind::Linear } else { IndexKind::Axes };
 }
 
@@ -103,12 +125,18 @@ impl Tracer {
             (Type::View(..), _) if !base.stable => self.pin(base),
             (Type::Local(_), &ExprKind::Variable(variable)) => {
                 self.program.variables[variable].shared = true;
+                self.program.variables[variable].is_indexed |= kind != IndexKind::Linear;
                 base.expr
             }
             _ => base.expr,
         };
+        if kind == IndexKind::Linear {
+            let operands = Vec::from_iter([&base].into_iter().chain(at.expr.operands()).cloned());
+            let value = self.define("", false, operation(element, Operation::Exchange, operands));
+            return self.value(value, true);
+        }
         self.program.gathers |= matches!(base.ty, Type::View(..)) && !at.expr.is_constant();
-        let extents = if kind == IndexKind::Linear { vec![product(self.extents(&base))] } else { self.extents(&base) };
+        let extents = self.extents(&base);
         let axes = match (&at.expr.ty, &*at.expr.kind) {
             (Type::Array(..), ExprKind::Aggregate(parts)) => parts.clone(),
             (&Type::Array(_, rank), _) => {

@@ -34,16 +34,16 @@ binary! {
 }
 
 /// Records `a / b`, after a check of an integer divisor that could be zero.
-pub fn div<T: Number>(a: Val<T>, b: Val<T>) -> Val<T> {
-    intrinsic(Operation::Div, &[a.erase(), divisor(b.erase(), T::IS_FLOAT)])
+pub fn div<T: Number>(a: Val<T>, b: Val<T>, source: (&'static str, u32)) -> Val<T> {
+    intrinsic(Operation::Div, &[a.erase(), divisor(b.erase(), T::IS_FLOAT, source)])
 }
 
 /// Records `a % b`, after a check of an integer divisor that could be zero.
-pub fn rem<T: Number>(a: Val<T>, b: Val<T>) -> Val<T> {
-    intrinsic(Operation::Rem, &[a.erase(), divisor(b.erase(), T::IS_FLOAT)])
+pub fn rem<T: Number>(a: Val<T>, b: Val<T>, source: (&'static str, u32)) -> Val<T> {
+    intrinsic(Operation::Rem, &[a.erase(), divisor(b.erase(), T::IS_FLOAT, source)])
 }
 
-fn divisor(value: Erased, is_float: bool) -> Erased {
+fn divisor(value: Erased, is_float: bool, source: (&'static str, u32)) -> Erased {
     with(|tracer| {
         if is_float || matches!(*tracer.nodes[value.0].expr.kind, ExprKind::Constant(1..)) {
             return value;
@@ -51,6 +51,7 @@ fn divisor(value: Erased, is_float: bool) -> Erased {
         let value = tracer.take(value);
         let value = tracer.pin(value);
         let zero = Expr::new(value.ty.clone(), ExprKind::Constant(0));
+        tracer.source = source;
         let failure = tracer.failure(Check::Divisor, None);
         tracer.push(Statement::If(
             operation(Type::BOOL, Operation::Eq, [value.clone(), zero]),
@@ -119,15 +120,26 @@ pub fn element<T: Element>(value: Val<T>) -> Val<T> {
     value
 }
 
+/// Records that a loop's value lies in its range, for the analysis.
+pub fn within<T: Integer>(value: Val<T>, start: Val<T>, end: Val<T>, is_inclusive: Val<bool>) -> Val<T> {
+    intrinsic(Operation::Within, &[value.erase(), start.erase(), end.erase(), is_inclusive.erase()])
+}
+
+/// Records that the host's form may have other constants or types than this one.
+pub fn note_unsure_constants() {
+    with(|tracer| tracer.program.has_unsure_constants = true);
+}
+
 /// The length of the array that a `for` runs over, as a constant.
 pub fn array_len<A: Iterable>(array: Val<A>) -> Val<usize> {
     discard(array);
     constant(A::LEN)
 }
 
-/// Marks an index as a row-major position in local memory. It records nothing.
-pub fn linear(position: Val<usize>) -> Val<Linear> {
-    position.erase().typed()
+/// Marks an index as a row-major position in local memory. See [`Operation::Exchange`].
+pub fn linear(position: Val<usize>, is_near: Val<bool>) -> Val<Linear> {
+    let pair = |operands| Expr::new(Type::Unit, ExprKind::Aggregate(operands));
+    with(|tracer| tracer.combine(&[position.erase(), is_near.erase()], pair)).typed()
 }
 
 /// The literal index `0`, with the type that it has on the host.

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use super::handle::{Erased, Val};
 use crate::ir::{
-    Check, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Statement, Type, Variable,
+    Check, CheckSite, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Statement, Type, Variable,
 };
 
 #[derive(Clone)]
@@ -40,6 +40,9 @@ pub(crate) struct Tracer {
     pub functions: HashMap<TypeId, Option<(usize, usize)>>,
     pub last_called: usize,
     pub labels: usize,
+    /// The file and the line of the check that is being recorded, and whether the host's proven forms omit it.
+    pub source: (&'static str, u32),
+    pub host_omits: bool,
     names: &'static [&'static str],
 }
 
@@ -54,7 +57,10 @@ pub(crate) fn with<R>(record: impl FnOnce(&mut Tracer) -> R) -> R {
 pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn Fn()) -> Program {
     let frame = Frame { blocks: vec![Vec::new()], ..Frame::default() };
     TRACER.set(Tracer {
-        program: Program { checks: vec![Check::Index], ..program },
+        program: Program {
+            checks: vec![CheckSite { kind: Check::Index, source: ("", 0), is_omitted_on_host: false }],
+            ..program
+        },
         frame,
         names,
         ..Tracer::default()
@@ -63,7 +69,11 @@ pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn
     let mut tracer = TRACER.take();
     let body = tracer.close_block();
     let program = Program { body: Function { body, ..tracer.frame.function }, ..tracer.program };
-    Program { private_memory: crate::ir::PrivateMemory::of(&program), ..program }
+    Program {
+        private_memory: crate::ir::PrivateMemory::of(&program),
+        proof: crate::analysis::prove(&program),
+        ..program
+    }
 }
 
 pub(crate) fn parameter<T: ?Sized>(kind: ParameterKind, ty: Type) -> Val<T> {
@@ -136,7 +146,7 @@ impl Tracer {
     }
 
     pub fn variable(&mut self, name: &'static str, ty: Type, mutable: bool) -> usize {
-        self.program.variables.push(Variable { name, ty, mutable, shared: false });
+        self.program.variables.push(Variable { name, ty, mutable, shared: false, is_indexed: false });
         self.program.variables.len() - 1
     }
 
@@ -202,7 +212,7 @@ impl Tracer {
 
     pub fn failure(&mut self, check: Check, values: Option<[Expr; 2]>) -> Statement {
         self.frame.function.fallible = true;
-        self.program.checks.push(check);
+        self.program.checks.push(CheckSite { kind: check, source: self.source, is_omitted_on_host: self.host_omits });
         Statement::Fail { check: self.program.checks.len() - 1, values }
     }
 

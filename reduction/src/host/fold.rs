@@ -1,11 +1,11 @@
 //! Folds runs of leaves into subtrees, in shapes that the compiler vectorises.
 
 use windrow::host::reducers::SWEEP;
-use windrow::host::simd::vectorised;
+use windrow::host::simd::{Compiled, vectorised};
 use windrow::ir::{Reduction, Spread, Strategy};
 
 use crate::operators::algebra::{Rules, join};
-use crate::placement::Placement;
+use crate::placement::{Geometry, Placement};
 
 /// The most leaves that the host folds at once. They stay in the first-level cache.
 pub const BLOCK: usize = 512;
@@ -16,13 +16,16 @@ pub(crate) const NODES_PER_SWEEP: usize = SWEEP >> FOLDED_LEVELS;
 
 /// Whether a reduction folds each sweep of a piece that folds, and so has the staging for that.
 pub(crate) const fn stages_sweeps(strategy: Strategy, spread: Spread, accumulator_size: usize) -> bool {
-    matches!((strategy, spread), (Strategy::Tree, Spread::Whole | Spread::Shard)) && accumulator_size <= 8
+    matches!((strategy, spread), (Strategy::Tree, Spread::Whole | Spread::Shard | Spread::Axis))
+        && accumulator_size <= 8
 }
 
-/// Whether a reduction can take pieces that fold. A tree's must start at a whole number of nodes.
+/// Whether a reduction can take pieces that fold. A tree's lines must be rows that start at a whole number of nodes.
 pub fn takes_folded_pieces(reduction: &Reduction, placement: &Placement) -> bool {
     let Reduction { strategy, spread, .. } = *reduction;
-    let is_aligned = placement.offset.trailing_zeros() >= FOLDED_LEVELS;
+    let Geometry { len, inner, .. } = placement.geometry;
+    let start = if spread == Spread::Axis { len } else { placement.offset };
+    let is_aligned = start.trailing_zeros() >= FOLDED_LEVELS && (spread != Spread::Axis || inner == 1);
     strategy != Strategy::Tree || (stages_sweeps(strategy, spread, reduction.accumulator.size()) && is_aligned)
 }
 
@@ -33,7 +36,12 @@ pub(crate) const STAGING: usize = 2 * SWEEP;
 pub(crate) fn fold_sweep<A: Rules>(
     staging: &mut [A::Accumulator; STAGING],
     nodes: &mut [A::Accumulator; NODES_PER_SWEEP],
+    #[allow(unused_variables)] compiled: Compiled,
 ) {
+    #[cfg(target_arch = "x86_64")]
+    if super::shuffles::fold_sweep::<A>(staging.first_chunk().expect("the leaves come first"), nodes, compiled) {
+        return;
+    }
     // Given two levels at once, the compiler makes several times the shuffles of one after the other.
     let separate = || std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
     let (leaves, rest) = staging.split_at_mut(SWEEP);
@@ -88,6 +96,47 @@ pub(crate) fn climb_in_place<A: Rules>(leaves: &mut [A::Accumulator], scratch: &
     );
     if levels % 2 == 1 {
         leaves[..count].copy_from_slice(&scratch[..count]);
+    }
+}
+
+/// Gives the tree of each row of `len` leaves, in order. The leaves are overwritten, and the scratch needs half their length,
+/// rounded up.
+pub(crate) fn rows<A: Rules>(
+    leaves: &mut [A::Accumulator],
+    scratch: &mut [A::Accumulator],
+    len: usize,
+    mut store: impl FnMut(A::Accumulator),
+) {
+    // As far as the rows' halves are whole, they climb together, in full vectors.
+    let common = len.trailing_zeros();
+    climb_in_place::<A>(leaves, scratch, common);
+    let count = leaves.len() >> common;
+    let nodes = &mut leaves[..count];
+    vectorised(
+        #[inline(always)]
+        |_| {
+            for row in nodes.chunks_exact_mut(len >> common) {
+                store(tree_of_row::<A>(row, scratch));
+            }
+        },
+    );
+}
+
+/// A node without a sibling goes up as it is, which gives the tree for any length.
+#[inline(always)]
+fn tree_of_row<'a, A: Rules>(mut from: &'a mut [A::Accumulator], mut to: &'a mut [A::Accumulator]) -> A::Accumulator {
+    loop {
+        match *from {
+            [root] => return root,
+            [a, b] => return join::<A>(a, b),
+            [a, b, c] => return join::<A>(join::<A>(a, b), c),
+            _ => {}
+        }
+        let half = from.len().div_ceil(2);
+        // An even length has its last parent overwritten.
+        to[half - 1] = from[from.len() - 1];
+        halve::<A>(from, &mut to[..half]);
+        (from, to) = (&mut to[..half], from);
     }
 }
 

@@ -5,8 +5,12 @@ mod columns;
 pub mod fold;
 mod forest;
 mod levels;
+mod nodes;
 mod outputs;
 pub(crate) mod reducer;
 mod room;
 pub mod share;
+#[cfg(target_arch = "x86_64")]
+mod shuffles;
 pub(crate) mod sink;
+pub mod wide;

@@ -3,11 +3,13 @@
 use std::ops::{Index, IndexMut};
 
 use windrow::host::position::{At, Position};
+use windrow::host::simd::Compiled;
 use windrow::ir::{Check, Spread, Strategy, Upkeep};
 use windrow::lang::fault::raise;
 
 use super::fold::{self, NODES_PER_SWEEP, STAGING};
 use super::levels::{Levels, RUN};
+use super::wide;
 use crate::kind::{Accumulator, Input, Kind};
 use crate::operators::algebra::{Rules, join, lift};
 use crate::order::exact;
@@ -18,6 +20,8 @@ use crate::placement::Geometry;
 pub struct Cursor<V> {
     pub values: *mut V,
     pub words: *mut i64,
+    /// The two arrays of [`WideSums`](super::wide::WideSums), if there are any.
+    pub wide: Option<(*mut f64, *mut bool)>,
     pub levels: *mut Levels<V>,
     /// The leaves per bin, in a tree.
     pub capacity: usize,
@@ -67,14 +71,14 @@ impl<K: Kind> Reducer<K> {
     /// # Safety
     /// The cursor must be live, with room for the nodes of sweep number `sweep`.
     #[inline(always)]
-    pub(crate) unsafe fn fold_sweep(cursor: &Cursor<Accumulator<K>>, sweep: usize) {
+    pub(crate) unsafe fn fold_sweep(cursor: &Cursor<Accumulator<K>>, sweep: usize, compiled: Compiled) {
         if !fold::stages_sweeps(K::STRATEGY, K::SPREAD, size_of::<Accumulator<K>>()) {
             return;
         }
         // SAFETY: the values of a sink that stages sweeps start with the staging, and the nodes follow it.
         unsafe {
             let nodes = cursor.values.add(STAGING + sweep * NODES_PER_SWEEP);
-            fold::fold_sweep::<K::Algebra>(&mut *cursor.values.cast(), &mut *nodes.cast());
+            fold::fold_sweep::<K::Algebra>(&mut *cursor.values.cast(), &mut *nodes.cast(), compiled);
         }
     }
 
@@ -92,6 +96,17 @@ impl<K: Kind> Reducer<K> {
         if Self::HAS_OWN {
             self.own = join::<K::Algebra>(self.own, value);
         } else if K::STRATEGY == Strategy::Exact {
+            if let Some((sums, has_limbs)) =
+                cursor.wide.filter(|_| size_of::<Accumulator<K>>() == 4 && K::SPREAD != Spread::Whole)
+            {
+                // SAFETY: both have an element for each output, and `output` was checked or computed in range.
+                unsafe {
+                    if wide::try_add(&mut *sums.add(self.output), exact::same::<_, f32>(value).into()) {
+                        return;
+                    }
+                    has_limbs.add(self.output).write(true);
+                }
+            }
             let words = exact::words_for(size_of::<Accumulator<K>>());
             // SAFETY: the sink has this many words for each output, and `output` was checked or computed in range.
             exact::deposit(
@@ -130,7 +145,7 @@ impl<K: Kind, I: Position<1>> Index<At<I>> for Bins<K> {
     type Output = Reducer<K>;
 
     #[inline(always)]
-    fn index(&self, At(bin): At<I>) -> &Reducer<K> {
+    fn index(&self, At(bin, _): At<I>) -> &Reducer<K> {
         let bin = bin.axes()[2];
         let bins = self.0.cursor.outputs;
         if bin >= bins { raise(Check::Bin, bin, bins) } else { &self.0 }
@@ -150,13 +165,13 @@ impl<K: Kind> Index<usize> for Bins<K> {
     type Output = Reducer<K>;
 
     fn index(&self, bin: usize) -> &Reducer<K> {
-        &self[At(bin)]
+        &self[At(bin, false)]
     }
 }
 
 impl<K: Kind> IndexMut<usize> for Bins<K> {
     fn index_mut(&mut self, bin: usize) -> &mut Reducer<K> {
-        &mut self[At(bin)]
+        &mut self[At(bin, false)]
     }
 }
 

@@ -14,9 +14,11 @@ use super::columns::Columns;
 use super::fold::{self, FOLDED_LEVELS, STAGING};
 use super::forest::{Forest, Row, join_rows};
 use super::levels::{Levels, RUN};
+use super::nodes::{Nodes, flush_rows, push_nodes};
 use super::outputs::Outputs;
 use super::reducer::Cursor;
 use super::room::{self, Aligned};
+use super::wide::{self, WideSums};
 use crate::operators::algebra::Rules;
 use crate::order::exact;
 use crate::order::harvest::Harvest;
@@ -39,6 +41,7 @@ pub struct Sink<A: Rules> {
     values: Aligned<A::Accumulator>,
     /// The limbs of exact sums, widened bins, or a byte for each bin that counts its run.
     words: Vec<i64>,
+    wide: Option<WideSums>,
     levels: Levels<A::Accumulator>,
     /// The run that the lanes have had, and how many of them took part.
     run: usize,
@@ -91,6 +94,8 @@ impl<A: Rules> Sink<A> {
             capacity,
             values: room::filled(A::NEUTRAL, values),
             words,
+            wide: (strategy == Strategy::Exact && wide::is_used(size_of::<A::Accumulator>(), len))
+                .then(|| WideSums::new(len)),
             levels: Levels::new(if spread == Spread::Bins { len } else { capacity }),
             run: 0,
             used_lanes: 0,
@@ -106,7 +111,16 @@ impl<A: Rules> Sink<A> {
         let values = self.values.as_mut_ptr();
         let words = self.words.as_mut_ptr();
         let levels = &raw mut self.levels;
-        Cursor { values, words, levels, capacity: self.capacity, outputs: self.outputs.len(), geometry: self.geometry }
+        let wide = self.wide.as_mut().map(|wide| (wide.sums.as_mut_ptr(), wide.has_limbs.as_mut_ptr()));
+        Cursor {
+            values,
+            words,
+            wide,
+            levels,
+            capacity: self.capacity,
+            outputs: self.outputs.len(),
+            geometry: self.geometry,
+        }
     }
 
     /// Notes that these lanes have each taken one more item.
@@ -138,16 +152,25 @@ impl<A: Rules> Sink<A> {
         let (values, scratch) = self.values.split_at_mut(scratch_start);
         if self.spread == Spread::Bins {
             for (bin, (values, roots)) in values.chunks_mut(self.capacity).zip(&mut self.bin_roots).enumerate() {
-                push_leaves::<A>(roots, bin, linear, &mut values[leaves.clone()], scratch);
+                push_nodes::<A>(
+                    roots,
+                    bin,
+                    Nodes { first: linear, level: 0, values: &mut values[leaves.clone()] },
+                    scratch,
+                );
                 values[leaves.clone()].fill(A::NEUTRAL);
             }
             return;
         }
         let leaves = &mut values[leaves];
         match (self.spread, self.geometry) {
-            (Spread::Axis, Geometry { len, inner: 1, .. }) => {
-                flush_rows(&mut self.roots, &self.outputs, len, linear, leaves, scratch)
-            }
+            (Spread::Axis, Geometry { len, inner: 1, .. }) => flush_rows(
+                &mut self.roots,
+                &self.outputs,
+                len,
+                Nodes { first: linear, level: 0, values: leaves },
+                scratch,
+            ),
             (Spread::Axis, Geometry { len, inner, .. }) => {
                 let mut outer = linear / inner / len;
                 let mut position = linear / inner % len;
@@ -161,7 +184,12 @@ impl<A: Rules> Sink<A> {
                         if position + 1 == len { (outer + 1, 0, 0) } else { (outer, position + 1, 0) };
                 }
             }
-            _ => push_leaves::<A>(&mut self.roots, 0, self.offset + linear, leaves, scratch),
+            _ => push_nodes::<A>(
+                &mut self.roots,
+                0,
+                Nodes { first: self.offset + linear, level: 0, values: leaves },
+                scratch,
+            ),
         }
         if clear {
             leaves.fill(A::NEUTRAL);
@@ -171,13 +199,12 @@ impl<A: Rules> Sink<A> {
     /// Folds the nodes that the sweeps of the `len` items from `linear` on have left.
     pub fn flush_folded(&mut self, linear: usize, len: usize) {
         let (nodes, scratch) = self.values[STAGING..].split_at_mut(self.capacity);
-        let position = self.offset + linear;
-        for (first, level) in tree::subtrees(position..position + len) {
-            let nodes = &mut nodes[(first - position) >> FOLDED_LEVELS..][..1 << (level - FOLDED_LEVELS)];
-            tree::push::<A>(
-                &mut self.roots,
-                Root { output: 0, first, level, value: fold::subtree::<A>(nodes, scratch) },
-            );
+        let nodes =
+            Nodes { first: self.offset + linear, level: FOLDED_LEVELS, values: &mut nodes[..len >> FOLDED_LEVELS] };
+        if self.spread == Spread::Axis {
+            flush_rows(&mut self.roots, &self.outputs, self.geometry.len, nodes, scratch);
+        } else {
+            push_nodes::<A>(&mut self.roots, 0, nodes, scratch);
         }
     }
 
@@ -214,7 +241,9 @@ impl<A: Rules> Sink<A> {
         if !other.forest.is_empty() {
             self.forest.absorb(&mut other.forest, &self.outputs);
         }
-        if self.strategy == Strategy::Exact {
+        if let (Some(own), Some(more)) = (&mut self.wide, &other.wide) {
+            own.absorb(&mut self.words, more, &other.words);
+        } else if self.strategy == Strategy::Exact {
             let words = exact::words_for(size_of::<A::Accumulator>());
             self.words
                 .chunks_mut(words)
@@ -244,7 +273,11 @@ impl<A: Rules> Sink<A> {
         if outputs.is_by_value() {
             return Harvest { strategy, start: self.start, items, roots, words };
         }
-        if strategy == Strategy::Exact {
+        if let Some(wide) = &self.wide {
+            for output in 0..outputs.len() {
+                outputs.update(output, |start| exact::same(wide.rounded(&words, output, exact::same(start))));
+            }
+        } else if strategy == Strategy::Exact {
             for (output, words) in words.chunks(exact::words_for(size_of::<A::Accumulator>())).enumerate() {
                 outputs.update(output, |start| exact::rounded(words, start));
             }
@@ -263,60 +296,5 @@ impl<A: Rules> Sink<A> {
                 .for_each(|line| outputs.store(line[0].output, tree::fold::<A>(line)));
         }
         Harvest { strategy, start: self.start, items, roots: Vec::new(), words: Vec::new() }
-    }
-}
-
-#[inline]
-fn push_leaves<A: Rules>(
-    roots: &mut Vec<Root<A::Accumulator>>,
-    output: usize,
-    position: usize,
-    leaves: &mut [A::Accumulator],
-    scratch: &mut [A::Accumulator],
-) {
-    for (first, level) in tree::subtrees(position..position + leaves.len()) {
-        let value = fold::subtree::<A>(&mut leaves[first - position..][..1 << level], scratch);
-        tree::push::<A>(roots, Root { output, first, level, value });
-    }
-}
-
-fn flush_rows<A: Rules>(
-    roots: &mut Vec<Root<A::Accumulator>>,
-    outputs: &Outputs<A>,
-    len: usize,
-    linear: usize,
-    mut leaves: &mut [A::Accumulator],
-    scratch: &mut [A::Accumulator],
-) {
-    let mut row = linear / len;
-    let mut position = linear % len;
-    while !leaves.is_empty() {
-        if position == 0 && len.is_power_of_two() && leaves.len() >= 2 * len {
-            // Short rows climb together, in full vectors.
-            let rows = leaves.len() / len;
-            let (whole, rest) = leaves.split_at_mut(rows * len);
-            fold::climb_in_place::<A>(whole, scratch, len.ilog2());
-            whole[..rows].iter().enumerate().for_each(|(k, &tree)| outputs.store(row + k, tree));
-            row += rows;
-            leaves = rest;
-            continue;
-        }
-        let (part, rest) = leaves.split_at_mut(leaves.len().min(len - position));
-        push_leaves::<A>(roots, row, position, part, scratch);
-        if position + part.len() == len {
-            // A whole row comes down to one root for each set bit of its length.
-            let line = &roots[roots.len().saturating_sub(len.count_ones() as usize)..];
-            if line
-                .iter()
-                .map(|root| (root.output, root.first, root.level))
-                .eq(tree::subtrees(0..len).map(|(first, level)| (row, first, level)))
-            {
-                outputs.store(row, tree::fold::<A>(line));
-                roots.truncate(roots.len() - line.len());
-            }
-        }
-        row += 1;
-        position = 0;
-        leaves = rest;
     }
 }

@@ -154,7 +154,7 @@ pub(crate) fn trace(size: usize) -> [usize; 2] {
 
 /// Names the type that a generic accumulator is known to be. The check folds away.
 #[inline(always)]
-fn same<From: Element, To: Element>(value: From) -> To {
+pub(crate) fn same<From: Element, To: Element>(value: From) -> To {
     *(&value as &dyn std::any::Any).downcast_ref().expect("only sums of `f32` and `f64` are exact")
 }
 
@@ -181,6 +181,20 @@ pub(crate) fn deposit<T: Element>(words: &mut [i64], value: T) {
     if split.flags != 0 {
         words[words.len() - 1] |= split.flags;
     }
+}
+
+/// Adds an exact sum of `f32`s, which is in an `f64`, to the limbs of another.
+pub(crate) fn deposit_wide(words: &mut [i64], value: f64) {
+    let bits = value.to_bits() as i64;
+    let magnitude = if value == 0.0 { 0 } else { bits & ((1 << 52) - 1) | 1 << 52 };
+    // The mantissa's unit is 2^(exponent - 1075), and that of the limbs 2^-149. Any bits below that are zero.
+    let position = (bits >> 52 & 0x7ff) - (1075 - 149);
+    let magnitude = magnitude >> (-position).clamp(0, 63);
+    let signed = if bits < 0 { -magnitude } else { magnitude };
+    let limb = position.max(0) as usize / 32;
+    let shift = position.max(0) % 32;
+    add_to_limb(words, limb, signed << shift & DIGIT);
+    add_to_limb(words, limb + 1, signed >> (32 - shift));
 }
 
 pub(crate) fn merge(words: &mut [i64], other: &[i64]) {

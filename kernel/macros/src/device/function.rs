@@ -11,8 +11,8 @@ use syn::{
 use super::attributes;
 use crate::lower::{Lowering, into_block};
 use crate::native::{self, Native};
-use crate::tree::{Kind, Node, Reference, hidden, spelling};
-use crate::{builtin, twin};
+use crate::tree::{Node, Origin, Reference, hidden, spelling};
+use crate::{builtin, foresee, twin};
 
 /// Where a function is defined.
 #[derive(Clone, Copy)]
@@ -145,7 +145,7 @@ impl Function<'_> {
                         (ident.clone(), mutability.is_some())
                     }
                     pattern => {
-                        let whole = Node { span: pattern.span(), kind: Kind::Variable(argument.clone(), None) };
+                        let whole = Node::variable(argument.clone(), Origin::Unknown, pattern.span());
                         prelude.extend(lowering.bind(pattern, None, Some(whole))?);
                         *typed.pat = syn::parse_quote!(#argument);
                         (argument.clone(), false)
@@ -157,10 +157,12 @@ impl Function<'_> {
             let bound = twin::variable(&bound);
             parameters.push(quote!(let #bound = #twin::Call::parameter(&#call, #text, #mutable, #argument);));
         }
-        let body = into_block(prelude, lowering.block(body)?);
+        let mut body = into_block(prelude, lowering.block(body)?);
+        foresee::mark_indices(&mut body);
         let native = Native::default().print(&body);
         let traced = twin::returning(&body);
         let preamble = twin::preamble(&lowering);
+        let warning = twin::warn_of_macros(&native);
         let builtin = self.builtin;
         let erased = erased(names);
         let native = quote!({ #[allow(unused_imports)] use ::windrow::__private::methods::*; #native });
@@ -168,7 +170,7 @@ impl Function<'_> {
             #preamble
             let (#(#names,)*) = __arguments;
             let #call = #twin::Call::new(|| {}, #name, #builtin, #erased);
-            if let ::core::option::Option::Some(#exit) = #twin::Call::first_time(&#call) { #(#parameters)* #traced }
+            if let ::core::option::Option::Some(#exit) = #twin::Call::first_time(&#call) { #warning #(#parameters)* #traced }
             #twin::Call::finish(#call)
         });
         Ok((native, traced))

@@ -12,7 +12,7 @@ use crate::{builtin, group};
 fn desugaring_operator(name: &Ident) -> Option<&'static str> {
     let text = spelling(name);
     let wanted = text.strip_prefix("__windrow_")?;
-    ["array_len", "element", "linear"].into_iter().find(|&operator| operator == wanted)
+    ["array_len", "element", "linear", "within"].into_iter().find(|&operator| operator == wanted)
 }
 
 impl Lowering {

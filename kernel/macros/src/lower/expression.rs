@@ -8,7 +8,7 @@ use super::places::with_indices_first;
 use super::{Binding, Label, Lowering, query, refuse};
 use crate::builtin;
 use crate::desugar::{self, Expanded, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, is_named};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Origin, Reference, Turns, Variable, is_named};
 
 impl Lowering {
     pub(super) fn operand(&mut self, expr: &Expr) -> Result<Node> {
@@ -51,8 +51,14 @@ impl Lowering {
                 Some(Binding::Reducer) if self.group_scope => {
                     return refuse(expr, "only work-items contribute to a reduction: move this into `g.each(|i| ..)`");
                 }
-                Some(Binding::Variable(reference)) => Kind::Variable(path.path.require_ident()?.clone(), reference),
-                _ => Kind::Variable(path.path.require_ident()?.clone(), None),
+                binding => {
+                    let (origin, reference) = match binding {
+                        Some(Binding::Variable(local, reference)) => (Origin::Local(local), reference),
+                        Some(Binding::Axis { local, .. }) => (Origin::Local(local), None),
+                        _ => (Origin::Reducer, None),
+                    };
+                    Kind::Variable(Variable { name: path.path.require_ident()?.clone(), reference, origin })
+                }
             },
             Expr::Unary(unary) => match unary.op {
                 UnOp::Deref(_) => Kind::Deref(self.boxed(&unary.expr)?),
@@ -101,7 +107,7 @@ impl Lowering {
                 Kind::If(condition, then, otherwise.map(Box::new))
             }
             Expr::While(body) => return self.expression(&desugar::while_loop(body)?),
-            Expr::ForLoop(body) => return self.expression(&desugar::for_loop(body)?),
+            Expr::ForLoop(body) => return self.for_loop(body),
             Expr::Match(arms) => return self.expression(&desugar::match_expression(arms)?),
             Expr::Break(jump) => {
                 let value = self.optional(jump.expr.as_deref())?;
@@ -121,6 +127,18 @@ impl Lowering {
         Ok(with_indices_first(expr, Node { span, kind }))
     }
 
+    fn for_loop(&mut self, written: &syn::ExprForLoop) -> Result<Node> {
+        let mut node = self.expression(&desugar::for_loop(written)?)?;
+        let mut last = &mut node;
+        while matches!(last.kind, Kind::Block(_, Some(_))) {
+            last = last.children_mut().pop().expect("the tail comes last");
+        }
+        if let Kind::Labelled { turns, .. } = &mut last.kind {
+            *turns = desugar::turns_of(&written.expr, *turns);
+        }
+        Ok(node)
+    }
+
     fn labelled(&mut self, written: Option<&syn::Label>, repeats: bool, body: &syn::Block) -> Result<Kind> {
         self.label_count += 1;
         let label = Lifetime::new(&format!("'__label{}", self.label_count), Span::mixed_site());
@@ -128,7 +146,7 @@ impl Lowering {
         self.labels.push(Label { written, unique: label.clone(), repeats, has_break: false, reference: None });
         let body = Box::new(self.block(body)?);
         let Label { has_break, reference, .. } = self.labels.pop().expect("it was pushed above");
-        Ok(Kind::Labelled { label, repeats, has_break, reference, body })
+        Ok(Kind::Labelled { label, repeats, turns: Turns::default(), has_break, reference, body })
     }
 
     fn target(&mut self, written: Option<&Lifetime>, jump: &Expr) -> Result<&mut Label> {

@@ -14,11 +14,11 @@ use syn::{Error, Expr, Ident, Lifetime, Pat, Result, Stmt};
 use self::hygiene::Hygiene;
 pub use self::places::ambiguous_writes;
 use crate::desugar::{self, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
+use crate::tree::{Kind, Local, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
 
 #[derive(Clone)]
 enum Binding {
-    Variable(Option<Reference>),
+    Variable(Local, Option<Reference>),
     /// The id of a work-item, or of a group, which is also the token that opens its own element.
     Id {
         item: Ident,
@@ -26,6 +26,7 @@ enum Binding {
     },
     /// One axis of an id pattern: `[r, c]` is a token again when written out whole.
     Axis {
+        local: Local,
         item: Ident,
         is_group: bool,
         axis: usize,
@@ -74,6 +75,7 @@ pub struct Lowering {
     group_names: usize,
     labels: Vec<Label>,
     label_count: usize,
+    local_count: usize,
 }
 
 fn refuse<T>(at: impl ToTokens, message: impl std::fmt::Display) -> Result<T> {
@@ -81,8 +83,10 @@ fn refuse<T>(at: impl ToTokens, message: impl std::fmt::Display) -> Result<T> {
 }
 
 impl Lowering {
-    pub fn declare_variable(&mut self, name: &Ident, reference: Option<Reference>) {
-        self.names.push((name.clone(), Binding::Variable(reference)));
+    pub fn declare_variable(&mut self, name: &Ident, reference: Option<Reference>) -> Local {
+        self.local_count += 1;
+        self.names.push((name.clone(), Binding::Variable(self.local_count, reference)));
+        self.local_count
     }
 
     pub fn declare_reducer(&mut self, name: &Ident) {
@@ -104,10 +108,12 @@ impl Lowering {
                     allow_unused(statement);
                 }
                 for (axis, name) in axes.elems.iter().enumerate() {
-                    if let Pat::Ident(syn::PatIdent { mutability: None, ident, .. }) = name {
+                    if let Pat::Ident(syn::PatIdent { mutability: None, ident, .. }) = name
+                        && let Some(Binding::Variable(local, _)) = self.binding(&syn::parse_quote!(#ident))
+                    {
                         let item = item.clone();
                         let rank = axes.elems.len();
-                        self.names.push((ident.clone(), Binding::Axis { item, is_group, axis, rank }));
+                        self.names.push((ident.clone(), Binding::Axis { local, item, is_group, axis, rank }));
                     }
                 }
                 Ok(statements)
@@ -131,9 +137,10 @@ impl Lowering {
             (Pat::Type(typed), value) => self.bind(&typed.pat, Some(typed.ty.clone()), value),
             (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, mutability, ident, .. }), value) => {
                 let annotated = ty.as_deref().and_then(Reference::of_type);
-                self.declare_variable(ident, annotated.or_else(|| value.as_ref()?.reference()));
+                let local = self.declare_variable(ident, annotated.or_else(|| value.as_ref()?.reference()));
                 Ok(vec![Statement::Let {
                     name: ident.clone(),
+                    local: Some(local),
                     mutable: mutability.is_some(),
                     may_be_unused: false,
                     ty,
@@ -143,10 +150,10 @@ impl Lowering {
             (_, None) => refuse(pattern, "give this pattern a value, or declare its names one by one"),
             (_, Some(value)) => {
                 let name = hidden("whole", pattern.span());
-                self.declare_variable(&name, None);
+                let local = Some(self.declare_variable(&name, None));
                 let value = Some(Node { span: value.span, kind: Kind::Operator("element", vec![value]) });
                 let mut statements =
-                    vec![Statement::Let { name: name.clone(), mutable: false, may_be_unused: true, ty, value }];
+                    vec![Statement::Let { name: name.clone(), local, mutable: false, may_be_unused: true, ty, value }];
                 for statement in desugar::destructure(pattern, &name)? {
                     statements.extend(self.statement(&statement)?);
                 }

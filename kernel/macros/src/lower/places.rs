@@ -7,7 +7,7 @@ use syn::{Expr, Ident, Result, UnOp};
 
 use super::{Binding, Capture, Lowering, NO_ENUMS, into_block, query, refuse};
 use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node, Statement, generated, hidden, is_capitalised, is_named, spelling};
+use crate::tree::{Kind, Node, Origin, Statement, generated, hidden, is_capitalised, is_named, spelling};
 
 impl Lowering {
     /// Lowers a path, or a field path, whose root the kernel does not define.
@@ -70,7 +70,8 @@ impl Lowering {
             captures.len() - 1
         });
         captures[position].own_indexed |= own_indexed;
-        Node { span, kind: Kind::Variable(Ident::new(&captures[position].name.to_string(), generated(span)), None) }
+        let name = Ident::new(&captures[position].name.to_string(), generated(span));
+        Node::variable(name, Origin::Capture(position), span)
     }
 
     pub(super) fn assigned(&mut self, place: &Expr) -> Result<Box<Node>> {
@@ -91,11 +92,11 @@ impl Lowering {
         }
         let place = self.boxed(place)?;
         let mut root = &place;
-        while let Kind::Field(base, _) | Kind::Index(base, _) = &root.kind {
+        while let Kind::Field(base, _) | Kind::Index { base, .. } = &root.kind {
             root = base;
         }
         for capture in self.captures.iter_mut().flatten() {
-            capture.assigned |= matches!(&root.kind, Kind::Variable(name, _) if *name == capture.name);
+            capture.assigned |= root.as_variable().is_some_and(|variable| variable.name == capture.name);
         }
         Ok(place)
     }
@@ -107,7 +108,8 @@ impl Lowering {
         let token =
             token.or_else(|| is_first.then(|| Node { span: index.span(), kind: Kind::Operator("zero", Vec::new()) }));
         let base = captured.map_or_else(|| self.operand(expr), Ok)?;
-        Ok(Kind::Index(Box::new(base), Box::new(token.map_or_else(|| self.operand(index), Ok)?)))
+        let index = token.map_or_else(|| self.operand(index), Ok)?;
+        Ok(Kind::Index { base: Box::new(base), index: Box::new(index), is_foreseen: false })
     }
 
     /// The token for an index that is exactly the id of the running item or group.
@@ -116,7 +118,7 @@ impl Lowering {
             (_, Some(Binding::Id { item, is_group })) => (item, is_group),
             (Expr::Array(axes), _) => {
                 let mut owners = axes.elems.iter().enumerate().map(|(position, name)| match self.binding(name) {
-                    Some(Binding::Axis { item, is_group, axis, rank })
+                    Some(Binding::Axis { item, is_group, axis, rank, .. })
                         if axis == position && rank == axes.elems.len() =>
                     {
                         Some((item, is_group))
@@ -207,7 +209,7 @@ fn indexes_itself(place: &Expr) -> bool {
 fn store_indices(place: &mut Node, statements: &mut Vec<Statement>) {
     match &mut place.kind {
         Kind::Field(base, _) | Kind::Deref(base) => store_indices(base, statements),
-        Kind::Index(base, index) => {
+        Kind::Index { base, index, .. } => {
             store_indices(base, statements);
             if !matches!(index.kind, Kind::Query { .. }) {
                 store(index, statements);
@@ -220,6 +222,6 @@ fn store_indices(place: &mut Node, statements: &mut Vec<Statement>) {
 /// Moves `node` into a `let`, and leaves the variable in its place.
 fn store(node: &mut Node, statements: &mut Vec<Statement>) {
     let name = hidden(&format!("early{}", statements.len()), node.span);
-    let value = Some(std::mem::replace(node, Node { span: node.span, kind: Kind::Variable(name.clone(), None) }));
-    statements.push(Statement::Let { name, mutable: false, may_be_unused: false, ty: None, value });
+    let value = Some(std::mem::replace(node, Node::variable(name.clone(), Origin::Unknown, node.span)));
+    statements.push(Statement::Let { name, local: None, mutable: false, may_be_unused: false, ty: None, value });
 }

@@ -1,0 +1,88 @@
+//! Phases and local memory.
+
+use windrow_kernel::ir::{Expr, ExprKind, Operation, ParameterKind, Statement, Type};
+
+use super::generator::Generator;
+use crate::plan::layout::is_empty;
+
+/// The largest value that local memory keeps in planes.
+const PLANAR_BYTES: usize = 32;
+
+impl Generator<'_> {
+    /// The most aligned first, so that no padding is needed for any group size.
+    pub(super) fn local_memory(&mut self) {
+        let variables = &self.program.variables;
+        let mut shared =
+            Vec::from_iter((0..variables.len()).filter(|&k| variables[k].shared && !is_empty(&variables[k].ty)));
+        shared.sort_by_key(|&k| std::cmp::Reverse(variables[k].ty.element().align()));
+        let known_len = self.layout.local.map(|local| local.iter().product::<usize>());
+        let len = known_len.map_or("it.launch.group_len".to_owned(), |len| len.to_string());
+        let mut bytes_before = 0;
+        for k in shared {
+            let ty = self.types.name(&variables[k].ty);
+            let name = self.variable(k);
+            let start = format!("(dynamic_memory + {bytes_before} * {len})");
+            self.line(if known_len.is_some() && self.is_planar(k) {
+                format!("const Planes<{ty}, {len}> {name}shared{{(Planes<{ty}, {len}>::Part *){start}}};")
+            } else {
+                format!("{ty} *{name}shared = ({ty} *){start};")
+            });
+            bytes_before += variables[k].ty.element().size();
+        }
+    }
+
+    /// A value in planes has no address.
+    fn is_planar(&self, variable: usize) -> bool {
+        let ty = self.program.variables[variable].ty.element();
+        let mut is_borrowed = false;
+        for statement in &self.program.body.body {
+            statement.visit_expressions(&mut |expr| {
+                is_borrowed |= matches!(&*expr.kind, ExprKind::AddressOf(place) if place.holder() == Some(variable));
+            });
+        }
+        matches!(ty, Type::Record(_)) && ty.align() >= 4 && ty.size() <= PLANAR_BYTES && !is_borrowed
+    }
+
+    /// Follows each store to a variable.
+    pub(super) fn share(&mut self, variable: usize) {
+        if self.program.variables[variable].is_indexed {
+            let name = self.variable(variable);
+            self.line(format!("share(it, {name}shared, {name});"));
+        }
+    }
+
+    pub(super) fn exchange(&mut self, operands: &[Expr]) -> String {
+        let [local, position, is_near] = [0, 1, 2].map(|k| self.whole(&operands[k]));
+        format!("exchange(it, {local}shared, {local}, {position}, {is_near})")
+    }
+
+    pub(super) fn phase(&mut self, result: usize, mut body: &[Statement]) {
+        // The threads that stand for no item take part too.
+        if let [first @ Statement::Let(_, Some(value)), rest @ ..] = body
+            && matches!(*value.kind, ExprKind::Operation(Operation::Exchange, _))
+        {
+            self.statement(first);
+            body = rest;
+        }
+        let ty = &self.program.variables[result].ty;
+        let name = self.variable(result);
+        let result_name = self.result_name(ty);
+        let target = if is_empty(ty) { String::new() } else { format!("{name} = ") };
+        if !is_empty(ty) {
+            self.line(format!("{result_name} {name}{{}};"));
+        }
+        self.line(format!("if (it.active) {target}[&]() -> {result_name} {{"));
+        self.body(body, ty);
+        self.line("}();");
+        // Local memory has barriers of its own. Items can also meet in a scatter or an atomic accessor.
+        let checks_own = body.iter().any(|statement| statement.any(&|inner| matches!(inner, Statement::CheckOwn(_))));
+        if checks_own || self.layout.can_fail(self.program, body) {
+            self.line("if (__syncthreads_or(it.failed)) return;");
+        } else if self.program.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Anywhere) {
+            self.line("__syncthreads();");
+        }
+        if !is_empty(ty) {
+            self.share(result);
+        }
+    }
+}

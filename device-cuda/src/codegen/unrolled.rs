@@ -1,0 +1,148 @@
+//! Takes the turns of a counted loop several at a time, ahead of the loop itself, which then takes the rest.
+//!
+//! A check of an index that comes from data cannot go, but a branch for each would keep the loads from overlapping. So
+//! these turns are *tentative*: a bad index reads some other element, and is only noted. The turns are then taken back, and
+//! the loop itself meets the same index and fails as it always did. That needs turns that change nothing but variables.
+//!
+//! Under `fast_math` each of these turns also has its own part of every sum and product.
+
+use std::collections::BTreeSet;
+
+use windrow_kernel::ir::{Check, Counted, Expr, ExprKind, Operation, ParameterKind, Scalar, Statement, Type};
+
+use super::generator::Generator;
+use crate::plan::layout::SMALL;
+
+const TENTATIVE_TURNS: usize = 4;
+const PARTS: usize = 8;
+/// A longer turn has enough to overlap within itself.
+const MAX_EXPRESSIONS: usize = 200;
+
+impl Generator<'_> {
+    /// Prints nothing for a loop that would not gain.
+    pub(super) fn unrolled_turns(&mut self, statement: &Statement) {
+        let Some(counted) = statement.as_counted().filter(|counted| self.can_unroll(counted)) else { return };
+        let assigned = assigned_from_outside(counted.body);
+        let is_tentative = self.layout.can_fail(self.program, counted.body);
+        let accumulators = Vec::from_iter(
+            assigned.iter().filter_map(|&variable| Some((variable, self.regrouping(variable, &counted)?))),
+        );
+        let is_small = |&variable: &usize| (1..=SMALL).contains(&self.program.variables[variable].ty.size());
+        if (!is_tentative && accumulators.is_empty()) || !assigned.iter().all(is_small) {
+            return;
+        }
+        let turns = if accumulators.is_empty() { TENTATIVE_TURNS } else { PARTS };
+        let accumulators =
+            Vec::from_iter(accumulators.into_iter().map(|(variable, symbol)| (self.variable(variable), symbol)));
+        let is_split = |name: &String| accumulators.iter().any(|(accumulator, _)| accumulator == name);
+        let changed = Vec::from_iter(
+            assigned
+                .iter()
+                .map(|&variable| self.variable(variable))
+                .map(|name| if is_split(&name) { name + "parts" } else { name }),
+        );
+
+        for (name, symbol) in &accumulators {
+            let neutral = if *symbol == '*' { "1.0f" } else { "-0.0f" };
+            self.line(format!("{{ auto {name}parts = repeat<decltype({name}), {turns}>({neutral});"));
+        }
+        let [counter, end] = [counted.counter, counted.end].map(|expr| self.operand(expr));
+        self.line(format!("while ({counter} < {end} && u64({end}) - u64({counter}) >= {turns}) {{"));
+        self.depth += 1;
+        if is_tentative {
+            changed.iter().for_each(|name| self.line(format!("const auto {name}before = {name};")));
+            self.line("bool is_bad = false;");
+        }
+        self.line(format!("UNROLL for (int turn = 0; turn < {turns}; turn++) {{"));
+        accumulators.iter().for_each(|(name, _)| self.line(format!("  auto &{name} = {name}parts[turn];")));
+        self.is_tentative = is_tentative;
+        self.block(counted.body);
+        self.is_tentative = false;
+        self.line("}");
+        if is_tentative {
+            let restore = String::from_iter(changed.iter().map(|name| format!("{name} = {name}before; ")));
+            self.line(format!("if (UNLIKELY(is_bad)) {{ {restore}break; }}"));
+        }
+        self.depth -= 1;
+        self.line("}");
+        for (name, symbol) in accumulators.iter().rev() {
+            self.line(format!(
+                "UNROLL for (int turn = 0; turn < {turns}; turn++) {name} {symbol}= {name}parts[turn]; }}"
+            ));
+        }
+    }
+
+    fn can_unroll(&self, counted: &Counted<'_>) -> bool {
+        let mut expressions = 0;
+        counted.body.iter().for_each(|statement| statement.visit_expressions(&mut |_| expressions += 1));
+        let is_plain = !counted.is_inclusive && matches!(*counted.step.kind, ExprKind::Constant(1));
+        let is_ready = self.layout.is_proven && !self.is_one_of_many && expressions <= MAX_EXPRESSIONS;
+        is_plain && is_ready && counted.body.iter().all(|statement| self.can_take_back(statement))
+    }
+
+    fn can_take_back(&self, statement: &Statement) -> bool {
+        let is_read = |view: &Expr| matches!(*view.kind, ExprKind::Parameter(k) if self.program.parameters[k].kind == ParameterKind::Read);
+        let has_effects = |expr: &Expr| match &*expr.kind {
+            ExprKind::Element(base, _) => matches!(base.ty, Type::View(..)) && !is_read(base),
+            ExprKind::Call(function, arguments) => {
+                self.layout.failing_functions[*function]
+                    || arguments.iter().any(|argument| matches!(argument.ty, Type::View(..) | Type::Pointer(_)))
+            }
+            ExprKind::AddressOf(_) | ExprKind::Deref(_) => true,
+            _ => false,
+        };
+        let is_pure = || !statement.expressions().any(|expr| expr.any(&has_effects));
+        if let Some((_, check)) = statement.as_check() {
+            let len = statement.children().flat_map(Statement::expressions).last();
+            let is_of_view = len.is_some_and(|len| matches!(&*len.kind, ExprKind::Extent(view, _) if is_read(view)));
+            let can_wait = is_of_view && matches!(self.program.checks[check].kind, Check::Index);
+            return can_wait || self.layout.omits(self.program, check);
+        }
+        match statement {
+            Statement::Let(variable, _) => is_pure() && !matches!(self.program.variables[*variable].ty, Type::Local(_)),
+            Statement::Assign(place, _) => is_pure() && place.holder().is_some() && !matches!(place.ty, Type::Local(_)),
+            Statement::If(..) => is_pure() && statement.children().all(|child| self.can_take_back(child)),
+            Statement::CheckOwn(_) => !self.program.grouped,
+            _ => false,
+        }
+    }
+
+    /// `+` or `*`, if the loop does nothing else with this float.
+    fn regrouping(&self, variable: usize, counted: &Counted<'_>) -> Option<char> {
+        let is_own = |expr: &Expr| expr.as_variable() == Some(variable);
+        let mut symbols = Vec::new();
+        let mut uses = 0;
+        for statement in counted.body {
+            statement.visit_expressions(&mut |expr| uses += usize::from(is_own(expr)));
+            statement.visit(&mut |inner| {
+                if let Statement::Assign(place, value) = inner
+                    && let (true, ExprKind::Operation(operation, operands)) = (is_own(place), &*value.kind)
+                {
+                    symbols.extend(match operation {
+                        Operation::Add if operands.iter().any(is_own) => Some('+'),
+                        Operation::Sub if is_own(&operands[0]) => Some('+'),
+                        Operation::MulAdd if is_own(&operands[2]) => Some('+'),
+                        Operation::Mul if operands.iter().any(is_own) => Some('*'),
+                        _ => None,
+                    });
+                }
+            });
+        }
+        let is_float = matches!(self.program.variables[variable].ty, Type::Scalar(Scalar::Float(_)));
+        let is_alone = uses == 2 * symbols.len() && symbols.iter().all(|symbol| *symbol == symbols[0]);
+        symbols.first().copied().filter(|_| self.is_fast && is_float && is_alone)
+    }
+}
+
+/// The variables that statements assign, and do not declare.
+fn assigned_from_outside(statements: &[Statement]) -> BTreeSet<usize> {
+    let mut assigned = BTreeSet::new();
+    let mut declared = BTreeSet::new();
+    for statement in statements {
+        statement.visit(&mut |inner| match inner {
+            Statement::Assign(..) => assigned.extend(inner.written()),
+            _ => declared.extend(inner.written()),
+        });
+    }
+    &assigned - &declared
+}

@@ -1,0 +1,99 @@
+//! Which of a kernel's forms runs a launch.
+
+use smallvec::{SmallVec, smallvec};
+use windrow_dag::job::Job;
+use windrow_kernel::analysis::Unmet;
+use windrow_kernel::extents::saturating_product;
+use windrow_kernel::ir::{Expr, ExprKind, Form, Parameter, ParameterKind, Program, Query, Type};
+use windrow_kernel::lang::accessor::{Captured, Claim, Usage, chunk_count};
+use windrow_kernel::lang::space::Space;
+
+/// A proven form keeps ids and positions in an `i32`.
+const NARROW_END: usize = 1 << 31;
+
+/// Why a launch runs the checked form.
+#[derive(Clone, Copy, Debug)]
+pub enum Obstacle {
+    /// It only streams its own elements, which that form does at full speed.
+    NothingToGain,
+    /// The range or a buffer is empty, or has 2^31 elements or more.
+    Size,
+    /// Some item has no own element in a buffer.
+    Uncovered,
+    Unmet(Unmet),
+}
+
+fn proven_form(program: &Program, space: &Space) -> Option<Form> {
+    let is_id = |expr: &Expr| matches!(*expr.kind, ExprKind::Query(Query::Id(_)));
+    let divides = || {
+        program.rank > 1
+            && program
+                .body
+                .body
+                .iter()
+                .any(|outer| outer.any(&|inner| inner.expressions().any(|expr| expr.any(&is_id))))
+    };
+    let gains = program.grouped || program.gathers || (program.fast_math && program.has_loops) || divides();
+    let local = if program.grouped { space.local } else { [1; 3] };
+    (gains && program.rank > 0).then_some(Form::Proven { local })
+}
+
+/// The forms that launches with this local size can ask for.
+pub fn forms_of(program: &Program, space: &Space) -> SmallVec<[Form; 2]> {
+    let mut forms = smallvec![Form::Checked];
+    forms.extend(proven_form(program, space));
+    forms
+}
+
+/// The fastest form that can run a job, if its buffers are aligned as allocations are.
+pub fn form_of(job: &dyn Job) -> Form {
+    try_proven(job).unwrap_or(Form::Checked)
+}
+
+/// The proven form, or why the job cannot have it.
+pub fn try_proven(job: &dyn Job) -> Result<Form, Obstacle> {
+    let program = job.program();
+    let space = job.space();
+    let form = proven_form(program, space).ok_or(Obstacle::NothingToGain)?;
+    let is_narrow = |len: usize| (1..NARROW_END).contains(&len);
+    let mut fits = is_narrow(space.count()) && (0..3).all(|axis| is_narrow(space.offset[axis] + space.shape[axis]));
+    let mut is_covered = true;
+    let mut parameters = program.parameters.iter();
+    job.captures(&mut |capture| {
+        if let (Some(parameter), Captured::Access(claim)) = (parameters.next(), capture) {
+            fits &= is_narrow(saturating_product(&claim.slot.shape));
+            let is_own = parameter.own_indexed || parameter.kind == ParameterKind::Owned;
+            // The last groups often reach past the buffers, so a group kernel checks its own elements in every form.
+            is_covered &= !is_own || program.grouped || covers(parameter, space, indexed_shape(&claim));
+        }
+    });
+    match () {
+        () if !fits => Err(Obstacle::Size),
+        () if !is_covered => Err(Obstacle::Uncovered),
+        () => job.unmet(&program.proof.condition).map_or(Ok(form), |unmet| Err(Obstacle::Unmet(unmet))),
+    }
+}
+
+/// What a proven form takes each element of an accessor to be aligned to, so that it loads one whole.
+pub fn element_alignment(view: &Type) -> usize {
+    let element = view.element();
+    (1 << element.size().trailing_zeros().min(4)).max(element.align())
+}
+
+/// The shape that a kernel indexes: that of the buffer, or the number of its chunks.
+pub fn indexed_shape(claim: &Claim) -> [usize; 3] {
+    match claim.usage {
+        Usage::Chunks(chunk_len) => [1, 1, chunk_count(saturating_product(&claim.slot.shape), chunk_len)],
+        _ => claim.slot.shape,
+    }
+}
+
+/// Whether a buffer of this shape has an element for every item, or for every group.
+pub fn covers(parameter: &Parameter, space: &Space, shape: [usize; 3]) -> bool {
+    let ends = if parameter.group_scope {
+        space.groups()
+    } else {
+        [0, 1, 2].map(|axis| space.offset[axis] + space.shape[axis])
+    };
+    ends.into_iter().zip(shape).all(|(end, extent)| end <= extent)
+}

@@ -1,0 +1,118 @@
+//! Marks the indices whose checks the host's proven forms omit.
+//!
+//! rustc compiles those forms long before the IR is analysed, so the macro must guess which checks can be proven: those
+//! of indices made of ids, sizes, captures and loop counters. No safety rests on the guess. The twin records each mark,
+//! and a proven form runs only where every marked check has been proven. One wrong mark loses a kernel those forms, and
+//! a missing one costs a check, so the guess is a careful one.
+
+use std::collections::HashSet;
+
+use syn::Member;
+
+use crate::builtin;
+use crate::tree::{Kind, Local, Node, Origin, Statement, spelling};
+
+pub fn mark_indices(body: &mut Node) {
+    // The parameters of a function are declared nowhere in its body, and are foreseen unless they change.
+    let assigned = body.all().into_iter().filter(|node| !matches!(node.kind, Kind::Method { .. }));
+    let unforeseen = assigned.filter_map(|node| node.changed()?.as_local()).collect();
+    Marker { unforeseen, foreseen_fields: HashSet::new() }.mark(body);
+}
+
+/// Whether a proven form would differ from the checked one. A function that is given an accessor may have marks too.
+pub fn may_omit_checks(body: &Node) -> bool {
+    let is_capture =
+        |node: &Node| node.as_variable().is_some_and(|variable| matches!(variable.origin, Origin::Capture(_)));
+    body.all().into_iter().any(|node| match &node.kind {
+        Kind::Index { is_foreseen, .. } => *is_foreseen,
+        Kind::Call(_, arguments) => arguments.iter().any(is_capture),
+        Kind::Method { name, arguments, .. } => !builtin::is_builtin(name) && arguments.iter().any(is_capture),
+        _ => false,
+    })
+}
+
+struct Marker {
+    unforeseen: HashSet<Local>,
+    /// Of the tuples that patterns take apart, by position.
+    foreseen_fields: HashSet<(Local, u32)>,
+}
+
+impl Marker {
+    fn mark(&mut self, node: &mut Node) {
+        if let Some(counted) = node.as_counted()
+            && let Some(counter) = counted.bounds[0].declared()
+            && counted.bounds.iter().filter_map(Statement::node).all(|bound| self.foresees(bound))
+        {
+            self.unforeseen.remove(&counter);
+        }
+        let Kind::Block(statements, tail) = &mut node.kind else {
+            node.children_mut().into_iter().for_each(|child| self.mark(child));
+            if let Kind::Index { base, index, is_foreseen } = &mut node.kind {
+                *is_foreseen = self.may_be_view(base) && self.foresees(index);
+            }
+            return;
+        };
+        for statement in statements {
+            statement.node_mut().into_iter().for_each(|node| self.mark(node));
+            if !statement.node().is_some_and(|value| self.foresees(value)) {
+                self.unforeseen.extend(statement.declared());
+            }
+            if let (Some(whole), Some(Kind::Operator("element", value))) =
+                (statement.declared(), statement.node().map(|node| &node.kind))
+                && let Kind::Tuple(fields) = &value[0].kind
+            {
+                let positions = Vec::from_iter((0..).zip(fields).filter(|(_, field)| self.foresees(field)));
+                self.foreseen_fields.extend(positions.into_iter().map(|(position, _)| (whole, position)));
+            }
+        }
+        tail.iter_mut().for_each(|tail| self.mark(tail));
+    }
+
+    fn may_be_view(&self, base: &Node) -> bool {
+        base.as_variable().is_some_and(|variable| variable.origin != Origin::Reducer && !is_destructured(base))
+    }
+
+    fn foresees(&self, node: &Node) -> bool {
+        let all = |nodes: &[Node]| nodes.iter().all(|node| self.foresees(node));
+        match &node.kind {
+            Kind::Constant(_) => true,
+            Kind::Query { query, .. } => query != "own" && query != "own_group",
+            Kind::Variable(variable) => match variable.origin {
+                Origin::Local(local) => variable.reference.is_none() && !self.unforeseen.contains(&local),
+                origin => matches!(origin, Origin::Capture(_)),
+            },
+            Kind::Operator("zero" | "linear", _) => false,
+            Kind::Operator("array_len", _) => true,
+            Kind::Operator("rem" | "within", operands) => all(&operands[1..]),
+            Kind::Operator("and", operands) => operands.iter().any(|operand| self.foresees(operand)),
+            Kind::Operator(_, operands) | Kind::Array(operands) | Kind::Tuple(operands) => all(operands),
+            Kind::Cast(value, ty) => builtin::is_integer(ty) && self.foresees(value),
+            Kind::Field(base, member) => match (base.as_local(), member) {
+                (Some(whole), Member::Unnamed(field)) if self.foreseen_fields.contains(&(whole, field.index)) => true,
+                _ => self.foresees(base),
+            },
+            // A capture or a parameter may be an accessor.
+            Kind::Index { base, index, .. } => {
+                let is_array = base.as_variable().is_none() || is_destructured(base);
+                is_array && self.foresees(base) && matches!(index.kind, Kind::Constant(_))
+            }
+            Kind::Method { receiver, name, arguments, .. } => match spelling(name).as_str() {
+                "len" | "shape" => true,
+                "clamp" | "rem_euclid" => all(arguments),
+                "min" => self.foresees(receiver) || all(arguments),
+                "max" | "saturating_sub" | "wrapping_add" | "wrapping_sub" | "wrapping_mul" => {
+                    self.foresees(receiver) && all(arguments)
+                }
+                _ => false,
+            },
+            Kind::If(_, then, Some(otherwise)) => self.foresees(then) && self.foresees(otherwise),
+            Kind::Block(_, Some(tail)) => self.foresees(tail),
+            _ => false,
+        }
+    }
+}
+
+/// Whether it is the value that a pattern takes apart.
+fn is_destructured(node: &Node) -> bool {
+    node.as_variable().is_some_and(|variable| variable.name == "__whole")
+}

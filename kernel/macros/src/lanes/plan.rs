@@ -1,0 +1,214 @@
+//! Which statements run once for all lanes, and which once for each.
+//!
+//! A variable *varies* if a statement that runs for each lane declares or changes it. A loop *diverges* if such a statement
+//! leaves it, and then runs for each lane as a whole. Both sets only grow, so planning again comes to a fixed point.
+
+use std::collections::HashSet;
+
+use syn::Lifetime;
+
+use crate::tree::{Kind, Local, Node, Origin, Statement, spelling};
+
+/// A statement, or the tail of a block whose value nobody uses.
+#[derive(Clone, Copy)]
+pub enum Line<'a> {
+    Declaration(&'a Statement),
+    Run(&'a Node),
+    /// The test of an `if` that ends the kernel. A lane for which it is false runs the other arm, and is done.
+    Guard(&'a Node, Option<&'a Node>),
+}
+
+pub enum Step<'a> {
+    Once(Line<'a>),
+    /// Lines for each lane. They may skip the rest of a turn of this loop, which they end.
+    Each(Vec<Line<'a>>, Option<&'a Lifetime>),
+    Block(Vec<Step<'a>>),
+    If(&'a Node, Vec<Step<'a>>, Vec<Step<'a>>),
+    Loop(&'a Lifetime, Vec<Step<'a>>),
+}
+
+impl<'a> Line<'a> {
+    /// All its nodes, at any depth.
+    pub fn nodes(self) -> Vec<&'a Node> {
+        let roots = match self {
+            Self::Declaration(statement) => [statement.node(), None],
+            Self::Run(node) => [Some(node), None],
+            Self::Guard(condition, otherwise) => [Some(condition), otherwise],
+        };
+        roots.into_iter().flatten().flat_map(Node::all).collect()
+    }
+
+    pub fn declared(self) -> Option<Local> {
+        if let Self::Declaration(statement) = self { statement.declared() } else { None }
+    }
+
+    /// Its `break`s and `continue`s of labels outside it, and whether each is a `continue`.
+    fn escapes(self) -> Vec<(&'a Lifetime, bool)> {
+        let nodes = self.nodes();
+        let is_inside = |target: &Lifetime| {
+            nodes.iter().any(|node| matches!(&node.kind, Kind::Labelled { label, .. } if label == target))
+        };
+        let jumps = nodes.iter().filter_map(|node| match &node.kind {
+            Kind::Break(label, _) => Some((label, false)),
+            Kind::Continue(label) => Some((label, true)),
+            _ => None,
+        });
+        jumps.filter(|(label, _)| !is_inside(label)).collect()
+    }
+}
+
+pub fn of(kernel: &Node) -> Option<Vec<Step<'_>>> {
+    let is_mutable = |statement: &&Statement| {
+        matches!(statement, Statement::Let { mutable: true, .. } | Statement::Let { value: None, .. })
+    };
+    let mutable = kernel.statements().filter(is_mutable).filter_map(Statement::declared).collect();
+    let mut planner =
+        Planner { mutable, varying: HashSet::new(), divergent: HashSet::new(), open: Vec::new(), shares_work: false };
+    while planner.has_long_loop(kernel) {
+        let known = planner.varying.len() + planner.divergent.len();
+        planner.shares_work = false;
+        let steps = planner.block(kernel, true);
+        if known == planner.varying.len() + planner.divergent.len() {
+            return planner.shares_work.then_some(steps);
+        }
+    }
+    None
+}
+
+struct Planner<'a> {
+    mutable: HashSet<Local>,
+    varying: HashSet<Local>,
+    divergent: HashSet<&'a Lifetime>,
+    /// The shared loops around the current line.
+    open: Vec<&'a Lifetime>,
+    /// Whether some lines run for each lane inside a shared loop.
+    shares_work: bool,
+}
+
+fn lines_of<'a>(node: &'a Node) -> Vec<Line<'a>> {
+    match &node.kind {
+        Kind::Block(statements, tail) => {
+            let line = |statement: &'a Statement| {
+                if let Statement::Run(node) = statement { Line::Run(node) } else { Line::Declaration(statement) }
+            };
+            statements.iter().map(line).chain(tail.as_deref().map(Line::Run)).collect()
+        }
+        Kind::Operator("nothing", body) => vec![Line::Run(&body[0])],
+        _ => vec![Line::Run(node)],
+    }
+}
+
+impl<'a> Planner<'a> {
+    fn has_long_loop(&self, node: &Node) -> bool {
+        match &node.kind {
+            Kind::Labelled { label, repeats, .. } if !repeats || self.divergent.contains(label) => false,
+            Kind::Labelled { turns, .. } if !turns.are_few => true,
+            _ => node.children().into_iter().any(|child| self.has_long_loop(child)),
+        }
+    }
+
+    fn changed(&self, line: Line<'_>) -> Vec<Local> {
+        let changed = line.nodes().into_iter().filter_map(|node| node.changed()?.as_local());
+        changed.filter(|local| self.mutable.contains(local)).collect()
+    }
+
+    fn is_uniform(&self, line: Line<'_>) -> bool {
+        let is_uniform = |node: &&Node| match &node.kind {
+            Kind::Variable(variable) => match variable.origin {
+                Origin::Local(local) => !self.varying.contains(&local) && variable.reference.is_none(),
+                origin => matches!(origin, Origin::Capture(_)),
+            },
+            Kind::Query { query, .. } => {
+                ["range", "offset", "local_range", "local_len", "group_range"].iter().any(|size| query == size)
+            }
+            Kind::Method { name, .. } => !is_atomic(&spelling(name)),
+            _ => node.changed().is_none_or(|place| place.as_local().is_some()),
+        };
+        let is_reference =
+            matches!(line, Line::Declaration(Statement::Let { value: Some(value), .. }) if value.reference().is_some());
+        let is_declared_varying = line.declared().is_some_and(|local| self.varying.contains(&local));
+        !is_reference && !is_declared_varying && line.nodes().iter().all(is_uniform)
+    }
+
+    /// Whether the node is worth looking into, and not just running for each lane.
+    fn has_shared_parts(&self, node: &'a Node) -> bool {
+        let line = Line::Run(node);
+        let inner = Vec::from_iter(node.statements().filter_map(Statement::declared));
+        let changes_shared =
+            self.changed(line).iter().any(|local| !self.varying.contains(local) && !inner.contains(local));
+        self.has_long_loop(node) || changes_shared || line.escapes().iter().any(|(_, continues)| !continues)
+    }
+
+    /// `is_last` says that nothing follows the node in the turn of the innermost shared loop, or else in the kernel.
+    fn block(&mut self, node: &'a Node, is_last: bool) -> Vec<Step<'a>> {
+        let lines = lines_of(node);
+        let mut steps = Vec::new();
+        for (position, &line) in lines.iter().enumerate() {
+            let ends_block = position + 1 == lines.len();
+            let follows_lanes = matches!(steps.last(), Some(Step::Each(..)));
+            if matches!(steps.last(), Some(Step::Each(_, Some(_)))) {
+                self.for_each_lane(line, is_last, &mut steps);
+            } else if matches!(line, Line::Declaration(Statement::PatternCheck { .. })) && follows_lanes {
+                // It names the variable of the line before.
+                self.for_each_lane(line, is_last, &mut steps);
+            } else if self.is_uniform(line) {
+                steps.push(Step::Once(line));
+            } else if !self.look_into(line, is_last && ends_block, &mut steps) {
+                self.for_each_lane(line, is_last, &mut steps);
+            }
+        }
+        steps
+    }
+
+    /// Plans the parts of a line that has shared ones, and says whether it has.
+    fn look_into(&mut self, line: Line<'a>, is_last: bool, steps: &mut Vec<Step<'a>>) -> bool {
+        let Line::Run(node) = line else { return false };
+        let step = match &node.kind {
+            _ if !self.has_shared_parts(node) => return false,
+            Kind::Block(..) | Kind::Operator("nothing", _) => Step::Block(self.block(node, is_last)),
+            Kind::If(condition, then, otherwise) if self.is_uniform(Line::Run(condition)) => {
+                let then = self.block(then, is_last);
+                Step::If(
+                    condition,
+                    then,
+                    otherwise.as_deref().map_or_else(Vec::new, |otherwise| self.block(otherwise, is_last)),
+                )
+            }
+            Kind::If(condition, then, otherwise) if is_last && self.open.is_empty() && self.has_long_loop(then) => {
+                self.for_each_lane(Line::Guard(condition, otherwise.as_deref()), false, steps);
+                Step::Block(self.block(then, true))
+            }
+            Kind::Labelled { label, body, .. } if self.has_long_loop(node) => {
+                self.open.push(label);
+                let turn = self.block(body, true);
+                self.open.pop();
+                Step::Loop(label, turn)
+            }
+            _ => return false,
+        };
+        steps.push(step);
+        true
+    }
+
+    /// `ends_turn` says that nothing follows the line's block in the turn of the innermost shared loop.
+    fn for_each_lane(&mut self, line: Line<'a>, ends_turn: bool, steps: &mut Vec<Step<'a>>) {
+        self.varying.extend(self.changed(line).into_iter().chain(line.declared()));
+        self.shares_work |= !self.open.is_empty();
+        if !matches!(steps.last(), Some(Step::Each(..))) {
+            steps.push(Step::Each(Vec::new(), None));
+        }
+        let Some(Step::Each(lines, skipped)) = steps.last_mut() else { unreachable!("it was just pushed") };
+        lines.push(line);
+        for (label, continues) in line.escapes() {
+            if continues && ends_turn && self.open.last() == Some(&label) {
+                *skipped = Some(label);
+            } else {
+                self.divergent.extend(self.open.iter().skip_while(|open| **open != label));
+            }
+        }
+    }
+}
+
+fn is_atomic(method: &str) -> bool {
+    method.starts_with("fetch_") || ["load", "store", "swap", "compare_exchange"].contains(&method)
+}

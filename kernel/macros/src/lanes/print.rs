@@ -1,0 +1,314 @@
+//! Prints a plan.
+//!
+//! A variable that one loop over the lanes declares and another uses has a *carrier*. Most carriers keep a value for each
+//! lane. That of a simple index keeps only its type, and the index is computed again, since LLVM must see that
+//! neighbouring lanes read neighbouring elements. Every name that is carried has its own hidden one, so nothing shadows it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Ident, Lifetime};
+
+use super::plan::{Line, Step};
+use crate::lower::{Capture, list};
+use crate::native::Native;
+use crate::tree::{Kind, Local, Node, Origin, Statement, hidden, spelling};
+
+/// The most nodes that are computed again for one variable.
+const MAX_RECIPE: usize = 48;
+
+/// `None` if some variable cannot be carried.
+pub fn body(plan: &[Step<'_>], kernel: &Node, captures: &[Capture], reducers: &TokenStream) -> Option<TokenStream> {
+    let mut printer = Printer {
+        declarations: kernel.statements().filter_map(|statement| Some((statement.declared()?, statement))).collect(),
+        captures,
+        reducers,
+        varying: BTreeSet::new(),
+        carried: BTreeSet::new(),
+        can_end_early: false,
+        copies_own_view: copies_own_view(kernel, captures),
+    };
+    printer.survey(plan, 0)?;
+    let steps = printer.steps(plan);
+    let (recomputed, kept): (Vec<_>, Vec<_>) =
+        printer.carried.iter().partition(|&&local| printer.recipe_len(local).is_some());
+    let [recomputed, kept] =
+        [recomputed, kept].map(|locals: Vec<&Local>| Vec::from_iter(locals.into_iter().map(|&local| carrier(local))));
+    let alive = name("alive");
+    let lanes = quote!(::windrow::__private::lanes);
+    Some(quote!({
+        #(let #recomputed = #lanes::Recomputed::new();)*
+        #(let mut #kept = #lanes::PerLane::new();)*
+        #(if !#lanes::PerLane::fits(&#kept) { return false; })*
+        let mut #alive = #lanes::Alive::new();
+        #steps
+        true
+    }))
+}
+
+/// Whether a variable may get the view of an accessor that the kernel indexes with its own id.
+fn copies_own_view(kernel: &Node, captures: &[Capture]) -> bool {
+    let is_view = |node: &&Node| matches!(node.as_variable().map(|used| used.origin), Some(Origin::Capture(k)) if captures[k].own_indexed);
+    let only_looks = |node: &&Node| matches!(node.kind, Kind::Index { .. } | Kind::Method { .. } | Kind::Call(..));
+    kernel.all().into_iter().filter(|node| !only_looks(node)).any(|node| node.children().iter().any(is_view))
+}
+
+fn name(text: &str) -> Ident {
+    hidden(text, Span::call_site())
+}
+
+fn carrier(local: Local) -> Ident {
+    name(&format!("carrier{local}"))
+}
+
+/// Each local that the nodes use, with the name that they give it.
+fn used<'a>(nodes: &[&'a Node]) -> BTreeMap<Local, &'a Ident> {
+    nodes.iter().filter_map(|node| Some((node.as_local()?, &node.as_variable()?.name))).collect()
+}
+
+struct Printer<'a> {
+    declarations: HashMap<Local, &'a Statement>,
+    captures: &'a [Capture],
+    reducers: &'a TokenStream,
+    /// What the loops over the lanes declare, outside any block of their own.
+    varying: BTreeSet<Local>,
+    carried: BTreeSet<Local>,
+    /// Whether some lanes can be done while others go on.
+    can_end_early: bool,
+    copies_own_view: bool,
+}
+
+impl Printer<'_> {
+    /// Finds what is carried. `depth` counts the steps around these.
+    fn survey(&mut self, steps: &[Step<'_>], depth: usize) -> Option<()> {
+        for step in steps {
+            match step {
+                // An index that is computed again must see the same constants everywhere. The kernel's own block is the third.
+                Step::Once(Line::Declaration(Statement::Item(_))) if depth > 2 => return None,
+                Step::Once(_) => {}
+                Step::Each(lines, _) => {
+                    let nodes = Vec::from_iter(lines.iter().flat_map(|line| line.nodes()));
+                    let has_item = lines.iter().any(|line| matches!(line, Line::Declaration(Statement::Item(_))));
+                    let imported =
+                        Vec::from_iter(used(&nodes).into_keys().filter(|local| self.varying.contains(local)));
+                    if has_item || imported.iter().any(|&local| !self.can_carry(local)) {
+                        return None;
+                    }
+                    imported.into_iter().for_each(|local| self.carry(local));
+                    self.varying.extend(lines.iter().filter_map(|line| line.declared()));
+                    self.can_end_early |= ends_lanes(lines);
+                }
+                Step::Block(inner) | Step::Loop(_, inner) => self.survey(inner, depth + 1)?,
+                Step::If(_, then, otherwise) => {
+                    self.survey(then, depth + 1)?;
+                    self.survey(otherwise, depth + 1)?;
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// The inputs of a recipe need carriers too, for their types.
+    fn carry(&mut self, local: Local) {
+        if self.varying.contains(&local) && self.carried.insert(local) && self.recipe_len(local).is_some() {
+            let value = self.declarations[&local].node().expect("a recipe has a value");
+            used(&value.all()).into_keys().for_each(|input| self.carry(input));
+        }
+    }
+
+    /// A reference cannot outlive its lane's turn, and nor can the view of an accessor that is opened for each lane.
+    fn can_carry(&self, local: Local) -> bool {
+        let Statement::Let { value: Some(value), .. } = self.declarations[&local] else { return false };
+        value.reference().is_none() && !self.copies_own_view
+    }
+
+    /// The size of what computes a varying variable again, if it is simple enough. One that does not vary has a copy.
+    fn recipe_len(&self, local: Local) -> Option<usize> {
+        let Statement::Let { mutable: false, value: Some(value), .. } = self.declarations.get(&local)? else {
+            return None;
+        };
+        if !self.varying.contains(&local) {
+            return Some(1);
+        }
+        let len_of = |node: &Node| match &node.kind {
+            Kind::Variable(variable) => match variable.origin {
+                Origin::Local(other) => self.recipe_len(other),
+                origin => matches!(origin, Origin::Capture(_)).then_some(1),
+            },
+            Kind::Index { base, index, .. } => {
+                (base.as_local().is_some() && matches!(index.kind, Kind::Constant(_))).then_some(1)
+            }
+            Kind::Method { name, .. } => ["min", "max", "len"].contains(&spelling(name).as_str()).then_some(1),
+            Kind::Query { query, .. } => (query != "own").then_some(1),
+            Kind::Constant(_)
+            | Kind::Cast(..)
+            | Kind::Field(..)
+            | Kind::Operator("add" | "sub" | "mul" | "element" | "product_add" | "add_product", _) => Some(1),
+            _ => None,
+        };
+        value.all().into_iter().map(len_of).sum::<Option<usize>>().filter(|&len| len <= MAX_RECIPE)
+    }
+
+    /// The current lane's value of a variable from elsewhere.
+    fn fetch(&self, local: Local) -> TokenStream {
+        let carrier = carrier(local);
+        let lanes = quote!(::windrow::__private::lanes);
+        let lane = name("lane");
+        let Statement::Let { value: Some(value), ty, .. } = self.declarations[&local] else {
+            unreachable!("it can be carried")
+        };
+        if !self.varying.contains(&local) {
+            return carrier.to_token_stream();
+        }
+        if self.recipe_len(local).is_none() {
+            return quote!(#lanes::PerLane::get(&#carrier, #lane));
+        }
+        let inputs = used(&value.all()).into_iter().map(|(input, name)| {
+            let input = self.fetch(input);
+            quote!(let #name = #input;)
+        });
+        let ty = ty.as_ref().map(|ty| quote!(: #ty));
+        let value = Native::default().print(value);
+        quote!(#lanes::Recomputed::like(&#carrier, { #(#inputs)* let #lane #ty = #value; #lane }))
+    }
+
+    fn steps(&self, steps: &[Step<'_>]) -> TokenStream {
+        steps.iter().map(|step| self.step(step)).collect()
+    }
+
+    fn step(&self, step: &Step<'_>) -> TokenStream {
+        let native = Native { on_return: Some(quote!(return true)), ..Native::default() };
+        match step {
+            Step::Once(line) => {
+                let copy = match line {
+                    Line::Declaration(Statement::Let {
+                        name,
+                        local: Some(local),
+                        mutable: false,
+                        value: Some(_),
+                        ..
+                    }) => {
+                        let carrier = carrier(*local);
+                        Some(quote!(let #carrier = #name;))
+                    }
+                    _ => None,
+                };
+                let line = print_line(*line, &native);
+                quote!(#line #copy)
+            }
+            Step::Each(lines, skipped) => self.each_lane(lines, *skipped),
+            Step::Block(inner) => {
+                let inner = self.steps(inner);
+                quote!({ #inner })
+            }
+            Step::If(condition, then, otherwise) => {
+                let condition = native.print(condition);
+                let [then, otherwise] = [then, otherwise].map(|arm| self.steps(arm));
+                quote!(if #condition { #then } else { #otherwise })
+            }
+            Step::Loop(label, turn) => {
+                let turn = self.steps(turn);
+                quote!(#label: loop { #turn };)
+            }
+        }
+    }
+
+    fn each_lane(&self, lines: &[Line<'_>], skipped: Option<&Lifetime>) -> TokenStream {
+        let [all, lane, item, alive, open] = ["lanes", "lane", "item", "alive", "open"].map(name);
+        let lanes = quote!(::windrow::__private::lanes);
+        let label = Lifetime::new("'__lane", Span::mixed_site());
+        let native = Native {
+            on_return: Some(quote!({ #lanes::Alive::end(&mut #alive, #lane); break #label })),
+            on_continue: skipped.map(|skipped| (skipped.clone(), quote!((break #label)))),
+            ..Native::default()
+        };
+        let nodes = Vec::from_iter(lines.iter().flat_map(|line| line.nodes()));
+        let declared = Vec::from_iter(lines.iter().filter_map(|line| line.declared()));
+        let mut imported = used(&nodes);
+        imported.retain(|local, _| self.carried.contains(local) && !declared.contains(local));
+        let loads = imported.iter().map(|(&local, name)| {
+            let value = self.fetch(local);
+            quote!(let mut #name = #value;)
+        });
+        let is_changed = |local: Local| nodes.iter().any(|node| node.changed().and_then(Node::as_local) == Some(local));
+        let is_mutable = |local: Local| matches!(self.declarations[&local], Statement::Let { mutable: true, .. });
+        let stores = imported
+            .iter()
+            .filter(|(local, _)| is_mutable(**local) && is_changed(**local))
+            .map(|(&local, name)| self.keep(local, name));
+        let body = self.lines(lines, &native);
+        let mut turn = quote!(#(#loads)* #label: { #body } #(#stores)*);
+
+        let is_own = |node: &&Node| match &node.kind {
+            Kind::Query { query, .. } => query == "own",
+            _ => node.as_variable().is_some_and(|variable| variable.origin == Origin::Reducer),
+        };
+        if nodes.iter().any(is_own) {
+            let views = list(
+                self.captures
+                    .iter()
+                    .map(|capture| if capture.own_indexed { capture.name.to_token_stream() } else { quote!(_) }),
+            );
+            let reducers = self.reducers;
+            turn = quote! {
+                let mut #open = #lanes::Lanes::open(#all, #lane);
+                { let (#views, #reducers) = #lanes::Open::view(&mut #open); #turn }
+                #lanes::Open::close(#open);
+            };
+        }
+        let skip = self.can_end_early.then(|| quote!(if !#lanes::Alive::has(&#alive, #lane) { continue; }));
+        // What runs once must run only if some item would run it.
+        let finish = ends_lanes(lines)
+            .then(|| quote!(if #lanes::Alive::is_empty(&#alive, #lanes::Lanes::all(#all)) { return true; }));
+        quote! {
+            for #lane in #lanes::Lanes::all(#all) { #skip let #item = #lanes::Lanes::item(#all, #lane); #turn }
+            #finish
+        }
+    }
+
+    /// The lines, with what hands on each variable that they declare for later.
+    fn lines(&self, lines: &[Line<'_>], native: &Native) -> TokenStream {
+        let mut printed = TokenStream::new();
+        let mut at_end = TokenStream::new();
+        for &line in lines {
+            printed.extend(print_line(line, native));
+            if let Line::Declaration(Statement::Let { name, local: Some(local), mutable, .. }) = line
+                && self.carried.contains(local)
+            {
+                // A variable that is used later is not shadowed, unless only a recipe uses it.
+                if *mutable { &mut at_end } else { &mut printed }.extend(self.keep(*local, name));
+            }
+        }
+        quote!(#printed #at_end)
+    }
+
+    fn keep(&self, local: Local, value: &Ident) -> TokenStream {
+        let [carrier, lane] = [carrier(local), name("lane")];
+        match self.recipe_len(local) {
+            Some(_) => quote!(::windrow::__private::lanes::Recomputed::like(&#carrier, #value);),
+            None => quote!(::windrow::__private::lanes::PerLane::set(&mut #carrier, #lane, #value);),
+        }
+    }
+}
+
+fn ends_lanes(lines: &[Line<'_>]) -> bool {
+    let returns = |line: &Line<'_>| line.nodes().iter().any(|node| matches!(node.kind, Kind::Return(_)));
+    lines.iter().any(|line| matches!(line, Line::Guard(..)) || returns(line))
+}
+
+fn print_line(line: Line<'_>, native: &Native) -> TokenStream {
+    match line {
+        Line::Declaration(statement) => native.statement(statement),
+        Line::Run(node) => {
+            let node = native.print(node);
+            quote!(#node;)
+        }
+        Line::Guard(condition, otherwise) => {
+            let condition = native.print(condition);
+            let otherwise = otherwise.map(|otherwise| native.print(otherwise));
+            let end = &native.on_return;
+            quote!(if #condition {} else { #otherwise; #end };)
+        }
+    }
+}
