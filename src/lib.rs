@@ -65,6 +65,7 @@ mod manual {
     pages!(
         cuda "../docs/cuda.md",
         failure "../docs/failure.md",
+        fast_kernels "../docs/fast-kernels.md",
         guide "../docs/guide.md",
         kernel_language "../docs/kernel-language.md",
         maths "../docs/maths.md",
