@@ -3,8 +3,10 @@
 use std::fmt;
 
 use windrow_dag::backend::{Fallback, Treatment};
-use windrow_kernel::analysis::Unmet;
-use windrow_kernel::ir::{Check, ExprKind, Program, Statement, Verdict};
+use windrow_dag::job::Job;
+use windrow_kernel::analysis::{Unmet, covers, indexed_shape};
+use windrow_kernel::ir::{Check, ExprKind, Program, Source, Statement, Verdict};
+use windrow_kernel::lang::accessor::Captured;
 
 /// How a device would run one kernel. [`Queue::explain`](crate::Queue::explain) gives it, and `Display` prints all of it.
 ///
@@ -20,8 +22,7 @@ pub struct Explanation {
 /// A check that each work-item still makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeptCheck {
-    file: &'static str,
-    line: u32,
+    source: Source,
     subject: &'static str,
     reason: CheckReason,
 }
@@ -36,14 +37,16 @@ pub enum CheckReason {
     Unproven,
     /// It is an assertion or a panic that you wrote.
     Assertion,
-    /// It can be proven, but this launch keeps every check: see [`Explanation::fallback`].
-    Launch,
+    /// Nothing speaks against it, but this launch keeps every check: see [`Explanation::fallback`].
+    Fallback,
     /// It can be proven, and a GPU omits it. The host's code was compiled with it, before the proof was made.
-    Compiled,
+    HostOnly,
 }
 
 impl Explanation {
-    pub(crate) fn new(program: &Program, Treatment { mapping, omitted, fallback }: Treatment) -> Self {
+    pub(crate) fn new(job: &dyn Job, Treatment { mapping, omitted, fallback }: Treatment) -> Self {
+        let program = job.program();
+        let culprit = if let Some(Fallback::Unmet(unmet)) = fallback { unmet.check } else { None };
         let mut removed = 0;
         let mut kept = Vec::new();
         for check in users_checks(program) {
@@ -55,8 +58,9 @@ impl Explanation {
                 }
                 (Check::Assertion(_), _) => CheckReason::Assertion,
                 (_, Some(Verdict::Data)) => CheckReason::Data,
-                (_, Some(Verdict::Removed)) if fallback.is_some() => CheckReason::Launch,
-                (_, Some(Verdict::Removed)) => CheckReason::Compiled,
+                _ if culprit == Some(check) => CheckReason::Unproven,
+                (_, Some(Verdict::Removed)) if fallback.is_some() => CheckReason::Fallback,
+                (_, Some(Verdict::Removed)) => CheckReason::HostOnly,
                 _ => CheckReason::Unproven,
             };
             let subject = match site.kind {
@@ -65,9 +69,12 @@ impl Explanation {
                 Check::Divisor => "a divisor",
                 Check::Assertion(message) => message,
             };
-            kept.push(KeptCheck { file: site.source.0, line: site.source.1, subject, reason });
+            kept.push(KeptCheck { source: site.source, subject, reason });
         }
-        Self { mapping, fallback: fallback.map(|fallback| describe(program, fallback)), removed, kept }
+        let uncovered =
+            uncovered(job).map(|name| format!("the range is larger than `{name}`, which it indexes with its own id"));
+        let fallback = uncovered.or_else(|| fallback.map(|fallback| describe(program, fallback)));
+        Self { mapping, fallback, removed, kept }
     }
 
     /// How the items are shared out among threads or vector lanes, in words.
@@ -75,14 +82,16 @@ impl Explanation {
         &self.mapping
     }
 
-    /// Why the launch would run the form that keeps every check, in words, or `None` if it would run a faster one.
+    /// Why all or part of the launch would run the form that keeps every check, in words. It is `None` if the launch gets
+    /// the fastest form that the kernel has, which says nothing of whether it will fail.
     pub fn fallback(&self) -> Option<&str> {
         self.fallback.as_deref()
     }
 
     /// The number of checks that go. An index of rank 2 or 3 has one for each axis.
     ///
-    /// Those of own elements are counted neither here nor as kept: they are made once, for many items.
+    /// Those of `x[i]`, with the kernel's own id, count neither here nor as kept: they are made once for many items, and
+    /// [`fallback`](Self::fallback) says if one can fail.
     pub fn removed_checks(&self) -> usize {
         self.removed
     }
@@ -117,15 +126,30 @@ fn users_checks(program: &Program) -> Vec<usize> {
     checks
 }
 
+/// The name of an accessor in which some item has no element of its own.
+fn uncovered(job: &dyn Job) -> Option<&'static str> {
+    let mut found = None;
+    let mut parameters = job.program().parameters.iter();
+    job.captures(&mut |capture| {
+        if let (Some(parameter), Captured::Access(claim)) = (parameters.next(), capture)
+            && parameter.own_indexed
+            && !covers(parameter, job.space(), indexed_shape(&claim))
+        {
+            found = found.or(Some(parameter.name));
+        }
+    });
+    found
+}
+
 fn describe(program: &Program, fallback: Fallback) -> String {
     match fallback {
         Fallback::Other(cause) => cause.to_owned(),
         Fallback::Unmet(Unmet { check: None, .. }) => "an index may not fit 32 bits".to_owned(),
         Fallback::Unmet(Unmet { check: Some(check), values }) => {
-            let (file, line) = program.checks[check].source;
+            let (file, line, _) = program.checks[check].source;
             match values {
                 Some([index, len]) => format!("the index at {file}:{line} may reach {index}, for length {len}"),
-                None => format!("the check at {file}:{line} may fail"),
+                None => format!("the check at {file}:{line} is not proven"),
             }
         }
     }
@@ -134,12 +158,17 @@ fn describe(program: &Program, fallback: Fallback) -> String {
 impl KeptCheck {
     /// The source file, as `file!()` gives it.
     pub fn file(&self) -> &str {
-        self.file
+        self.source.0
     }
 
     /// The line in that file, from 1.
     pub fn line(&self) -> u32 {
-        self.line
+        self.source.1
+    }
+
+    /// The column of the index, the divisor or the assertion, from 1.
+    pub fn column(&self) -> u32 {
+        self.source.2
     }
 
     /// Why it stays.
@@ -160,18 +189,18 @@ impl fmt::Display for Explanation {
 
 impl fmt::Display for KeptCheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}: {}: {}", self.file, self.line, self.subject, self.reason)
+        write!(f, "{}:{}:{}: {}: {}", self.file(), self.line(), self.column(), self.subject, self.reason)
     }
 }
 
 impl fmt::Display for CheckReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Data => "it depends on data",
+            Self::Data => "it comes from memory, a float or a changing variable",
             Self::Unproven => "its bounds are too wide to prove it",
             Self::Assertion => "assertions stay",
-            Self::Launch => "this launch keeps every check",
-            Self::Compiled => "it is proven, but the host's code was compiled with it",
+            Self::Fallback => "this launch keeps every check",
+            Self::HostOnly => "it is proven, but only a GPU can omit it",
         })
     }
 }

@@ -210,7 +210,7 @@ impl Queue {
     ) -> Result<Vec<Explanation>, Error> {
         let group = record(new_handler())?;
         self.submitter.admit(&group)?;
-        let explain = |job: &dyn Job| Explanation::new(job.program(), self.submitter.backend().treatment(job));
+        let explain = |job: &dyn Job| Explanation::new(job, self.submitter.backend().treatment(job));
         Ok(command_of(&group).work.kernels().map(explain).collect())
     }
 

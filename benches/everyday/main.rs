@@ -3,6 +3,7 @@
 
 mod bench;
 mod kernels;
+mod others;
 mod regrouping;
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
 #[path = "../support/mod.rs"]
@@ -36,6 +37,7 @@ macro_rules! cases {
 /// Each has a geometric mean of its own. `matmul` runs `matmul_tiled` too.
 const SETS: &[&[Case]] = &[
     cases!(kernels: stencil2, stencil3, transpose, nbody, spmv, matmul, softmax, gemv, mandelbrot, scatter_add),
+    cases!(others: blur, resize, neighbours, shortest_paths, discount, convolution),
     cases!(regrouping: row_dot),
 ];
 

@@ -81,6 +81,60 @@ __global__ void mandelbrot(float *v, int n, float step) {
 }
 __global__ void scatter_add(Keys k, In v, float *y) { atomicAdd(y + k[X], v[X]); }
 
+
+__global__ void blur(In image, In weights, float *v, int n, int radius) {
+  int c = X, r = Y, side = 2 * radius + 1;
+  float total = 0;
+  for (int dy = 0; dy < side; dy++) {
+    int y = min(max(r + dy - radius, 0), n - 1);
+    for (int dx = 0; dx < side; dx++) total += weights[dy * side + dx] * image[y * n + min(max(c + dx - radius, 0), n - 1)];
+  }
+  v[r * n + c] = total;
+}
+__global__ void resize(In image, float *v, int n, int m, float scale) {
+  float y = Y * scale, x = X * scale;
+  int top = y, left = x, i = top * n + left;
+  float down = y - top, right = x - left;
+  float upper = image[i] * (1.f - right) + image[i + 1] * right, lower = image[i + n] * (1.f - right) + image[i + n + 1] * right;
+  v[Y * m + X] = upper * (1.f - down) + lower * down;
+}
+__global__ void near(unsigned *list, unsigned n) { list[X] = (X % n + (X / n + 1) * 17) % n; }
+__global__ void neighbours(const float4 *__restrict__ places, Keys list, float *v, int n, int count) {
+  float4 a = places[X];
+  float total = 0;
+  for (int k = 0; k < count; k++) {
+    float4 b = places[list[k * n + X]];
+    float dx = a.x - b.x, dy = a.y - b.y, dz = a.z - b.z, squared = dx * dx + dy * dy + dz * dz + 0.5f, sixth = 1.f / (squared * squared * squared);
+    total += squared < 1.5f ? sixth * (sixth + 1.f) : 0.f;
+  }
+  v[X] = total;
+}
+__global__ void shortest_paths(In old, float *v, int n) {
+  int from = Y, to = X;
+  float best = old[from * n + to];
+  for (int via = 0; via < n; via++) best = fminf(best, old[from * n + via] + old[via * n + to]);
+  v[from * n + to] = best;
+}
+__global__ void discount(In paths, In flows, float *v, int n, int periods) {
+  float rate = 0.03f, factor = 1, value = 0;
+  int i = X;
+  for (int t = 0; t < periods; t++) {
+    rate += 0.1f * (0.03f - rate) + 0.01f * (paths[t * n + i] - 0.5f);
+    factor /= 1.f + 0.25f * rate;
+    value += factor * flows[t];
+  }
+  v[i] = value;
+}
+__global__ void convolution(In input, In filters, float *v, int channels, int n) {
+  int filter = blockIdx.z, r = Y, c = X;
+  float total = -1;
+  for (int channel = 0; channel < channels; channel++)
+    for (int dy = 0; dy < 3; dy++)
+      for (int dx = 0; dx < 3; dx++)
+        total = fmaf(filters[(filter * channels + channel) * 9 + 3 * dy + dx], input[(channel * (n + 2) + r + dy) * (n + 2) + c + dx], total);
+  v[(filter * n + r) * n + c] = fmaxf(total, 0.f);
+}
+
 __global__ void add_up(In v, size_t n, double *total) {
   double own = 0;
   for (size_t k = X; k < n; k += gridDim.x * blockDim.x) own += fabs(v[k]) * weight(k);
@@ -106,6 +160,7 @@ static Variants prepare(const std::string &, const std::string &name, size_t n) 
   static double *total = allocate<double>(1);
   noise<<<1 << 21, 256>>>(u), noise<<<1 << 15, 256>>>(x);
   if (name == "spmv") pattern<<<1 << 19, 256>>>(starts, keys, 1 << 23);
+  else if (name == "neighbours") near<<<1 << 19, 256>>>(keys, 1 << 22);
   else hashed<<<1 << 19, 256>>>(keys);
   cudaMemset(v, 0, n * sizeof(float));
   finish();
@@ -123,6 +178,12 @@ static Variants prepare(const std::string &, const std::string &name, size_t n) 
       {"gemv", [=] { gemv<<<700000 / 8, 256>>>(u, x, v); }},
       {"mandelbrot", [=] { mandelbrot<<<dim3(256, 1024), block>>>(v, 8192, 3.f / 8192); }},
       {"scatter_add", [=] { cudaMemsetAsync(v, 0, 4 << 20), scatter_add<<<1 << 18, 256>>>(keys, u, v); }},
+      {"blur", [=] { blur<<<dim3(256, 1024), block>>>(u, x, v, 8192, 3); }},
+      {"resize", [=] { resize<<<dim3(256, 1024), block>>>(u, v, 6000, 8192, 5999.f / 8192); }},
+      {"neighbours", [=] { neighbours<<<1 << 14, 256>>>((float4 *)u, keys, v, 1 << 22, 32); }},
+      {"shortest_paths", [=] { shortest_paths<<<dim3(64, 256), block>>>(u, v, 2048); }},
+      {"discount", [=] { discount<<<1 << 14, 256>>>(u, x, v, 1 << 22, 60); }},
+      {"convolution", [=] { convolution<<<dim3(16, 64, 64), block>>>(u, x, v, 64, 512); }},
   };
   if (!cases.count(name)) return {};
   const auto run = [launch = cases.at(name)](size_t) { launch(), finish(); };

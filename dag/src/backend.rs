@@ -24,7 +24,7 @@ pub struct Treatment {
     pub mapping: String,
     /// By position in `Program::checks`: whether the form that runs lacks it.
     pub omitted: Vec<bool>,
-    /// Why that is the checked form, if it is.
+    /// Why that is the checked form, if the kernel has a faster one.
     pub fallback: Option<Fallback>,
 }
 
@@ -70,11 +70,7 @@ pub trait Backend: Send + Sync + 'static {
     /// How it would run a job that it admits.
     fn treatment(&self, job: &dyn Job) -> Treatment {
         let omitted = vec![false; job.program().checks.len()];
-        Treatment {
-            mapping: "one item after another".into(),
-            omitted,
-            fallback: Some(Fallback::Other("the device has no other")),
-        }
+        Treatment { mapping: "one item after another".into(), omitted, fallback: None }
     }
 
     /// Readies a kernel for its first launch with this local size. It may block.

@@ -2,58 +2,73 @@
 
 use windrow_dag::backend::{Fallback, Treatment};
 use windrow_dag::job::Job;
-use windrow_kernel::analysis::LAST_AXIS;
+use windrow_kernel::analysis::{LAST_AXIS, Unmet, VERIFIES};
 use windrow_kernel::host::body::HostForm;
 use windrow_kernel::host::lanes::MAX_CARRIED_BYTES;
 use windrow_kernel::host::simd::has_fast_forms;
-use windrow_kernel::ir::{Cost, Program};
+use windrow_kernel::ir::Cost;
 
 /// Fewer neighbours than this fill no vector.
 const LEAST_LANES: usize = 8;
 
 pub fn choose(job: &dyn Job) -> HostForm {
-    try_fast(job).unwrap_or(HostForm::Checked)
+    fastest(job).unwrap_or(HostForm::Checked)
 }
 
-fn try_fast(job: &dyn Job) -> Result<HostForm, Fallback> {
+fn fastest(job: &dyn Job) -> Result<HostForm, Fallback> {
     let program = job.program();
     let form = match () {
-        () if program.has_lanes && job.space().shape[2] >= LEAST_LANES && suits_lanes(program) => HostForm::Lanes,
+        () if program.has_lanes && obstacle_to_lanes(job).is_none() => HostForm::Lanes,
         () if program.has_proven_host_form => HostForm::Proven,
-        () => return Err(Fallback::Other("no index is made of ids, sizes, captures and loop counters alone")),
+        () => return Ok(HostForm::Checked),
     };
-    if Cost::of(program).is_light(job.space().count(), 0) {
-        return Err(Fallback::Other("so few checks cost less than a test of the launch"));
+    let Some(condition) = &program.proof.host_condition else {
+        let is_unproven = |&check: &usize| program.checks[check].is_omitted_on_host && !program.proof.removes(check);
+        let check = (0..program.checks.len()).find(is_unproven);
+        return Err(check.map_or(Fallback::Other("nothing is proven of the kernel"), |check| {
+            Fallback::Unmet(Unmet { check: Some(check), values: None })
+        }));
+    };
+    if Cost::of(program).is_light(job.space().count(), 0) && !*VERIFIES {
+        return Err(Fallback::Other(
+            "the launch is so small that its checks cost less than the test for omitting them",
+        ));
     }
     if !has_fast_forms() {
-        return Err(Fallback::Other("the faster ones need AVX2"));
+        return Err(Fallback::Other("the proven one needs AVX2"));
     }
-    let condition = program
-        .proof
-        .host_condition
-        .as_ref()
-        .ok_or(Fallback::Other("a check that the faster ones omit is not proven"))?;
     job.unmet(condition).map_or(Ok(form), |unmet| Err(Fallback::Unmet(unmet)))
+}
+
+fn obstacle_to_lanes(job: &dyn Job) -> Option<&'static str> {
+    let program = job.program();
+    let uniformity = &program.proof.uniformity;
+    let mut variables = program.variables.iter().zip(&uniformity.variables);
+    if job.space().shape[2] < LEAST_LANES {
+        Some("the last axis is too short")
+    } else if uniformity.gathers.iter().any(|gather| gather.is_repeated && gather.pace.jumps & LAST_AXIS != 0) {
+        Some("neighbouring items read far apart")
+    } else if variables.any(|(variable, pace)| pace.varies != 0 && variable.ty.size() > MAX_CARRIED_BYTES) {
+        Some("a variable has over 64 bytes")
+    } else if cfg!(debug_assertions) && !*VERIFIES {
+        // Unoptimised, they are dozens of times slower than one item after another.
+        Some("this is a debug build")
+    } else {
+        None
+    }
 }
 
 pub fn treatment(job: &dyn Job) -> Treatment {
     let program = job.program();
-    let form = try_fast(job);
-    let mapping = match form {
-        _ if program.grouped => "a thread to a group, with each phase a loop over its items",
-        Ok(HostForm::Lanes) => "neighbouring items in lanes that share its loops",
-        _ if program.has_loops => "one item after another",
-        _ => "a loop over neighbouring items, which the compiler may vectorise",
+    let form = fastest(job);
+    let mapping = match (form, obstacle_to_lanes(job).filter(|_| program.has_lanes)) {
+        _ if program.grouped => "a thread to a group, with each phase a loop over its items".to_owned(),
+        (Ok(HostForm::Lanes), _) => "neighbouring items in lanes that share its loops".to_owned(),
+        (_, Some(obstacle)) => format!("one item after another, and not in lanes since {obstacle}"),
+        _ if program.has_loops => "one item after another, unless the compiler unrolls every loop".to_owned(),
+        _ => "a loop over neighbouring items, which the compiler may vectorise".to_owned(),
     };
-    let omitted = program.checks.iter().map(|check| form.is_ok() && check.is_omitted_on_host).collect();
-    Treatment { mapping: mapping.to_owned(), omitted, fallback: form.err() }
-}
-
-/// Where each item walks along a row of its own, lanes would read across the rows, a cache line for each.
-fn suits_lanes(program: &Program) -> bool {
-    let uniformity = &program.proof.uniformity;
-    let reads_across = uniformity.gathers.iter().any(|gather| gather.is_repeated && gather.pace.jumps & LAST_AXIS != 0);
-    let mut variables = program.variables.iter().zip(&uniformity.variables);
-    let is_bulky = variables.any(|(variable, pace)| pace.varies != 0 && variable.ty.size() > MAX_CARRIED_BYTES);
-    !reads_across && !is_bulky
+    let omits = matches!(form, Ok(HostForm::Proven | HostForm::Lanes));
+    let omitted = program.checks.iter().map(|check| omits && check.is_omitted_on_host).collect();
+    Treatment { mapping, omitted, fallback: form.err() }
 }

@@ -215,7 +215,7 @@ pub fn mean_variance<T: Float>() -> Reduction<MeanVariance<T>> {
 
 /// [`mean_variance`] in a wider type: `f64` for `f32`, and `f32` for `f16` and `bf16`.
 ///
-/// The squares of `f32` deviations overflow from about 1e19 on. Here they cannot.
+/// In `f32` the sum of squares overflows once the deviation times the count's root passes about 1e19. Here it cannot.
 ///
 /// ```
 /// # use windrow::prelude::*;

@@ -13,6 +13,8 @@ type State = (u32, i32, u8, i64, f32, [u32; 4]);
 type Record = fn(Handler, Read<State>, Write<State>) -> Result<CommandGroup, RecordError>;
 
 const ITEMS: usize = 333;
+/// What the loops that all items take alike are measured by.
+const TURNS: u8 = 14;
 
 /// A side effect for the middle of an expression.
 #[device]
@@ -50,4 +52,4 @@ macro_rules! check {
     };
 }
 
-windrow_test_generator::programs!(0, 200);
+windrow_test_generator::programs!(0, 260);

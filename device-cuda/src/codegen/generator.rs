@@ -1,16 +1,11 @@
 //! The state of printing one program.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use windrow_kernel::ir::Program;
 
 use super::names::Types;
 use crate::plan::layout::Layout;
-
-/// Whether proven forms keep what they omit as assertions.
-pub static VERIFIES: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("WINDROW_VERIFY_PROOFS").is_some_and(|value| value == "1"));
 
 /// A loop or a block that is being printed.
 pub struct Scope {

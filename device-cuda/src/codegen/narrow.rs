@@ -3,9 +3,10 @@
 //! The proof says which 64-bit values are an `i32` extended with its sign. Their sums and products are printed as signed,
 //! which tells the compiler that they do not overflow, and so lets it fold their constants into addresses.
 
+use windrow_kernel::analysis::VERIFIES;
 use windrow_kernel::ir::{Expr, ExprKind, Operation, Scalar, Type};
 
-use super::generator::{Generator, VERIFIES};
+use super::generator::Generator;
 
 impl Generator<'_> {
     pub(super) fn is_narrow(&self, expr: &Expr) -> bool {

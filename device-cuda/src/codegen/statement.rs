@@ -1,8 +1,9 @@
 //! Statements.
 
+use windrow_kernel::analysis::VERIFIES;
 use windrow_kernel::ir::{Expr, ExprKind, Spread, Statement, Type};
 
-use super::generator::{Generator, Scope, VERIFIES};
+use super::generator::{Generator, Scope};
 use crate::plan::layout::{Role, is_empty};
 
 /// Prints the statements inside another.

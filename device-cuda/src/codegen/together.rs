@@ -4,10 +4,10 @@
 //! a loop over the items, and what it declares is an array. No such run is left by a `break`, since the label would then
 //! differ between the items, and be inside the run.
 
-use windrow_kernel::analysis::pace_of;
+use windrow_kernel::analysis::{VERIFIES, pace_of};
 use windrow_kernel::ir::Statement;
 
-use super::generator::{Generator, VERIFIES};
+use super::generator::Generator;
 use crate::plan::layout::{is_empty, is_held};
 use crate::plan::mapping::Mapping;
 

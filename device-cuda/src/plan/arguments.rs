@@ -4,11 +4,12 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 use windrow_dag::job::Job;
+use windrow_kernel::analysis::{covers, indexed_shape};
 use windrow_kernel::extents::saturating_product;
 use windrow_kernel::ir::{ParameterKind, Reduction, Type};
 use windrow_kernel::lang::accessor::{Captured, Claim, Usage};
 
-use super::form::{covers, element_alignment, indexed_shape};
+use super::form::element_alignment;
 use super::layout::{Layout, is_held, target_layout};
 use super::record::{AccessorTail, Target};
 

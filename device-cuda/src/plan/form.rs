@@ -2,10 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 use windrow_dag::job::Job;
-use windrow_kernel::analysis::Unmet;
+use windrow_kernel::analysis::{Unmet, covers, indexed_shape};
 use windrow_kernel::extents::saturating_product;
-use windrow_kernel::ir::{Expr, ExprKind, Form, Parameter, ParameterKind, Program, Query, Type};
-use windrow_kernel::lang::accessor::{Captured, Claim, Usage, chunk_count};
+use windrow_kernel::ir::{Expr, ExprKind, Form, ParameterKind, Program, Query, Type};
+use windrow_kernel::lang::accessor::Captured;
 use windrow_kernel::lang::space::Space;
 
 /// A proven form keeps ids and positions in an `i32`.
@@ -78,22 +78,4 @@ pub fn try_proven(job: &dyn Job) -> Result<Form, Obstacle> {
 pub fn element_alignment(view: &Type) -> usize {
     let element = view.element();
     (1 << element.size().trailing_zeros().min(4)).max(element.align())
-}
-
-/// The shape that a kernel indexes: that of the buffer, or the number of its chunks.
-pub fn indexed_shape(claim: &Claim) -> [usize; 3] {
-    match claim.usage {
-        Usage::Chunks(chunk_len) => [1, 1, chunk_count(saturating_product(&claim.slot.shape), chunk_len)],
-        _ => claim.slot.shape,
-    }
-}
-
-/// Whether a buffer of this shape has an element for every item, or for every group.
-pub fn covers(parameter: &Parameter, space: &Space, shape: [usize; 3]) -> bool {
-    let ends = if parameter.group_scope {
-        space.groups()
-    } else {
-        [0, 1, 2].map(|axis| space.offset[axis] + space.shape[axis])
-    };
-    ends.into_iter().zip(shape).all(|(end, extent)| end <= extent)
 }

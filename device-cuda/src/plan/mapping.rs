@@ -4,7 +4,7 @@
 //! the launch, or changes a bit.
 
 use windrow_kernel::analysis::LAST_AXIS;
-use windrow_kernel::ir::{Gather, ParameterKind, Program, Statement};
+use windrow_kernel::ir::{ExprKind, Gather, Operation, ParameterKind, Program, Statement};
 
 /// The registers that a thread's items may take with what they carry from turn to turn.
 const CARRIED_WORDS: usize = 64;
@@ -89,7 +89,7 @@ impl Mapping {
         // After a `continue`, items would differ in which statements of a turn they run.
         let skips = |statement: &Statement| matches!(statement, Statement::Continue(_));
         let has = |test: &dyn Fn(&Statement) -> bool| program.body.body.iter().any(|statement| statement.any(&test));
-        if shared.items() > 1 && has(&is_shared) && !has(&skips) { shared } else { self }
+        if shared.items() > 1 && has(&is_shared) && !has(&skips) && !has(&may_wait) { shared } else { self }
     }
 
     pub fn items(self) -> usize {
@@ -112,6 +112,15 @@ fn steps(gather: &Gather, axis: usize) -> bool {
 
 fn is_loop(statement: &Statement) -> bool {
     matches!(statement, Statement::Labelled { repeats: true, .. })
+}
+
+/// Whether a loop looks at an atomic element. It may wait for another item, which in the same thread would never go on.
+fn may_wait(statement: &Statement) -> bool {
+    let is_used = |variable: usize| {
+        statement.any(&|inner| inner.expressions().any(|expr| expr.any(&|part| part.as_variable() == Some(variable))))
+    };
+    let looks = |inner: &Statement| matches!(inner, Statement::Let(old, Some(value)) if matches!(*value.kind, ExprKind::Operation(Operation::Atomic(_), _)) && is_used(*old));
+    is_loop(statement) && statement.any(&looks)
 }
 
 /// A power of two.

@@ -13,11 +13,11 @@ pub fn treatment(job: &dyn Job) -> Treatment {
     let program = job.program();
     let form = try_proven(job);
     let layout = Layout::new(program, form.unwrap_or(Form::Checked));
-    let fallback = form.err().map(|obstacle| match obstacle {
-        Obstacle::Unmet(unmet) => Fallback::Unmet(unmet),
-        Obstacle::NothingToGain => Fallback::Other("the kernel indexes no buffer but at its own id"),
-        Obstacle::Size => Fallback::Other("the range or a buffer is empty, or reaches 2^31"),
-        Obstacle::Uncovered => Fallback::Other("the range is larger than a buffer that it indexes with its own id"),
+    let fallback = form.err().and_then(|obstacle| match obstacle {
+        Obstacle::NothingToGain => None,
+        Obstacle::Unmet(unmet) => Some(Fallback::Unmet(unmet)),
+        Obstacle::Size => Some(Fallback::Other("the range or a buffer is empty, or reaches 2^31")),
+        Obstacle::Uncovered => Some(Fallback::Other("some item has no element in a buffer that it writes")),
     });
     let width = if layout.is_proven { 32 } else { 64 };
     let mapping = format!("{}, with {width}-bit ids", mapping(job, &layout));

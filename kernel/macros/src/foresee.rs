@@ -7,7 +7,8 @@
 
 use std::collections::HashSet;
 
-use syn::Member;
+use proc_macro2::{TokenStream, TokenTree};
+use syn::{Lit, Member};
 
 use crate::builtin;
 use crate::tree::{Kind, Local, Node, Origin, Statement, spelling};
@@ -75,7 +76,7 @@ impl Marker {
     fn foresees(&self, node: &Node) -> bool {
         let all = |nodes: &[Node]| nodes.iter().all(|node| self.foresees(node));
         match &node.kind {
-            Kind::Constant(_) => true,
+            Kind::Constant(value) => !is_float(value),
             Kind::Query { query, .. } => query != "own" && query != "own_group",
             Kind::Variable(variable) => match variable.origin {
                 Origin::Local(local) => variable.reference.is_none() && !self.unforeseen.contains(&local),
@@ -110,6 +111,16 @@ impl Marker {
             _ => false,
         }
     }
+}
+
+/// Whether a literal is a float, or is cast to one.
+fn is_float(constant: &TokenStream) -> bool {
+    constant.clone().into_iter().any(|token| match token {
+        TokenTree::Literal(literal) => matches!(Lit::new(literal), Lit::Float(_)),
+        TokenTree::Ident(name) => name == "f32" || name == "f64",
+        TokenTree::Group(group) => is_float(&group.stream()),
+        TokenTree::Punct(_) => false,
+    })
 }
 
 /// Whether it is the value that a pattern takes apart.

@@ -97,7 +97,8 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
     let (item_values, item_views, item_names) = lists(&of_item, single);
     let (group_values, group_views, group_names) = lists(&of_group, single);
     let reducer_count = reducers.len();
-    let reducers = quote!((#(#reducers,)*));
+    let reducer_patterns = reducers;
+    let reducers = quote!((#(#reducer_patterns,)*));
 
     let phase_parameters = quote!(#[allow(unused)] #item_views, #[allow(unused)] #reducers);
     let native_body =
@@ -110,12 +111,12 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
     let twin_lints = twin::allowed_lints();
     let has_fast_forms = !single && warning.is_none();
     let omits_checks = has_fast_forms && foresee::may_omit_checks(&body);
-    let in_lanes = (has_fast_forms && !grouped).then(|| lanes::body(&body, &captures, &reducers)).flatten();
+    let in_lanes = (has_fast_forms && !grouped).then(|| lanes::body(&body, &captures, &reducer_patterns)).flatten();
     let has_lanes = in_lanes.is_some();
     let lanes_closure = match in_lanes {
         _ if grouped => quote!(),
         Some(body) => quote!(#twin_lints #[inline(always)] |#item, #item_views, #all_lanes| #body,),
-        None => quote!(::windrow::__private::lanes::none,),
+        None => quote!(|_, _, _| false,),
     };
     let (build, values, native_parameters, twin_views) = if grouped {
         let values = quote!((#group_values, #item_values));

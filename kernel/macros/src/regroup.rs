@@ -61,19 +61,14 @@ fn as_update(node: &Node) -> Option<(Accumulator<'_>, usize)> {
 /// Turns `(a + b) - a` into `b`, also where the sum has a name.
 pub fn cancel(node: &mut Node) {
     node.children_mut().into_iter().for_each(cancel);
-    if let Kind::Operator("sub", operands) = &node.kind
-        && let Some(other) = terms(&operands[0]).and_then(|terms| other_term(&terms, &operands[1]))
-    {
-        node.kind = Kind::Variable(other);
-    }
+    take_other_term(node, terms);
     let Kind::Block(statements, tail) = &mut node.kind else { return };
     for position in 0..statements.len() {
         let (sum, later) = statements[position..].split_first_mut().expect("the position is in range");
-        let Statement::Let { local: Some(sum), mutable: false, value: Some(value), may_be_unused, .. } = sum else {
+        let Statement::Let { local: Some(sum), mutable: false, value: Some(value), .. } = sum else {
             continue;
         };
         let Some(terms) = terms(value) else { continue };
-        *may_be_unused = true;
         let hides = |statement: &Statement| matches!(statement, Statement::Let { name, .. } if terms.iter().any(|term| spelling(&term.name) == spelling(name)));
         let is_term =
             |node: &Node| node.as_variable().is_some_and(|used| terms.iter().any(|term| term.origin == used.origin));
@@ -98,17 +93,18 @@ fn terms(node: &Node) -> Option<[Variable; 2]> {
     Some([a?, b?])
 }
 
-fn other_term(terms: &[Variable; 2], one: &Node) -> Option<Variable> {
-    let origin = one.as_variable()?.origin;
-    terms.iter().position(|term| term.origin == origin).map(|position| terms[1 - position].clone())
+/// Rewrites `sum - a`, if `terms_of` knows the sum. That stays, so that its names are still used and their types tied.
+fn take_other_term(node: &mut Node, terms_of: impl Fn(&Node) -> Option<[Variable; 2]>) {
+    if let Kind::Operator(operator @ "sub", operands) = &mut node.kind
+        && let (Some(terms), Some(taken)) = (terms_of(&operands[0]), operands[1].as_variable())
+        && let Some(position) = terms.iter().position(|term| term.origin == taken.origin)
+    {
+        *operator = "second";
+        operands[1].kind = Kind::Variable(terms[1 - position].clone());
+    }
 }
 
 fn cancel_sum(node: &mut Node, sum: Local, terms: &[Variable; 2]) {
     node.children_mut().into_iter().for_each(|child| cancel_sum(child, sum, terms));
-    if let Kind::Operator("sub", operands) = &node.kind
-        && operands[0].as_local() == Some(sum)
-        && let Some(other) = other_term(terms, &operands[1])
-    {
-        node.kind = Kind::Variable(other);
-    }
+    take_other_term(node, |left| (left.as_local() == Some(sum)).then(|| terms.clone()));
 }

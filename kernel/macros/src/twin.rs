@@ -117,15 +117,16 @@ fn statement(statement: &Statement) -> TokenStream {
     }
 }
 
-/// The file and the line of a check, for the user to be told of.
+/// The place of a check, for the user to be told of.
 fn source(at: Span) -> TokenStream {
     let file = at.unwrap().file();
     let line = at.unwrap().line() as u32;
-    quote!((#file, #line))
+    let column = at.unwrap().column() as u32;
+    quote!((#file, #line, #column))
 }
 
-fn source_of_check(operator: &str, at: Span) -> Option<TokenStream> {
-    matches!(operator, "div" | "rem").then(|| source(at))
+fn source_of_check(operator: &str, operands: &[Node]) -> Option<TokenStream> {
+    operands.last().filter(|_| matches!(operator, "div" | "rem")).map(|divisor| source(divisor.span))
 }
 
 /// Gives a place for a node that is one, nothing of use for a node that diverges, and a value otherwise.
@@ -139,7 +140,7 @@ fn print(node: &Node) -> TokenStream {
         Kind::Variable(used) => variable(&used.name).to_token_stream(),
         Kind::Query { item, query } => quote_spanned!(at=> #twin::ItemTwin::#query(#item)),
         Kind::Operator(operator, operands) => {
-            let source = source_of_check(operator, node.span);
+            let source = source_of_check(operator, operands);
             let operator = Ident::new(operator, at);
             let operands = values(operands);
             quote_spanned!(at=> #twin::#operator(#(#operands,)* #source))
@@ -154,7 +155,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::field(#twin::peel(#base), #text, |#result| &#result.#member))
         }
         Kind::Index { base, index, is_foreseen } => {
-            let source = source(node.span);
+            let source = source(index.span);
             let base = print(base);
             let index = value(index);
             quote_spanned!(at=> #twin::index(#twin::peel(#base), #index, #is_foreseen, #source))
@@ -173,7 +174,7 @@ fn print(node: &Node) -> TokenStream {
             quote_spanned!(at=> #twin::assign(#new, #place))
         }
         Kind::Update { operator, place, operands } => {
-            let source = source_of_check(operator, node.span);
+            let source = source_of_check(operator, operands);
             let operator = Ident::new(operator, at);
             let names = numbered(operands.len(), at);
             let place = print(place);

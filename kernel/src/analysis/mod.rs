@@ -5,6 +5,7 @@
 //! `narrow` finds the indices that fit 32 bits, and `uniformity` what neighbouring items have in common.
 
 mod bounds;
+mod cover;
 mod formula;
 mod launch;
 mod narrow;
@@ -13,9 +14,16 @@ mod triage;
 mod uniformity;
 mod values;
 
+use std::sync::LazyLock;
+
+pub use self::cover::{covers, indexed_shape};
 pub use self::launch::{Launch, Unmet};
 pub use self::uniformity::{ALL_AXES, LAST_AXIS, pace_of};
 use crate::ir::{Program, Proof};
+
+/// Whether devices should use their fastest forms even where that does not pay, and keep what is proven as assertions.
+pub static VERIFIES: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("WINDROW_VERIFY_PROOFS").is_some_and(|value| value == "1"));
 
 /// Analyses a traced program.
 pub fn prove(program: &Program) -> Proof {

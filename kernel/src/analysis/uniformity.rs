@@ -35,6 +35,8 @@ pub fn pace_of(expr: &Expr, program: &Program, variables: &[Pace]) -> Pace {
         ExprKind::Element(base, position) if matches!(base.ty, Type::Array(..)) && position.is_constant() => {
             of_operands()
         }
+        // Such as `clamp` and `saturating_sub`.
+        ExprKind::Call(function, _) if program.functions[*function].builtin => of_operands(),
         ExprKind::Aggregate(_) | ExprKind::Field(..) => of_operands(),
         ExprKind::Operation(Add | Sub | Neg | Min | Max | Div | Rem | Shr | Cast, _) => of_operands(),
         _ => jumping(of_operands().varies),

@@ -88,11 +88,6 @@ impl<C: Argument, R: Reducers> Open<C, R> {
     }
 }
 
-/// The closure of a kernel that has no loop to share.
-pub fn none<I, C: Argument, R: Reducers>(_: Item<'_, I>, _: C::View<'_>, _: &Lanes<'_, I, C, R>) -> bool {
-    false
-}
-
 /// A value for each lane.
 #[derive(Debug)]
 #[repr(C, align(64))]

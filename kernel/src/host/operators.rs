@@ -89,6 +89,12 @@ pub fn sub_product<T: Number>(has_fma: bool, c: T, a: T, b: T) -> T {
     product_add(has_fma, a.negated(SEAL), b, c)
 }
 
+/// What `(a + b) - a` becomes under `fast_math`, given the sum and `b`.
+#[inline(always)]
+pub fn second<T: Number>(_sum: T, b: T) -> T {
+    b
+}
+
 /// Keeps a pattern from matching through a reference, where it would bind references instead of copies.
 #[inline(always)]
 pub fn element<T: Element>(value: T) -> T {

@@ -13,8 +13,8 @@ pub use self::code::{AtomicOperation, Check, Expr, ExprKind, Operation, Query, S
 pub use self::cost::Cost;
 pub use self::interval::{Integers, Interval, Rule};
 pub use self::program::{
-    CheckSite, Form, Function, Parameter, ParameterKind, PrivateMemory, Program, ProgramId, Reduction, Refusal, Spread,
-    Strategy, Upkeep, Variable,
+    CheckSite, Form, Function, Parameter, ParameterKind, PrivateMemory, Program, ProgramId, Reduction, Refusal, Source,
+    Spread, Strategy, Upkeep, Variable,
 };
 pub use self::proof::{Condition, Demand, Gather, Input, Narrow, Node, Pace, Proof, Term, Uniformity, Verdict};
 pub use self::types::{Field, Record, Scalar, Type};

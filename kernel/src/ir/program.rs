@@ -153,13 +153,16 @@ pub struct PrivateMemory {
     pub largest: usize,
 }
 
+/// A file, a line and a column.
+pub type Source = (&'static str, u32, u32);
+
 /// One place where an item can fail.
 #[derive(Clone, Copy, Debug)]
 pub struct CheckSite {
     /// What it checks.
     pub kind: Check,
-    /// The file and the line. For a check inside one of the language's own methods, they are Windrow's.
-    pub source: (&'static str, u32),
+    /// For a check inside one of the language's own methods, the file is Windrow's.
+    pub source: Source,
     /// Whether the host's proven forms lack it.
     pub is_omitted_on_host: bool,
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::handle::{Erased, Val};
 use super::tracer::{Tracer, with};
-use crate::ir::{Check, Expr, Statement, Type};
+use crate::ir::{Check, Expr, Source, Statement, Type};
 
 /// The variable that takes the value of an `if` or a loop. Its type is known once something is stored.
 #[derive(Clone, Copy)]
@@ -144,7 +144,7 @@ impl<R> Exit<R> {
 }
 
 /// Records an assertion that has failed, and makes the function fallible.
-pub fn fail(message: &'static str, source: (&'static str, u32)) {
+pub fn fail(message: &'static str, source: Source) {
     with(|tracer| tracer.source = source);
     emit(with(|tracer| tracer.failure(Check::Assertion(message), None)));
 }

@@ -5,7 +5,7 @@ use super::tracer::{Node, Tracer, index_constant, operation, product, row_major,
 use crate::host::local::{Local, LocalPosition};
 use crate::host::position::{OwnPosition, Position};
 use crate::host::view::{AnywhereView, ChunkView, OwnedView, View};
-use crate::ir::{Check, Expr, ExprKind, Operation, ParameterKind, Query, Statement, Type};
+use crate::ir::{Check, Expr, ExprKind, Operation, ParameterKind, Query, Source, Statement, Type};
 
 pub(crate) fn extent(base: Erased, axis: usize) -> Val<usize> {
     with(|tracer| {
@@ -46,7 +46,7 @@ pub fn index<B: Indexable<I> + ?Sized, I>(
     base: Val<B>,
     at: Val<I>,
     is_foreseen: bool,
-    source: (&'static str, u32),
+    source: Source,
 ) -> Val<B::Output> {
     index_erased(B::index, [base.erase(), at.erase()], is_foreseen && B::CAN_OMIT, source).typed()
 }
@@ -55,7 +55,7 @@ fn index_erased(
     index: fn(Erased, Erased) -> Erased,
     [base, at]: [Erased; 2],
     host_omits: bool,
-    source: (&'static str, u32),
+    source: Source,
 ) -> Erased {
     with(|tracer| tracer.source = source);
     with(|tracer| tracer.host_omits = host_omits);

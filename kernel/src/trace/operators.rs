@@ -5,7 +5,7 @@ use super::places::{constant, discard};
 use super::tracer::{operation, with};
 use crate::host::operators::Nothing;
 use crate::host::position::{Linear, Zero};
-use crate::ir::{Check, Expr, ExprKind, Operation, Statement, Type};
+use crate::ir::{Check, Expr, ExprKind, Operation, Source, Statement, Type};
 use crate::lang::element::{Element, layout_of};
 use crate::lang::number::{Arithmetic, Bits, Integer, Negatable, Number, Primitive};
 use crate::lang::steps::Iterable;
@@ -34,16 +34,16 @@ binary! {
 }
 
 /// Records `a / b`, after a check of an integer divisor that could be zero.
-pub fn div<T: Number>(a: Val<T>, b: Val<T>, source: (&'static str, u32)) -> Val<T> {
+pub fn div<T: Number>(a: Val<T>, b: Val<T>, source: Source) -> Val<T> {
     intrinsic(Operation::Div, &[a.erase(), divisor(b.erase(), T::IS_FLOAT, source)])
 }
 
 /// Records `a % b`, after a check of an integer divisor that could be zero.
-pub fn rem<T: Number>(a: Val<T>, b: Val<T>, source: (&'static str, u32)) -> Val<T> {
+pub fn rem<T: Number>(a: Val<T>, b: Val<T>, source: Source) -> Val<T> {
     intrinsic(Operation::Rem, &[a.erase(), divisor(b.erase(), T::IS_FLOAT, source)])
 }
 
-fn divisor(value: Erased, is_float: bool, source: (&'static str, u32)) -> Erased {
+fn divisor(value: Erased, is_float: bool, source: Source) -> Erased {
     with(|tracer| {
         if is_float || matches!(*tracer.nodes[value.0].expr.kind, ExprKind::Constant(1..)) {
             return value;
@@ -113,6 +113,12 @@ pub fn add_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
 /// Records `c - a * b` under `fast_math`, as a `mul_add`.
 pub fn sub_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
     product_add(negated(a), b, c)
+}
+
+/// Drops the sum of `(a + b) - a` under `fast_math`.
+pub fn second<T: Number>(sum: Val<T>, b: Val<T>) -> Val<T> {
+    discard(sum);
+    b
 }
 
 /// Records nothing. It has the bound that the host's form needs for patterns.

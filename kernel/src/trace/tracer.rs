@@ -9,7 +9,8 @@ use std::collections::HashMap;
 
 use super::handle::{Erased, Val};
 use crate::ir::{
-    Check, CheckSite, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Statement, Type, Variable,
+    Check, CheckSite, Expr, ExprKind, Function, Operation, Parameter, ParameterKind, Program, Source, Statement, Type,
+    Variable,
 };
 
 #[derive(Clone)]
@@ -40,8 +41,8 @@ pub(crate) struct Tracer {
     pub functions: HashMap<TypeId, Option<(usize, usize)>>,
     pub last_called: usize,
     pub labels: usize,
-    /// The file and the line of the check that is being recorded, and whether the host's proven forms omit it.
-    pub source: (&'static str, u32),
+    /// The source of the check that is being recorded, and whether the host's proven forms omit it.
+    pub source: Source,
     pub host_omits: bool,
     names: &'static [&'static str],
 }
@@ -58,7 +59,7 @@ pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn
     let frame = Frame { blocks: vec![Vec::new()], ..Frame::default() };
     TRACER.set(Tracer {
         program: Program {
-            checks: vec![CheckSite { kind: Check::Index, source: ("", 0), is_omitted_on_host: false }],
+            checks: vec![CheckSite { kind: Check::Index, source: ("", 0, 0), is_omitted_on_host: false }],
             ..program
         },
         frame,

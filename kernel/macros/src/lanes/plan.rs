@@ -64,7 +64,7 @@ pub fn of(kernel: &Node) -> Option<Vec<Step<'_>>> {
     let mutable = kernel.statements().filter(is_mutable).filter_map(Statement::declared).collect();
     let mut planner =
         Planner { mutable, varying: HashSet::new(), divergent: HashSet::new(), open: Vec::new(), shares_work: false };
-    while planner.has_long_loop(kernel) {
+    while planner.has_long_loop(kernel) && !may_wait(kernel) {
         let known = planner.varying.len() + planner.divergent.len();
         planner.shares_work = false;
         let steps = planner.block(kernel, true);
@@ -165,6 +165,18 @@ impl<'a> Planner<'a> {
         let Line::Run(node) = line else { return false };
         let step = match &node.kind {
             _ if !self.has_shared_parts(node) => return false,
+            // A temporary of the lowering has no carrier.
+            Kind::Block(statements, _)
+                if statements.iter().any(|s| matches!(s, Statement::Let { local: None, .. })) =>
+            {
+                return false;
+            }
+            // Apart, the arms' values would no longer have one type.
+            Kind::If(_, then, Some(otherwise))
+                if ![then, otherwise].iter().any(|arm| arm.diverges() || is_unit(arm)) =>
+            {
+                return false;
+            }
             Kind::Block(..) | Kind::Operator("nothing", _) => Step::Block(self.block(node, is_last)),
             Kind::If(condition, then, otherwise) if self.is_uniform(Line::Run(condition)) => {
                 let then = self.block(then, is_last);
@@ -207,6 +219,29 @@ impl<'a> Planner<'a> {
             }
         }
     }
+}
+
+/// Whether its value is plainly `()`.
+fn is_unit(node: &Node) -> bool {
+    match &node.kind {
+        Kind::Block(_, None) => !node.diverges(),
+        Kind::Block(_, Some(tail)) => is_unit(tail),
+        Kind::If(_, then, Some(otherwise)) => is_unit(then) || is_unit(otherwise),
+        Kind::Labelled { label, body, .. } => {
+            body.all().iter().any(|inner| matches!(&inner.kind, Kind::Break(left, None) if left == label))
+        }
+        kind => matches!(kind, Kind::Assign(..) | Kind::Update { .. } | Kind::If(..)),
+    }
+}
+
+/// Whether a loop looks at an atomic element. It may wait for another item, which in a later lane would never go on.
+fn may_wait(kernel: &Node) -> bool {
+    let is_atomic = |node: &Node| matches!(&node.kind, Kind::Method { name, .. } if is_atomic(&spelling(name)));
+    let mut loops = kernel.all().into_iter().filter(|node| matches!(node.kind, Kind::Labelled { repeats: true, .. }));
+    loops.any(|node| {
+        let unused = node.statements().filter(|statement| matches!(statement, Statement::Run(call) if is_atomic(call)));
+        node.all().into_iter().filter(|inner| is_atomic(inner)).count() > unused.count()
+    })
 }
 
 fn is_atomic(method: &str) -> bool {

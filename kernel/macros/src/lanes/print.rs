@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Ident, Lifetime};
+use syn::{Ident, Lifetime, Pat};
 
 use super::plan::{Line, Step};
 use crate::lower::{Capture, list};
@@ -19,8 +19,10 @@ use crate::tree::{Kind, Local, Node, Origin, Statement, hidden, spelling};
 const MAX_RECIPE: usize = 48;
 
 /// `None` if some variable cannot be carried.
-pub fn body(plan: &[Step<'_>], kernel: &Node, captures: &[Capture], reducers: &TokenStream) -> Option<TokenStream> {
+pub fn body(plan: &[Step<'_>], kernel: &Node, captures: &[Capture], reducers: &[&Pat]) -> Option<TokenStream> {
+    let Kind::Block(prelude, _) = &kernel.kind else { return None };
     let mut printer = Printer {
+        axes: prelude.iter().filter_map(Statement::declared).collect(),
         declarations: kernel.statements().filter_map(|statement| Some((statement.declared()?, statement))).collect(),
         captures,
         reducers,
@@ -29,7 +31,7 @@ pub fn body(plan: &[Step<'_>], kernel: &Node, captures: &[Capture], reducers: &T
         can_end_early: false,
         copies_own_view: copies_own_view(kernel, captures),
     };
-    printer.survey(plan, 0)?;
+    printer.survey(plan)?;
     let steps = printer.steps(plan);
     let (recomputed, kept): (Vec<_>, Vec<_>) =
         printer.carried.iter().partition(|&&local| printer.recipe_len(local).is_some());
@@ -70,22 +72,27 @@ fn used<'a>(nodes: &[&'a Node]) -> BTreeMap<Local, &'a Ident> {
 struct Printer<'a> {
     declarations: HashMap<Local, &'a Statement>,
     captures: &'a [Capture],
-    reducers: &'a TokenStream,
+    reducers: &'a [&'a Pat],
     /// What the loops over the lanes declare, outside any block of their own.
     varying: BTreeSet<Local>,
     carried: BTreeSet<Local>,
+    /// Those that the id's pattern declares, before the user's own code.
+    axes: BTreeSet<Local>,
     /// Whether some lanes can be done while others go on.
     can_end_early: bool,
     copies_own_view: bool,
 }
 
 impl Printer<'_> {
-    /// Finds what is carried. `depth` counts the steps around these.
-    fn survey(&mut self, steps: &[Step<'_>], depth: usize) -> Option<()> {
+    /// Finds what is carried.
+    fn survey(&mut self, steps: &[Step<'_>]) -> Option<()> {
+        // An index that is computed again must not see a `const` or a `use` that it did not see the first time.
+        let has_items = steps.iter().any(|step| matches!(step, Step::Once(Line::Declaration(Statement::Item(_)))));
+        if has_items && !self.varying.is_subset(&self.axes) {
+            return None;
+        }
         for step in steps {
             match step {
-                // An index that is computed again must see the same constants everywhere. The kernel's own block is the third.
-                Step::Once(Line::Declaration(Statement::Item(_))) if depth > 2 => return None,
                 Step::Once(_) => {}
                 Step::Each(lines, _) => {
                     let nodes = Vec::from_iter(lines.iter().flat_map(|line| line.nodes()));
@@ -99,10 +106,10 @@ impl Printer<'_> {
                     self.varying.extend(lines.iter().filter_map(|line| line.declared()));
                     self.can_end_early |= ends_lanes(lines);
                 }
-                Step::Block(inner) | Step::Loop(_, inner) => self.survey(inner, depth + 1)?,
+                Step::Block(inner) | Step::Loop(_, inner) => self.survey(inner)?,
                 Step::If(_, then, otherwise) => {
-                    self.survey(then, depth + 1)?;
-                    self.survey(otherwise, depth + 1)?;
+                    self.survey(then)?;
+                    self.survey(otherwise)?;
                 }
             }
         }
@@ -250,10 +257,19 @@ impl Printer<'_> {
                     .iter()
                     .map(|capture| if capture.own_indexed { capture.name.to_token_stream() } else { quote!(_) }),
             );
-            let reducers = self.reducers;
+            // One that these lines do not use may be hidden by a variable that they do.
+            let used = Vec::from_iter(
+                nodes.iter().filter_map(|node| node.as_variable()).filter(|used| used.origin == Origin::Reducer),
+            );
+            let reducers = self.reducers.iter().map(|reducer| match reducer {
+                Pat::Ident(named) if used.iter().any(|used| spelling(&used.name) == spelling(&named.ident)) => {
+                    reducer.to_token_stream()
+                }
+                _ => quote!(_),
+            });
             turn = quote! {
                 let mut #open = #lanes::Lanes::open(#all, #lane);
-                { let (#views, #reducers) = #lanes::Open::view(&mut #open); #turn }
+                { let (#views, (#(#reducers,)*)) = #lanes::Open::view(&mut #open); #turn }
                 #lanes::Open::close(#open);
             };
         }
@@ -261,6 +277,9 @@ impl Printer<'_> {
         // What runs once must run only if some item would run it.
         let finish = ends_lanes(lines)
             .then(|| quote!(if #lanes::Alive::is_empty(&#alive, #lanes::Lanes::all(#all)) { return true; }));
+        // rustc must see that too, for a variable that only other ways initialise.
+        let ends_all = skipped.is_none() && lines.iter().any(|line| matches!(line, Line::Run(node) if node.diverges()));
+        let finish = if ends_all { Some(quote!(return true;)) } else { finish };
         quote! {
             for #lane in #lanes::Lanes::all(#all) { #skip let #item = #lanes::Lanes::item(#all, #lane); #turn }
             #finish

@@ -2,6 +2,7 @@
 //!
 //! It also has the small procedural macros that kernels are tested beside.
 
+mod indexing;
 mod program;
 
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
@@ -17,6 +18,24 @@ pub fn programs(input: TokenStream) -> TokenStream {
         format!("check!(seed_{seed}, |x, y, i| {{ {kernel} }}, {{ {plain} }}, {kernel:?});")
     };
     (bounds[0]..bounds[1]).map(check).collect::<String>().parse().expect("balanced tokens")
+}
+
+/// `indexings!(count)` is an array of `case!(|r, c, x, m, a, b, s, out| kernel_body, plain_body, "source")`.
+#[proc_macro]
+pub fn indexings(input: TokenStream) -> TokenStream {
+    let case = |seed| {
+        let [kernel, plain] = [Dialect::Kernel, Dialect::Plain].map(|dialect| indexing::program(seed, dialect));
+        format!("case!(|r, c, x, m, a, b, s, out| {{ {kernel} }}, {{ {plain} }}, {kernel:?}),")
+    };
+    let cases = String::from_iter((0..input.to_string().parse().expect("a count")).map(case));
+    format!("[{cases}]").parse().expect("balanced tokens")
+}
+
+/// `counted!()` is 0, then 1, and so on, in the order in which rustc expands it.
+#[proc_macro]
+pub fn counted(_: TokenStream) -> TokenStream {
+    static NEXT: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+    format!("{}_usize", NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)).parse().expect("a literal")
 }
 
 /// `with_id!(body)` is `kernel!(|i| body)`, with an `i` that the body sees.

@@ -22,6 +22,8 @@ const OPERATORS: [(&str, &str); 10] = [
     ("&", "bitand"),
     ("|", "bitor"),
 ];
+/// Programs from this seed on are uniform.
+const FIRST_UNIFORM: u64 = 200;
 /// Roughly the number of compound expressions and statements in a program, which sets its compile time.
 const SIZE: usize = 14;
 
@@ -40,18 +42,22 @@ struct Writer {
     names: usize,
     /// Whether this is inside an index of the array, which may not be used there.
     indexing: bool,
+    /// Whether most loops and some tests are the same for all items, which lets a device share them.
+    is_uniform: bool,
 }
 
 /// A body that reads `x[i]`, and writes `y[i]`.
 pub fn program(seed: u64, dialect: Dialect) -> String {
     let random = fastrand::Rng::with_seed(seed);
-    let mut writer = Writer { random, dialect, budget: SIZE, labels: Vec::new(), names: 0, indexing: false };
+    let is_uniform = seed >= FIRST_UNIFORM;
+    let mut writer =
+        Writer { random, dialect, budget: SIZE, labels: Vec::new(), names: 0, indexing: false, is_uniform };
     let mut body = writer.repetition(3);
     while writer.budget > 0 {
         body += &writer.statement(2);
     }
     let variables = VARIABLES.iter().enumerate().map(|(k, (_, name))| format!("let mut {name} = x[i].{k}; "));
-    format!("{}let mut t = x[i].5; {body} y[i] = (a, b, c, d, f, t);", variables.collect::<String>())
+    format!("{}let mut t = x[i].5; let mut u = 1_u32; {body} y[i] = (a, b, c, d, f, t);", variables.collect::<String>())
 }
 
 impl Writer {
@@ -141,6 +147,9 @@ impl Writer {
     }
 
     fn test(&mut self, depth: usize) -> String {
+        if self.is_uniform && self.random.bool() {
+            return format!("({{ u = u * 5 % 13; u }} > {})", self.random.u32(..13));
+        }
         let ty = self.random.usize(..VARIABLES.len());
         match self.compound(depth, 4) {
             Some(0) => format!("({} && {})", self.test(depth - 1), self.test(depth - 1)),
@@ -189,7 +198,11 @@ impl Writer {
 
     fn repetition(&mut self, depth: usize) -> String {
         let (label, counter, end) = (self.fresh("'l"), self.fresh("n"), self.leaf(2));
-        let body = self.inside(&label, true, None, depth);
+        let mut body = self.inside(&label, true, None, depth);
+        let end = if self.is_uniform && self.random.usize(..5) > 0 { "TURNS".to_owned() } else { end };
+        if self.is_uniform {
+            body.insert_str(0, &format!("a ^= x[{counter} as usize].0; "));
+        }
         let range = match self.random.usize(..7) {
             0 | 1 => {
                 let head = format!("{label}: while {counter} < {end} % 5");

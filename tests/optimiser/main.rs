@@ -1,0 +1,10 @@
+//! The optimiser changes no result, removes no check that could fail, and says what it did.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod explaining;
+mod faults;
+mod lanes;
+mod mappings;
+mod proofs;
+mod regrouping;
