@@ -84,9 +84,6 @@ impl Bench {
         };
         let checksum =
             |()| Ok(vec![expected.borrow().iter().enumerate().map(|(k, x)| f64::from(x.abs()) * weight(k)).sum()]);
-        if std::env::var_os("WT_SOLO").is_some() {
-            return self.compare(name, out, &ours, "self", self.windrow(out, &ours));
-        }
         match &self.cuda {
             Some(cuda) => self.compare(name, out, &ours, "cuda", cuda.contestant("cuda", name, out.len())),
             None => self.compare(name, out, &ours, "rayon", contestant(run, checksum)),

@@ -171,7 +171,7 @@ pub fn shortest_paths(b: &mut Bench) -> Result {
                 out.copy_from_slice(own);
                 for (first, onward) in own.iter().zip(data.chunks(n)) {
                     for (best, second) in out.iter_mut().zip(onward) {
-                        *best = if first + second < *best { first + second } else { *best };
+                        *best = best.min(first + second);
                     }
                 }
             },

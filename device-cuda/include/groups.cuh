@@ -28,7 +28,8 @@ template <class K> INLINE void traverse_groups(const Launch &launch, const typen
   if (is_skipped(launch)) return;
   Worker<K> worker(launch, args);
   for (u64 unit = blockIdx.x; unit < launch.units; unit += gridDim.x) {
-    if (launch.stop.flag && __syncthreads_or(is_stopped<K>(launch, unit))) break;
+    // A group kernel has no tickets to put back.
+    if (launch.stop.flag && __syncthreads_or(is_stopped<K>(launch, unit))) return;
     Item it = member_of<K>(launch, unit);
     typename K::Own own;
     own.each(args, [&](auto &accessor, auto &pack, auto) {

@@ -3,7 +3,9 @@
 #pragma once
 #include "arithmetic.cuh"
 
-constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8, MAX_BLOCKS = 1 << 22;
+constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
+// With more units than this, the host clears the tickets.
+constexpr u64 ORDERLY_UNITS = 1 << 18;
 constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1;
 
 #define AT(type, field, offset) static_assert(__INTADDR__(&((type *)0)->field) == offset, "the host has " #field " elsewhere");

@@ -198,7 +198,7 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
     const u64 unit_first = unit * tiles * W::TILE - shift;
     __shared__ Ordered tile_roots[Ordered::EMPTY ? 1 : MAX_TILES];
     const bool stopped = K::STOPS && launch.stop.flag && __any_sync(~0u, is_stopped<K>(launch, unit));
-    if (!Ordered::EMPTY && launch.units > MAX_BLOCKS && __syncthreads_or(stopped)) break;
+    if (K::STOPS && launch.units > ORDERLY_UNITS && __syncthreads_or(stopped)) return;
     if (UNLIKELY(stopped)) {
       // Unless there are that many, every unit has its part in the tree, so that the tickets go back to zero.
       if constexpr (Ordered::EMPTY) break;

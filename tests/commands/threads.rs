@@ -88,7 +88,11 @@ fn without_room_for_more_threads_tasks_run_or_are_refused() {
     in_own_process(name, &[("WINDROW_DEVICE", "host"), ("MALLOC_ARENA_MAX", "1")], || {
         let queue = queue();
         let x = Buffer::from_vec(vec![2, 3]);
-        let nap = || queue.submit_blocking(|h| h.host_task((), |()| Ok(std::thread::sleep(Duration::from_millis(1)))));
+        let sleep = |()| {
+            std::thread::sleep(Duration::from_millis(1));
+            Ok(())
+        };
+        let nap = || queue.submit_blocking(|h| h.host_task((), sleep));
 
         // Not one thread can start.
         limit_address_space(1 << 20);

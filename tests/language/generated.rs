@@ -52,4 +52,8 @@ macro_rules! check {
     };
 }
 
+#[cfg(debug_assertions)]
 windrow_test_generator::programs!(0, 260);
+// Optimised, each takes a second to compile.
+#[cfg(not(debug_assertions))]
+windrow_test_generator::programs!(175, 225);

@@ -44,11 +44,13 @@ struct Launch {
 }
 
 type Accessors = (Read<u32>, Read<u32, 2>, Atomic<u32>);
+/// What an item gives in plain Rust, or `None` where it faults.
+type Plain = fn([usize; 2], &[u32], &Matrix, (usize, usize, i32)) -> Option<u32>;
 
 struct Case {
     source: &'static str,
     record: fn(Handler, &Launch, Accessors) -> Result<CommandGroup, RecordError>,
-    plain: fn([usize; 2], &[u32], &Matrix, (usize, usize, i32)) -> Option<u32>,
+    plain: Plain,
 }
 
 macro_rules! case {

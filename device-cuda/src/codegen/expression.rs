@@ -120,7 +120,9 @@ impl Generator<'_> {
             (ExprKind::Field(base, k), _) => {
                 format!("{}.{}", self.operand(base), self.types.of_record(&base.ty).field_names[*k])
             }
-            (ExprKind::Element(base, position), _) if self.is_tentative && matches!(base.ty, Type::View(..)) => {
+            (ExprKind::Element(base, position), _)
+                if self.is_tentative && matches!(base.ty, Type::View(..)) && !self.is_walked(base, position) =>
+            {
                 let view = self.operand(base);
                 format!("{view}[lesser(u32({}), u32({view}.len) - 1)]", self.shortest(position))
             }

@@ -34,6 +34,8 @@ pub struct Generator<'a> {
     pub is_one_of_many: bool,
     /// Whether these are turns of a loop that will be taken back if an index is bad.
     pub is_tentative: bool,
+    /// In such turns: each parameter that is known to have an element at a variable, with that variable.
+    pub walked: Vec<(usize, usize)>,
 }
 
 impl<'a> Generator<'a> {
@@ -55,6 +57,7 @@ impl<'a> Generator<'a> {
             is_fast: false,
             is_one_of_many: false,
             is_tentative: false,
+            walked: Vec::new(),
         }
     }
 

@@ -4,6 +4,7 @@ use windrow_kernel::analysis::VERIFIES;
 use windrow_kernel::ir::{Expr, ExprKind, Spread, Statement, Type};
 
 use super::generator::{Generator, Scope};
+use super::unrolled::checked_element;
 use crate::plan::layout::{Role, is_empty};
 
 /// Prints the statements inside another.
@@ -105,7 +106,8 @@ impl<'b> Generator<'b> {
     }
 
     fn check(&mut self, check: usize, fails: &Expr, failure: &[Statement]) {
-        let is_omitted = self.layout.omits(self.program, check);
+        let is_walked = checked_element(fails).is_some_and(|(view, index)| self.is_walked(view, index));
+        let is_omitted = is_walked || self.layout.omits(self.program, check);
         if is_omitted && !*VERIFIES {
             return;
         }

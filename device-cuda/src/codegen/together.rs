@@ -11,7 +11,7 @@ use super::generator::Generator;
 use crate::plan::layout::{is_empty, is_held};
 use crate::plan::mapping::Mapping;
 
-const UNROLLED_TURNS: usize = 4;
+const UNROLLED_TURNS: usize = 8;
 
 impl Generator<'_> {
     /// The body of `together`, whose parameters are `items` and `owns`.
@@ -64,10 +64,7 @@ impl Generator<'_> {
                 first => {
                     if self.is_long_and_innermost(first) {
                         // The compiler finds the turn too large, but each item's loads then share one address.
-                        self.line(format!(
-                            "_Pragma(\"unroll {}\")",
-                            crate::plan::mapping::knob("WT_U", UNROLLED_TURNS)
-                        ));
+                        self.line(format!("_Pragma(\"unroll {UNROLLED_TURNS}\")"));
                     }
                     self.labelled(first, &mut |this, body| this.shared_block(body, mapping));
                 }

@@ -47,7 +47,11 @@ impl Generator<'_> {
             self.line(format!("{{ auto {name}parts = repeat<decltype({name}), {turns}>({neutral});"));
         }
         let [counter, end] = [counted.counter, counted.end].map(|expr| self.operand(expr));
-        self.line(format!("while ({counter} < {end} && u64({end}) - u64({counter}) >= {turns}) {{"));
+        // A buffer that the counter itself indexes is checked once, for all turns.
+        self.walked = walked_views(&counted);
+        let names = self.walked.iter().map(|&(view, _)| &self.parameter_names[view]);
+        let are_long_enough = String::from_iter(names.map(|view| format!(" && {end} <= {view}.len")));
+        self.line(format!("while ({counter} < {end} && u64({end}) - u64({counter}) >= {turns}{are_long_enough}) {{"));
         self.depth += 1;
         if is_tentative {
             changed.iter().for_each(|name| self.line(format!("const auto {name}before = {name};")));
@@ -58,6 +62,7 @@ impl Generator<'_> {
         self.is_tentative = is_tentative;
         self.block(counted.body);
         self.is_tentative = false;
+        self.walked.clear();
         self.line("}");
         if is_tentative {
             let restore = String::from_iter(changed.iter().map(|name| format!("{name} = {name}before; ")));
@@ -70,6 +75,11 @@ impl Generator<'_> {
                 "UNROLL for (int turn = 0; turn < {turns}; turn++) {name} {symbol}= {name}parts[turn]; }}"
             ));
         }
+    }
+
+    /// Whether this is the turn's copy of the counter, and a buffer that is known to be long enough for it.
+    pub(super) fn is_walked(&self, view: &Expr, index: &Expr) -> bool {
+        matches!((&*view.kind, index.as_variable()), (&ExprKind::Parameter(view), Some(index)) if self.walked.contains(&(view, index)))
     }
 
     fn can_unroll(&self, counted: &Counted<'_>) -> bool {
@@ -92,9 +102,8 @@ impl Generator<'_> {
             _ => false,
         };
         let is_pure = || !statement.expressions().any(|expr| expr.any(&has_effects));
-        if let Some((_, check)) = statement.as_check() {
-            let len = statement.children().flat_map(Statement::expressions).last();
-            let is_of_view = len.is_some_and(|len| matches!(&*len.kind, ExprKind::Extent(view, _) if is_read(view)));
+        if let Some((fails, check)) = statement.as_check() {
+            let is_of_view = checked_element(fails).is_some_and(|(view, _)| is_read(view));
             let can_wait = is_of_view && matches!(self.program.checks[check].kind, Check::Index);
             return can_wait || self.layout.omits(self.program, check);
         }
@@ -132,6 +141,26 @@ impl Generator<'_> {
         let is_alone = uses == 2 * symbols.len() && symbols.iter().all(|symbol| *symbol == symbols[0]);
         symbols.first().copied().filter(|_| self.is_fast && is_float && is_alone)
     }
+}
+
+/// The parameters of rank 1 that every turn indexes with its copy of the counter, each with that variable.
+fn walked_views(counted: &Counted<'_>) -> Vec<(usize, usize)> {
+    let [Statement::Let(copy, Some(value)), rest @ ..] = counted.body else { return Vec::new() };
+    let is_kept = !rest.iter().any(|statement| statement.any(&|inner| inner.written() == Some(*copy)));
+    let is_copy = is_kept && value.as_variable().is_some() && value.as_variable() == counted.counter.as_variable();
+    let walked = |statement: &Statement| {
+        let (view, index) = checked_element(statement.as_check()?.0)?;
+        let ExprKind::Parameter(parameter) = *view.kind else { return None };
+        (is_copy && matches!(view.ty, Type::View(_, 1)) && index.as_variable() == Some(*copy))
+            .then_some((parameter, *copy))
+    };
+    rest.iter().filter_map(walked).collect()
+}
+
+/// The view and the index of the condition `index >= view.len()`.
+pub fn checked_element(fails: &Expr) -> Option<(&Expr, &Expr)> {
+    let ExprKind::Operation(Operation::Ge, sides) = &*fails.kind else { return None };
+    if let ExprKind::Extent(view, _) = &*sides[1].kind { Some((view, &sides[0])) } else { None }
 }
 
 /// The variables that statements assign, and do not declare.

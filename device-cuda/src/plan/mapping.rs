@@ -3,7 +3,7 @@
 //! Items of one thread share the loads that they have in common, and have more loads in flight. Nothing here depends on
 //! the launch, or changes a bit.
 
-use windrow_kernel::analysis::LAST_AXIS;
+use windrow_kernel::analysis::{LAST_AXIS, VERIFIES};
 use windrow_kernel::ir::{ExprKind, Gather, Operation, ParameterKind, Program, Statement};
 
 /// The registers that a thread's items may take with what they carry from turn to turn.
@@ -25,26 +25,8 @@ pub struct Mapping {
     pub least_threads: usize,
 }
 
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 impl Mapping {
     pub fn of(program: &Program) -> Self {
-        let m = Self::of_(program);
-        if m.items() == 1 {
-            return Self { block_width: knob("WT_W", m.block_width), ..m };
-        }
-        Self {
-            rows: if program.rank > 1 { knob("WT_R", m.rows) } else { 1 },
-            columns: knob("WT_C", m.columns),
-            block_width: knob("WT_W", m.block_width),
-            least_threads: knob("WT_T", m.least_threads),
-            ..m
-        }
-    }
-
-    pub fn of_(program: &Program) -> Self {
         let gathers = &program.proof.uniformity.gathers;
         let shared_along =
             |axis: usize| gathers.iter().filter(|gather| gather.is_repeated && !varies(gather, axis)).count();
@@ -80,8 +62,9 @@ impl Mapping {
         let (rows, columns, least_threads) = match (along_rows, along_columns) {
             (true, true) => (most >> (most.ilog2() / 2), 1 << (most.ilog2() / 2), 1 << 14),
             (true, false) => (most.min(8), 1, 1 << 16),
-            (false, true) => (1, most.min(4), 1 << 17),
-            (false, false) => return self,
+            // A warp's threads share such a load as it is, so this would only leave fewer of them.
+            (false, true) if *VERIFIES => (1, most.min(4), 1),
+            (false, _) => return self,
         };
         let shared = Self { rows, columns, least_threads, shares_loops: true, block_width: 32, ..self };
         let labels = &program.proof.uniformity.labels;

@@ -19,8 +19,10 @@ use super::layout::{Entry, Layout, Pass, Role, SMALL, THREADS, Tile, Traversal};
 use super::record::{Divisor, Grid, Meeting, Target};
 use super::stage::{Address, Plan, PlannedLaunch, Region, ResultPlace};
 
-/// Blocks loop over their units, so no grid need be larger. It is also in `launch.cuh`.
+/// Blocks loop over their units, so no grid need be larger.
 const MAX_BLOCKS: usize = 1 << 22;
+/// With more units than this, blocks that are stopped just leave, and do not put their tickets back. See `launch.cuh`.
+const ORDERLY_UNITS: usize = 1 << 18;
 const SHARED_BYTES: usize = 48 << 10;
 /// More would leave room for too few blocks.
 const SHARED_BIN_BYTES: usize = 32 << 10;
@@ -31,7 +33,7 @@ const BIN_RUN: usize = 256;
 /// Bins that round get a replica for each run of this many joins, as far as the other two limits allow.
 const REPLICA_RUN: usize = 64;
 const MAX_REPLICAS: usize = 1024;
-const REPLICA_BYTES: usize = 16 << 20;
+const REPLICA_BYTES: usize = 64 << 20;
 
 /// What planning needs to know of a GPU.
 pub trait Capacity {
@@ -71,7 +73,7 @@ pub fn plan(
         planner.plan.targets.push(target);
     }
     main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?).max(planner.least_blocks(&main.grid));
-    main.free = planner.meeting(main.blocks, layout.free_size);
+    main.free = planner.meeting(main.blocks, main.grid.units, layout.free_size);
     planner.plan.launches.push(main);
     for (k, placement) in placements.iter().enumerate() {
         planner.follow_up(k, placement, &main.grid);
@@ -108,7 +110,7 @@ fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
     };
     let affordable = REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
     // Clearing and joining them must not outweigh the items.
-    let affordable = affordable.min(grid.count / target.outputs.max(1));
+    let affordable = affordable.min(4 * grid.count / target.outputs.max(1));
     (joins_per_bin / REPLICA_RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
 }
 
@@ -118,15 +120,14 @@ impl Planner<'_> {
         Some(self.plan.regions.len() as u16 - 1)
     }
 
-    /// Room for `grid_tree` over this many roots.
-    fn meeting(&mut self, roots: usize, size: usize) -> Meeting<Address> {
+    /// Room for `grid_tree` over this many roots, in a launch of so many units.
+    fn meeting(&mut self, roots: usize, units: usize, size: usize) -> Meeting<Address> {
         if roots <= 1 || size == 0 {
             return Meeting::default();
         }
         // Each level has at most a 32nd of the one below, rounded up.
         let upper = roots / 31 + 16;
-        // With so many units, blocks that are stopped just leave, and their tickets do not go back to zero.
-        let tickets = self.region(if roots > MAX_BLOCKS { Region::Zeroed } else { Region::Tickets }, upper, 4);
+        let tickets = self.region(if units > ORDERLY_UNITS { Region::Zeroed } else { Region::Tickets }, upper, 4);
         Meeting { tickets, roots: self.region(Region::Scratch, roots + upper, size) }
     }
 
@@ -155,7 +156,7 @@ impl Planner<'_> {
                 let joins = followed.is_some() || layout.free_size > 0;
                 layout.tile.flat(&mut grid, followed.map_or(0, |followed| followed.offset), joins);
                 if layout.traversal == (Traversal::Flat { sharded: false }) {
-                    ordered = self.meeting(grid.units, layout.tile.leaf_size);
+                    ordered = self.meeting(grid.units, grid.units, layout.tile.leaf_size);
                 }
                 Pass::Flat
             }
@@ -321,7 +322,8 @@ impl Planner<'_> {
         let is_sharded = reduction.strategy == Strategy::Tree && reduction.spread == Spread::Shard;
         let mut grid = Grid::over(count);
         tile.flat(&mut grid, if is_sharded { placement.offset } else { 0 }, true);
-        let ordered = if is_sharded { Meeting::default() } else { self.meeting(grid.units, tile.leaf_size) };
+        let ordered =
+            if is_sharded { Meeting::default() } else { self.meeting(grid.units, grid.units, tile.leaf_size) };
         if placement.slot.is_none() {
             target.result = self.result(k, is_sharded.then(|| ShardRoots::new(tile, &grid, placement.offset)));
         }

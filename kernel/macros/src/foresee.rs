@@ -17,7 +17,15 @@ pub fn mark_indices(body: &mut Node) {
     // The parameters of a function are declared nowhere in its body, and are foreseen unless they change.
     let assigned = body.all().into_iter().filter(|node| !matches!(node.kind, Kind::Method { .. }));
     let unforeseen = assigned.filter_map(|node| node.changed()?.as_local()).collect();
-    Marker { unforeseen, foreseen_fields: HashSet::new() }.mark(body);
+    let is_element = |value: &Node| {
+        !matches!(
+            value.kind,
+            Kind::Variable(_) | Kind::Block(..) | Kind::If(..) | Kind::Labelled { .. } | Kind::Phase { .. }
+        )
+    };
+    let elements = body.statements().filter(|statement| statement.node().is_some_and(is_element));
+    let elements = elements.filter_map(Statement::declared).collect();
+    Marker { unforeseen, elements, foreseen_fields: HashSet::new() }.mark(body);
 }
 
 /// Whether a proven form would differ from the checked one. A function that is given an accessor may have marks too.
@@ -34,6 +42,8 @@ pub fn may_omit_checks(body: &Node) -> bool {
 
 struct Marker {
     unforeseen: HashSet<Local>,
+    /// The variables that are plainly neither a view nor local memory.
+    elements: HashSet<Local>,
     /// Of the tuples that patterns take apart, by position.
     foreseen_fields: HashSet<(Local, u32)>,
 }
@@ -70,7 +80,11 @@ impl Marker {
     }
 
     fn may_be_view(&self, base: &Node) -> bool {
-        base.as_variable().is_some_and(|variable| variable.origin != Origin::Reducer && !is_destructured(base))
+        base.as_variable().is_some_and(|variable| variable.origin != Origin::Reducer) && !self.is_element(base)
+    }
+
+    fn is_element(&self, node: &Node) -> bool {
+        node.as_local().is_some_and(|local| self.elements.contains(&local))
     }
 
     fn foresees(&self, node: &Node) -> bool {
@@ -94,7 +108,7 @@ impl Marker {
             },
             // A capture or a parameter may be an accessor.
             Kind::Index { base, index, .. } => {
-                let is_array = base.as_variable().is_none() || is_destructured(base);
+                let is_array = base.as_variable().is_none() || self.is_element(base);
                 is_array && self.foresees(base) && matches!(index.kind, Kind::Constant(_))
             }
             Kind::Method { receiver, name, arguments, .. } => match spelling(name).as_str() {
@@ -121,9 +135,4 @@ fn is_float(constant: &TokenStream) -> bool {
         TokenTree::Group(group) => is_float(&group.stream()),
         TokenTree::Punct(_) => false,
     })
-}
-
-/// Whether it is the value that a pattern takes apart.
-fn is_destructured(node: &Node) -> bool {
-    node.as_variable().is_some_and(|variable| variable.name == "__whole")
 }
