@@ -1,7 +1,9 @@
 //! Compiles the `.cu` files that `WINDROW_DUMP_CUDA` left in a folder, on a machine with NVRTC and no GPU.
 //!
-//! `compile FOLDER [ARCHITECTURE]` writes a `.cubin` beside each, and fails if one does not compile or there is none.
+//! `compile FOLDER [ARCHITECTURE [N]]` writes a `.cubin` beside each, and fails if one does not compile or there is none.
+//! With `N`, only one in so many becomes machine code, and the others go through the front end alone.
 
+use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use windrow_dag::error::BoxError;
@@ -9,19 +11,25 @@ use windrow_device_cuda::Nvrtc;
 
 fn main() -> Result<(), BoxError> {
     let mut arguments = std::env::args().skip(1);
-    let folder = arguments.next().ok_or("usage: compile FOLDER [ARCHITECTURE]")?;
+    let folder = arguments.next().ok_or("usage: compile FOLDER [ARCHITECTURE [N]]")?;
     let architecture = arguments.next().map_or(Ok(90), |text| text.parse())?;
+    let one_in = arguments.next().map_or(Ok(NonZeroUsize::MIN), |text| text.parse())?;
     let mut paths = std::fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, BoxError>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "cu"));
+    paths.sort();
     let nvrtc = Nvrtc::load()?;
     let total = paths.len();
-    let paths = Mutex::new(paths);
+    let paths = Mutex::new(paths.into_iter().enumerate());
 
     let compile_some = || {
         let mut failures = 0;
-        while let Some(path) = { paths.lock().expect("no thread panics").pop() } {
+        while let Some((number, path)) = { paths.lock().expect("no thread panics").next() } {
             let compile = || -> Result<(), BoxError> {
-                let code = nvrtc.compile(&std::fs::read_to_string(&path)?, architecture)?;
+                let source = std::fs::read_to_string(&path)?;
+                if number % one_in != 0 {
+                    return Ok(nvrtc.check(&source, architecture)?);
+                }
+                let code = nvrtc.compile(&source, architecture)?;
                 Ok(std::fs::write(path.with_extension("cubin"), code)?)
             };
             if let Err(cause) = compile() {

@@ -140,13 +140,26 @@ impl Nvrtc {
     /// # Errors
     /// With the compiler's log, if it refuses.
     pub fn compile(&self, source: &str, architecture: u32) -> Result<Vec<u8>, Error> {
+        self.run(source, architecture, &[])
+    }
+
+    /// Runs only the front end, with its templates and static assertions, in a twentieth of the time.
+    ///
+    /// # Errors
+    /// With the compiler's log, if it refuses.
+    pub fn check(&self, source: &str, architecture: u32) -> Result<(), Error> {
+        self.run(source, architecture, &[c"--fdevice-syntax-only"]).map(drop)
+    }
+
+    fn run(&self, source: &str, architecture: u32, more_options: &[&CStr]) -> Result<Vec<u8>, Error> {
         let text = |text: &str| CString::new(text).map_err(|cause| error(ErrorKind::Compilation, cause));
         let source = text(source)?;
         let target = text(&format!("--gpu-architecture=sm_{architecture}"))?;
         let headers = HEADERS.iter().map(|(_, header)| text(header)).collect::<Result<Vec<_>, _>>()?;
         let contents = Vec::from_iter(headers.iter().map(|header| header.as_ptr()));
         let names = HEADERS.map(|(name, _)| name.as_ptr());
-        let options = Vec::from_iter(OPTIONS.iter().map(|option| option.as_ptr()).chain([target.as_ptr()]));
+        let options = OPTIONS.iter().chain(more_options).map(|option| option.as_ptr());
+        let options = Vec::from_iter(options.chain([target.as_ptr()]));
         let mut program = ptr::null_mut();
         // SAFETY: the strings outlive the calls, each count is its array's, and each output has the size just asked for.
         let (status, output) = unsafe {
@@ -202,6 +215,15 @@ mod tests {
     fn a_misfit_is_named_in_the_error() {
         let message = Nvrtc::load_for(35, 13000).unwrap_err().to_string();
         assert!(message.contains("cannot compile for sm_35"), "{message}");
+    }
+
+    #[test]
+    fn checking_finds_mistakes_in_templates() {
+        let nvrtc = Nvrtc::load().unwrap();
+        let source =
+            |n| format!("template <int N> void f() {{ static_assert(N > 0); }} __global__ void k() {{ f<{n}>(); }}");
+        nvrtc.check(&source(1), 90).unwrap();
+        assert_eq!(nvrtc.check(&source(0), 90).unwrap_err().kind(), ErrorKind::Compilation);
     }
 
     #[test]
