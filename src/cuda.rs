@@ -24,5 +24,5 @@ use windrow_handler::internal::command_of;
 /// ```
 pub fn source<T>(group: &CommandGroup<T>) -> Vec<String> {
     let jobs = command_of(group).work.kernels().filter(|job| !job.program().host_only);
-    jobs.map(|job| windrow_device_cuda::source(job.program(), windrow_device_cuda::form_of(job))).collect()
+    jobs.map(|job| windrow_device_cuda::source(&windrow_device_cuda::Code::of_job(job))).collect()
 }

@@ -5,21 +5,19 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use windrow_dag::backend::{Accelerator, Backend, Treatment};
+use windrow_dag::backend::{Accelerator, Backend, Preparation, Treatment};
 use windrow_dag::device::{DeviceId, DeviceKind};
 use windrow_dag::error::Error;
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_dag::job::Job;
 use windrow_dag::work::Work;
-use windrow_kernel::ir::{Form, Program, ProgramId};
-use windrow_kernel::lang::space::Space;
+use windrow_device_cuda::Code;
 
 pub(crate) struct Dumping {
     inner: Arc<dyn Backend>,
     folder: PathBuf,
-    saved: Mutex<HashSet<(ProgramId, Form)>>,
+    saved: Mutex<HashSet<Code>>,
 }
 
 impl Dumping {
@@ -27,8 +25,8 @@ impl Dumping {
         Self { inner, folder, saved: Mutex::default() }
     }
 
-    fn save(&self, program: &Program, form: Form) {
-        let source = windrow_device_cuda::source(program, form);
+    fn save(&self, code: &Code) {
+        let source = windrow_device_cuda::source(code);
         let mut hash = DefaultHasher::new();
         source.hash(&mut hash);
         let path = self.folder.join(format!("{:016x}.cu", hash.finish()));
@@ -61,10 +59,11 @@ impl Backend for Dumping {
 
     fn admit(&self, work: &Work) -> Result<(), Error> {
         self.inner.admit(work)?;
-        for job in work.kernels().filter(|job| !job.program().host_only) {
-            let form = windrow_device_cuda::form_of(job);
-            if self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert((job.program().id(), form)) {
-                self.save(job.program(), form);
+        if work.kernels().all(|job| !job.program().host_only) {
+            for code in Code::launched_by(work) {
+                if self.saved.lock().unwrap_or_else(PoisonError::into_inner).insert(code.clone()) {
+                    self.save(&code);
+                }
             }
         }
         Ok(())
@@ -78,11 +77,11 @@ impl Backend for Dumping {
         self.inner.assist(node, patience);
     }
 
-    fn treatment(&self, job: &dyn Job) -> Treatment {
-        self.inner.treatment(job)
+    fn treatments(&self, work: &Work) -> Vec<Treatment> {
+        self.inner.treatments(work)
     }
 
-    fn prepare(&self, program: &'static Program, space: &Space) -> Result<(), Error> {
-        self.inner.prepare(program, space)
+    fn preparation(&self, work: &Work) -> Preparation {
+        self.inner.preparation(work)
     }
 }

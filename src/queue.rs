@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use windrow_dag::backend::{AsBackend, Backend};
 use windrow_dag::error::{Error, RecordError};
-use windrow_dag::job::Job;
 use windrow_handler::internal::{command_of, new_handler, settled_later};
 use windrow_handler::{Buffer, CommandGroup, Event, Handler};
 use windrow_kernel::seal::{SEAL, Seal};
@@ -174,9 +173,7 @@ impl Queue {
     ) -> Result<Event, Error> {
         let group = record(new_handler())?;
         self.submitter.admit(&group)?;
-        let kernels = Vec::from_iter(command_of(&group).work.kernels().map(|job| (job.program(), *job.space())));
-        let backend = self.submitter.backend().clone();
-        Ok(settled_later(move || kernels.iter().try_for_each(|(program, space)| backend.prepare(program, space))))
+        Ok(settled_later(self.submitter.backend().preparation(&command_of(&group).work)))
     }
 
     /// Says what would become of each kernel that `record` records, on this queue's device, and runs nothing.
@@ -210,8 +207,9 @@ impl Queue {
     ) -> Result<Vec<Explanation>, Error> {
         let group = record(new_handler())?;
         self.submitter.admit(&group)?;
-        let explain = |job: &dyn Job| Explanation::new(job, self.submitter.backend().treatment(job));
-        Ok(command_of(&group).work.kernels().map(explain).collect())
+        let work = &command_of(&group).work;
+        let treated = work.kernels().zip(self.submitter.backend().treatments(work));
+        Ok(treated.map(|(job, treatment)| Explanation::new(job, treatment)).collect())
     }
 
     /// Submits a kernel that needs no accessors, such as one that only reduces. See [`Handler::parallel_for`].

@@ -4,8 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use windrow_kernel::analysis::Unmet;
-use windrow_kernel::ir::Program;
-use windrow_kernel::lang::space::Space;
 use windrow_kernel::seal::Seal;
 
 use crate::device::{DeviceId, DeviceKind, QueueId};
@@ -37,6 +35,9 @@ pub enum Fallback {
     Other(&'static str),
 }
 
+/// Compiles and loads kernels. It may block.
+pub type Preparation = Box<dyn FnOnce() -> Result<(), Error> + Send>;
+
 /// One device.
 pub trait Backend: Send + Sync + 'static {
     /// The same for every handle to this device.
@@ -67,15 +68,18 @@ pub trait Backend: Send + Sync + 'static {
     /// Lends the back end a thread that waits for `node`, and that will sleep if this returns early.
     fn assist(&self, node: &Arc<Node>, patience: Patience);
 
-    /// How it would run a job that it admits.
-    fn treatment(&self, job: &dyn Job) -> Treatment {
-        let omitted = vec![false; job.program().checks.len()];
-        Treatment { mapping: "one item after another".into(), omitted, fallback: None }
+    /// How it would run each kernel of work that it admits.
+    fn treatments(&self, work: &Work) -> Vec<Treatment> {
+        let plain = |job: &dyn Job| {
+            let omitted = vec![false; job.program().checks.len()];
+            Treatment { mapping: "one item after another".into(), omitted, fallback: None }
+        };
+        work.kernels().map(plain).collect()
     }
 
-    /// Readies a kernel for its first launch with this local size. It may block.
-    fn prepare(&self, _program: &'static Program, _space: &Space) -> Result<(), Error> {
-        Ok(())
+    /// What readies the kernels of this work for their first launches, with any lengths and the same local sizes.
+    fn preparation(&self, _work: &Work) -> Preparation {
+        Box::new(|| Ok(()))
     }
 }
 

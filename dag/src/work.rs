@@ -24,6 +24,13 @@ pub enum Stage {
     Zero(usize),
 }
 
+impl Stage {
+    /// The job, if it is a kernel.
+    pub fn job(&self) -> Option<&dyn Job> {
+        if let Self::Kernel(job) = self { Some(&**job) } else { None }
+    }
+}
+
 /// What the kernels of one run have given, by the position of their stage.
 #[derive(Default)]
 pub struct RunResults(SmallVec<[Option<Results>; 1]>);
@@ -101,7 +108,7 @@ impl Work {
 
     /// The jobs of the stages that are kernels.
     pub fn kernels(&self) -> impl Iterator<Item = &dyn Job> {
-        self.stages.iter().filter_map(|stage| if let Stage::Kernel(job) = stage { Some(&**job) } else { None })
+        self.stages.iter().filter_map(Stage::job)
     }
 
     /// The kernel, if that is the only stage.

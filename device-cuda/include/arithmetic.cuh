@@ -29,14 +29,18 @@ template <class T, u64 N> struct Array {
   INLINE const T &operator[](u64 index) const { return at[index]; }
 };
 
-template <class T, u64 N> INLINE Array<T, N> repeat(T value) {
-  Array<T, N> array;
+template <class T, u64 N, class Value> INLINE void fill(Array<T, N> &array, Value value) {
   // Unrolled, a few thousand elements take the compiler minutes.
   if constexpr (N <= 256) {
     for (u64 k = 0; k < N; k++) array[k] = value;
   } else {
     ROLLED for (u64 k = 0; k < N; k++) array[k] = value;
   }
+}
+
+template <class T, u64 N> INLINE Array<T, N> repeat(T value) {
+  Array<T, N> array;
+  fill(array, value);
   return array;
 }
 

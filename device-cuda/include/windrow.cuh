@@ -57,11 +57,12 @@ template <class K> struct Worker {
     return leaf;
   }
 
-  INLINE void run_vectors(const u64 (&first)[ROWS], Ordered (&leaves)[ROWS][WIDTH]) {
+  // A pack of which `exists` says no runs on zeros, and is not stored.
+  template <class Exists> INLINE void run_vectors(const u64 (&first)[ROWS], Ordered (&leaves)[ROWS][WIDTH], Exists exists) {
     typename K::Own own[ROWS];
     UNROLL for (u32 r = 0; r < ROWS; r++) {
       own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
-        if (access.IS_WRITTEN && accessor.fresh) pack = {};
+        if (!exists(r) || (access.IS_WRITTEN && accessor.fresh)) pack = {};
         else pack = *(decltype(&pack))(accessor.data + first[r]);
       });
     }
@@ -70,6 +71,7 @@ template <class K> struct Worker {
         Item it = item_at<K>(launch, first[r], k, true);
         leaves[r][k] = run_item(it, own[r], k);
       }
+      if (!exists(r)) continue;
       own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
         if constexpr (decltype(access)::IS_WRITTEN && sizeof(pack) >= 4) store_pack(accessor.data + first[r], pack);
         else if (access.IS_WRITTEN) *(decltype(&pack))(accessor.data + first[r]) = pack;
@@ -131,7 +133,7 @@ template <class K> struct Worker {
       if (launch.vectors && whole) {
         u64 first[ROWS];
         UNROLL for (u32 r = 0; r < ROWS; r++) first[r] = pack(r).first;
-        run_apart([&] { run_vectors(first, leaves); });
+        run_apart([&] { run_vectors(first, leaves, [](u32) { return true; }); });
         return fold(leaves);
       }
       // One copy of the code. Indexing `leaves` at run time would push it out of registers for the vectors too.

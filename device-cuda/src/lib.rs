@@ -28,5 +28,5 @@ pub use crate::codegen::source;
 pub use crate::driver::{CudaBackend, NativeContext, device_count, enqueue, import, import_buffer, native_command};
 #[cfg(feature = "compiler")]
 pub use crate::nvrtc::Nvrtc;
-pub use crate::plan::form::{form_of, forms_of};
-pub use crate::plan::treatment::treatment;
+pub use crate::plan::code::Code;
+pub use crate::plan::treatment::treatments;

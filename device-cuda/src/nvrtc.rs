@@ -8,7 +8,7 @@ use std::ptr;
 use libloading::Library;
 use windrow_dag::error::{Error, ErrorKind, error};
 
-pub const HEADERS: [(&CStr, &str); 8] = [
+pub const HEADERS: [(&CStr, &str); 9] = [
     (c"windrow.cuh", include_str!("../include/windrow.cuh")),
     (c"arithmetic.cuh", include_str!("../include/arithmetic.cuh")),
     (c"atomics.cuh", include_str!("../include/atomics.cuh")),
@@ -16,6 +16,7 @@ pub const HEADERS: [(&CStr, &str); 8] = [
     (c"tree.cuh", include_str!("../include/tree.cuh")),
     (c"blocks.cuh", include_str!("../include/blocks.cuh")),
     (c"groups.cuh", include_str!("../include/groups.cuh")),
+    (c"bands.cuh", include_str!("../include/bands.cuh")),
     (c"bins.cuh", include_str!("../include/bins.cuh")),
 ];
 

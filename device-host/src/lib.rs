@@ -20,7 +20,6 @@ use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_dag::job::Job;
 use windrow_dag::work::{Action, Work};
 use windrow_kernel::host::simd::InstructionSet;
 
@@ -90,8 +89,8 @@ impl Backend for HostBackend {
         self.pool.enqueue(task);
     }
 
-    fn treatment(&self, job: &dyn Job) -> Treatment {
-        form::treatment(job)
+    fn treatments(&self, work: &Work) -> Vec<Treatment> {
+        work.kernels().map(form::treatment).collect()
     }
 
     fn assist(&self, node: &Arc<Node>, patience: Patience) {

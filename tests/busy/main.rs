@@ -21,10 +21,10 @@ fn alone() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Would run for hours on any device.
+/// Would run for a minute and more on any device. A GPU's blocks take a 4000th of that each, which small commands wait for.
 fn endless(h: Handler) -> Recorded<u32> {
     h.parallel_for(
-        1 << 40,
+        1 << 36,
         bit_xor::<u32>(),
         kernel!(|i, all| {
             let mut state = i as u32;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering:
 use std::sync::{Arc, Mutex, mpsc};
 
 use windrow::{DeviceKind, Error, ErrorKind};
-use windrow_dag::backend::{Accelerator, AsBackend, Backend, refuse_host_kernels};
+use windrow_dag::backend::{Accelerator, AsBackend, Backend, Preparation, refuse_host_kernels};
 use windrow_dag::device::{DeviceId, QueueId};
 use windrow_dag::error::error;
 use windrow_dag::graph::node::{Mark, Node};
@@ -107,13 +107,12 @@ impl Backend for Parts {
 
     fn assist(&self, _: &Arc<Node>, _: Patience) {}
 
-    fn prepare(
-        &self,
-        _: &'static windrow_kernel::ir::Program,
-        _: &windrow_kernel::lang::space::Space,
-    ) -> Result<(), Error> {
-        self.compiler.lock().unwrap().iter().for_each(|held| held.recv().unwrap_or_default());
-        Ok(())
+    fn preparation(&self, _: &Work) -> Preparation {
+        let held = self.compiler.lock().unwrap().take();
+        Box::new(move || {
+            held.iter().for_each(|held| held.recv().unwrap_or_default());
+            Ok(())
+        })
     }
 }
 

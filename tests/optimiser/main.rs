@@ -4,6 +4,7 @@
 mod common;
 mod explaining;
 mod faults;
+mod fusion;
 mod lanes;
 mod mappings;
 mod proofs;

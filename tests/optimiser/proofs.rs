@@ -119,7 +119,7 @@ fn a_kernel_fails_exactly_when_plain_rust_does() -> Result<(), windrow::Error> {
         let mut gpu_omits_all = false;
         let outcome = queue.submit_blocking(|h| {
             let group = record(h)?;
-            let omitted = windrow_device_cuda::treatment(command_of(&group).work.only_kernel().unwrap()).omitted;
+            let omitted = windrow_device_cuda::treatments(&command_of(&group).work).remove(0).omitted;
             gpu_omits_all = omitted.len() > 1 && omitted[1..].iter().all(|is_omitted| *is_omitted);
             Ok(group)
         });

@@ -124,12 +124,12 @@ impl Generator<'_> {
         self.line("};");
     }
 
-    pub fn kernel(&mut self) {
+    pub fn kernel(&mut self, namespace: &str) {
         let program = self.program;
         let layout = self.layout;
         self.line("struct Kernel {");
         self.depth = 1;
-        self.line("using Arguments = ::Arguments;");
+        self.line(format!("using Arguments = {namespace}::Arguments;"));
         self.shape_of_threads();
         let sharded = layout.traversal == Traversal::Flat { sharded: true };
         self.line(format!(
@@ -207,7 +207,9 @@ impl Generator<'_> {
     /// what a kernel reads, so a proven form passes each such address on to a second function.
     fn open_body(&mut self, function: &str, parameters: &str, arguments: &str) {
         let captures = Vec::from_iter(self.program.parameters.iter().zip(self.parameter_names.clone()));
-        let is_restricted = |parameter: &Parameter| self.layout.is_proven && parameter.kind == ParameterKind::Read;
+        // A fused stage may read what an earlier one of the same launch wrote.
+        let is_alone = self.layout.is_proven && self.layout.traversal != Traversal::Bands;
+        let is_restricted = |parameter: &Parameter| is_alone && parameter.kind == ParameterKind::Read;
         let (read, others): (Vec<_>, Vec<_>) =
             captures.into_iter().partition(|(parameter, _)| is_restricted(parameter));
         self.line(format!("static INLINE void {function}(const Arguments &args, {parameters}) {{"));

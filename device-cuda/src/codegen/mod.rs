@@ -11,18 +11,47 @@ mod statement;
 mod together;
 mod unrolled;
 
-use windrow_kernel::ir::{Form, Program};
+use windrow_kernel::ir::Program;
 
 use self::generator::Generator;
-use crate::plan::layout::Layout;
+use crate::plan::code::Code;
+use crate::plan::layout::{Layout, THREADS};
 
-/// The CUDA C++ of one form of a kernel. It includes one of the headers.
-pub fn source(program: &Program, form: Form) -> String {
-    let layout = Layout::new(program, form);
-    let mut generator = Generator::new(program, &layout);
+/// The entry point of fused stages. Its parameters are the launch, and then each stage's arguments.
+pub const FUSED_ENTRY: &str = "stages_traverse_bands";
+
+/// The CUDA C++ of a module. It includes one of the headers.
+pub fn source(code: &Code) -> String {
+    match code {
+        Code::Kernel(program, form) => {
+            let header = if program.grouped { "groups.cuh" } else { "windrow.cuh" };
+            format!("#include \"{header}\"\n\n{}", definitions(program, &Layout::new(program, *form), ""))
+        }
+        Code::Fused(programs) => fused_source(programs),
+    }
+}
+
+fn fused_source(programs: &[&Program]) -> String {
+    let mut text = "#include \"bands.cuh\"\n\n".to_owned();
+    for (k, program) in programs.iter().enumerate() {
+        let definitions = definitions(program, &Layout::fused(program), &format!("stage{k}"));
+        text += &format!("namespace stage{k} {{\n\n{definitions}\n}}\n\n");
+    }
+    let each = |text: fn(usize) -> String| Vec::from_iter((0..programs.len()).map(text)).join(", ");
+    let parameters = each(|k| format!("const __grid_constant__ stage{k}::Arguments args{k}"));
+    let kernels = each(|k| format!("stage{k}::Kernel"));
+    let arguments = each(|k| format!("args{k}"));
+    text += &format!("extern \"C\" __global__ void __launch_bounds__({THREADS}, 4)\n");
+    text += &format!("{FUSED_ENTRY}(const __grid_constant__ Launch launch, {parameters}) {{\n");
+    text + &format!("  traverse_bands<{kernels}>(launch, {arguments});\n}}\n")
+}
+
+/// All of one kernel, for the namespace that it will stand in.
+fn definitions(program: &Program, layout: &Layout, namespace: &str) -> String {
+    let mut generator = Generator::new(program, layout);
     (0..program.reductions.len()).for_each(|k| generator.operator(k));
     generator.arguments();
-    generator.kernel();
+    generator.kernel(namespace);
     generator.entries();
     generator.assertions();
     // A function stands before its callers, so going backwards finds each one named by the time that it is reached.
@@ -31,7 +60,6 @@ pub fn source(program: &Program, form: Form) -> String {
         generator.function(function);
         parts.push(std::mem::take(&mut generator.code));
     }
-    let header = if program.grouped { "groups.cuh" } else { "windrow.cuh" };
-    parts.extend([generator.types.definitions + "\n", format!("#include \"{header}\"\n\n")]);
+    parts.push(generator.types.definitions + "\n");
     parts.into_iter().rev().collect()
 }

@@ -10,6 +10,14 @@ use crate::plan::layout::{Role, is_empty};
 /// Prints the statements inside another.
 type PrintBlock<'a, 'b> = &'a mut dyn FnMut(&mut Generator<'b>, &[Statement]);
 
+/// The `value` of a long `[value; N]`. That is filled in place, since the compiler takes seconds over a copy of it.
+fn element_of_long_array(array: &Expr) -> Option<&Expr> {
+    match (&*array.kind, &array.ty) {
+        (ExprKind::Repeat(element), Type::Array(_, 257..)) => Some(element),
+        _ => None,
+    }
+}
+
 impl<'b> Generator<'b> {
     /// Prints a device function, if anything calls it.
     pub(super) fn function(&mut self, position: usize) {
@@ -155,8 +163,13 @@ impl<'b> Generator<'b> {
             let name = self.variable(variable);
             // The array for all of a thread's items is declared already.
             let ty = if name.ends_with(']') { String::new() } else { self.variable_type(variable) + " " };
-            let value = value.map_or("{}".to_owned(), |value| self.stored(variable, value));
-            self.line(format!("{ty}{name} = {value};"));
+            if let Some(element) = value.and_then(element_of_long_array) {
+                let element = self.whole(element);
+                self.line(format!("{ty}{name}; fill({name}, {element});"));
+            } else {
+                let value = value.map_or("{}".to_owned(), |value| self.stored(variable, value));
+                self.line(format!("{ty}{name} = {value};"));
+            }
             self.share(variable);
         } else if let Some((function, arguments)) = call {
             let call = self.call(function, arguments);

@@ -7,27 +7,23 @@ use std::thread;
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use windrow_dag::backend::Treatment;
-use windrow_dag::backend::{Accelerator, Backend, refuse_host_kernels};
+use windrow_dag::backend::{Accelerator, Backend, Preparation, Treatment, refuse_host_kernels};
 use windrow_dag::device::{DeviceId, DeviceKind, QueueId};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_dag::job::Job;
 use windrow_dag::memory::storage::Storage;
 use windrow_dag::threads::spawn_chore;
 use windrow_dag::work::{Action, Work};
-use windrow_kernel::ir::Program;
-use windrow_kernel::lang::space::Space;
 
 use super::context::Context;
 use super::gpu::Gpu;
 use super::native::NativeCommand;
 use super::scheduler::Scheduler;
 use super::transfer::{CHUNK_BYTES, Copier, Direction};
-use crate::plan::form::forms_of;
-use crate::plan::treatment::treatment;
+use crate::plan::code::Code;
+use crate::plan::treatment::treatments;
 use crate::streams::Poller;
 
 /// The host copies this much in less time than it takes to wake a thread.
@@ -146,13 +142,14 @@ impl Backend for CudaBackend {
         self.scheduler.streams.watch(node, patience);
     }
 
-    fn treatment(&self, job: &dyn Job) -> Treatment {
-        treatment(job)
+    fn treatments(&self, work: &Work) -> Vec<Treatment> {
+        treatments(work)
     }
 
-    fn prepare(&self, program: &'static Program, space: &Space) -> Result<(), Error> {
-        let modules = &self.scheduler.gpu.modules;
-        forms_of(program, space).into_iter().try_for_each(|form| modules.load(self.context(), program, form).map(drop))
+    fn preparation(&self, work: &Work) -> Preparation {
+        let Gpu { context, modules, .. } = self.scheduler.gpu;
+        let codes = Code::possible_for(work);
+        Box::new(move || codes.iter().try_for_each(|code| modules.prepare(context, code)))
     }
 }
 

@@ -6,22 +6,20 @@ use std::time::Instant;
 use smallvec::SmallVec;
 use windrow_dag::error::{Error, ErrorKind};
 use windrow_dag::graph::task::Task;
-use windrow_dag::job::Job;
 use windrow_dag::panic::discard;
 use windrow_dag::work::{Action, RunResults, Stage, Work};
-use windrow_kernel::ir::{Cost, Form};
+use windrow_kernel::ir::Cost;
 
 use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, rebind};
 use super::context::{Clock, Event};
 use super::gpu::{Gpu, Stream};
 use super::guard::{Guard, Guards};
-use super::memory::{Memory, clear};
+use super::memory::Memory;
 use super::native;
 use super::pinned::Lease;
 use super::receipt::Receipt;
-use super::stage::enqueue_kernel;
-use crate::plan::arguments::Binding;
-use crate::plan::form::form_of;
+use super::stage::Launcher;
+use crate::plan::parts::{Part, parts_of};
 use crate::plan::record::MAX_GUARDS;
 use crate::streams::{Class, Driver, Mark, Passed, Pending, Ticket};
 
@@ -35,8 +33,7 @@ pub(crate) struct Command {
     pub task: Task,
     /// What it must check before it uses its predecessors' output.
     pub guards: Guards,
-    /// The form of each kernel.
-    forms: SmallVec<[Form; 1]>,
+    pub parts: SmallVec<[Part; 1]>,
     receipts: SmallVec<[Receipt; 1]>,
     /// A download's staging memory, and the guards that say whether it got garbage.
     staged: Option<(Lease, Guards)>,
@@ -89,7 +86,7 @@ impl Command {
             is_tiny: work.only_kernel().is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
             is_timed: task.is_profiled(),
             command: Self {
-                forms: work.kernels().map(form_of).collect(),
+                parts: parts_of(&work),
                 work,
                 task,
                 guards,
@@ -99,10 +96,6 @@ impl Command {
                 _ticket: ticket,
             },
         })
-    }
-
-    pub fn kernels(&self) -> impl Iterator<Item = (&dyn Job, Form)> {
-        self.work.kernels().zip(self.forms.iter().copied())
     }
 
     pub fn is_native(&self) -> bool {
@@ -142,28 +135,18 @@ impl Command {
     /// The command must be kept until the stream is past it, even after an error, and nothing else enqueued meanwhile.
     unsafe fn enqueue(&mut self, gpu: &'static Gpu, stream: &'static Stream) -> Result<(), Error> {
         let addresses = self.addresses(gpu, stream)?;
-        let accesses = &self.work.accesses;
         if self.task.is_profiled() {
             self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw, true)?));
         }
         let stop = may_run_long(&self.work).then(|| gpu.stop_words.watch(self.task.node()));
-        let mut forms = self.forms.iter();
-        for (position, stage) in self.work.stages.iter().enumerate() {
-            match stage {
-                // SAFETY: the command may write the access, which lies in its buffer.
-                Stage::Zero(slot) => unsafe { clear(addresses[*slot], accesses[*slot].bytes().len(), stream.raw)? },
-                Stage::Kernel(job) => {
-                    let binding =
-                        |slot: usize| Binding { address: addresses[slot], fresh: accesses[slot].is_fresh_in(position) };
-                    let kernel = (&**job, *forms.next().expect("every kernel has a form"));
-                    let checked = self.guards.clone();
-                    self.receipts.push(Receipt { stage: position, guard: None, checked, results: SmallVec::new() });
-                    let receipt = self.receipts.last_mut().expect("it was just pushed");
-                    // SAFETY: the command keeps its accesses and the receipt, and the caller keeps the command.
-                    unsafe { enqueue_kernel(gpu, stream, kernel, &binding, stop, &mut self.guards, receipt)? };
-                }
-            }
+        let Self { work, guards, receipts, .. } = self;
+        let mut launcher = Launcher { gpu, stream, work, addresses: &addresses, stop, guards, receipts };
+        for part in &self.parts {
+            // SAFETY: the addresses and the parts are this work's. The command keeps its accesses and the receipts, and
+            // the caller keeps the command.
+            unsafe { launcher.enqueue(part)? };
         }
+        let accesses = &self.work.accesses;
         match &mut self.work.action {
             Action::Native(command) => native::run(&mut **command, gpu.context, stream, &addresses),
             Action::Download => {

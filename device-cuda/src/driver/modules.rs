@@ -6,13 +6,15 @@ use std::sync::OnceLock;
 use cust::function::{BlockSize, Function, FunctionAttribute};
 use parking_lot::{Mutex, RwLock};
 use windrow_dag::error::Error;
-use windrow_kernel::ir::{Form, Program, ProgramId};
+use windrow_kernel::ir::{Form, Program};
 
 use super::api::checked;
 use super::context::Context;
 use crate::cache::{self, DiskCache};
-use crate::codegen::source;
+use crate::codegen::{FUSED_ENTRY, source};
 use crate::nvrtc::Nvrtc;
+use crate::plan::code::Code;
+use crate::plan::fusion::Programs;
 use crate::plan::layout::{Entry, Layout, THREADS};
 use crate::plan::planner::Capacity;
 
@@ -42,52 +44,100 @@ impl Capacity for Module {
     }
 }
 
-#[derive(Default)]
-struct Slot {
-    module: OnceLock<Module>,
+/// The one entry point of fused stages.
+pub struct FusedModule(pub Function<'static>);
+
+struct Slot<M> {
+    module: OnceLock<M>,
     /// Makes threads that need one kernel wait for one compilation.
     compiling: Mutex<()>,
+}
+
+struct Loaded<M: 'static>(RwLock<HashMap<Code, &'static Slot<M>>>);
+
+impl<M> Loaded<M> {
+    fn get(&self, code: &Code) -> Option<&'static M> {
+        self.0.read().get(code).and_then(|slot| slot.module.get())
+    }
+
+    fn get_or_load(&self, code: &Code, load: impl FnOnce() -> Result<M, Error>) -> Result<&'static M, Error> {
+        if let Some(module) = self.get(code) {
+            return Ok(module);
+        }
+        let new_slot = || &*Box::leak(Box::new(Slot { module: OnceLock::new(), compiling: Mutex::default() }));
+        let slot = *self.0.write().entry(code.clone()).or_insert_with(new_slot);
+        let _compiling = slot.compiling.lock();
+        match slot.module.get() {
+            Some(module) => Ok(module),
+            None => load().map(|module| slot.module.get_or_init(|| module)),
+        }
+    }
 }
 
 pub struct Modules {
     nvrtc: Nvrtc,
     disk: OnceLock<Option<DiskCache>>,
-    loaded: RwLock<HashMap<(ProgramId, Form), &'static Slot>>,
+    kernels: Loaded<Module>,
+    fused: Loaded<FusedModule>,
 }
 
 impl Modules {
     pub fn new(context: &Context) -> Result<Self, Error> {
         let nvrtc = Nvrtc::load_for(context.architecture, context.driver_version)?;
-        Ok(Self { nvrtc, disk: OnceLock::new(), loaded: RwLock::default() })
+        Ok(Self { nvrtc, disk: OnceLock::new(), kernels: Loaded(RwLock::default()), fused: Loaded(RwLock::default()) })
     }
 
     pub fn ready(&self, program: &'static Program, form: Form) -> Option<&'static Module> {
-        self.loaded.read().get(&(program.id(), form)).and_then(|slot| slot.module.get())
+        self.kernels.get(&Code::Kernel(program, form))
     }
 
-    /// Compiles the kernel unless it is in memory or on disk, which can take a second.
+    pub fn has_fused(&self, programs: &Programs) -> bool {
+        self.fused.get(&Code::Fused(programs.clone())).is_some()
+    }
+
+    /// Compiles a module unless it is in memory or on disk, which can take a second. So do the next two.
+    pub fn prepare(&self, context: &Context, code: &Code) -> Result<(), Error> {
+        match code {
+            Code::Kernel(program, form) => self.load(context, program, *form).map(drop),
+            Code::Fused(programs) => self.load_fused(context, programs).map(drop),
+        }
+    }
+
     pub fn load(&self, context: &Context, program: &'static Program, form: Form) -> Result<&'static Module, Error> {
-        if let Some(module) = self.ready(program, form) {
-            return Ok(module);
-        }
-        let slot = *self.loaded.write().entry((program.id(), form)).or_insert_with(|| Box::leak(Box::default()));
-        let _compiling = slot.compiling.lock();
-        if let Some(module) = slot.module.get() {
-            return Ok(module);
-        }
-        let code = self.machine_code(&source(program, form), context.architecture)?;
+        let code = Code::Kernel(program, form);
+        self.kernels.get_or_load(&code, || {
+            let layout = Layout::new(program, form);
+            let entries = layout.entries(program);
+            let functions = self.functions(context, &code, entries.iter().map(|entry| entry.name()))?;
+            let functions = entries.into_iter().zip(functions).collect();
+            Ok(Module { layout, functions, multiprocessors: context.multiprocessors })
+        })
+    }
+
+    pub fn load_fused(&self, context: &Context, programs: &Programs) -> Result<&'static FusedModule, Error> {
+        let code = Code::Fused(programs.clone());
+        let load = || Ok(FusedModule(self.functions(context, &code, [FUSED_ENTRY.to_owned()])?.remove(0)));
+        self.fused.get_or_load(&code, load)
+    }
+
+    /// Loads a module for good, and finds its entry points.
+    fn functions(
+        &self,
+        context: &Context,
+        code: &Code,
+        names: impl IntoIterator<Item = String>,
+    ) -> Result<Vec<Function<'static>>, Error> {
+        let cubin = self.machine_code(&source(code), context.architecture)?;
         let _bound = context.bind();
-        // No options: `cust` passes some of them wrongly. The module is never unloaded.
-        let loaded = checked("loading a kernel", cust::module::Module::from_cubin(code, &[]))?;
+        // No options: `cust` passes some of them wrongly.
+        let loaded = checked("loading a kernel", cust::module::Module::from_cubin(cubin, &[]))?;
         let loaded: &'static cust::module::Module = Box::leak(Box::new(loaded));
-        let layout = Layout::new(program, form);
-        let find = |entry: Entry| Ok((entry, checked("loading a kernel", loaded.get_function(entry.name()))?));
-        let functions = layout.entries(program).into_iter().map(find).collect::<Result<Vec<_>, Error>>()?;
-        for (_, function) in &functions {
+        let find = |name| {
+            let function = checked("loading a kernel", loaded.get_function(name))?;
             let private = checked("loading a kernel", function.get_attribute(FunctionAttribute::LocalSizeBytes))?;
-            context.grow_stack(private as usize)?;
-        }
-        Ok(slot.module.get_or_init(|| Module { layout, functions, multiprocessors: context.multiprocessors }))
+            context.grow_stack(private as usize).map(|()| function)
+        };
+        names.into_iter().map(find).collect()
     }
 
     fn machine_code(&self, source: &str, architecture: u32) -> Result<Vec<u8>, Error> {

@@ -16,6 +16,7 @@ use super::command::Command;
 use super::gpu::Gpu;
 use super::memory::Memory;
 use super::stock::has_in_stock;
+use crate::plan::code::Code;
 use crate::plan::record::MAX_GUARDS;
 use crate::streams::{self, Admission, Limits, ORDINARY_STREAMS, Refused, Streams};
 
@@ -123,8 +124,8 @@ impl Scheduler {
     /// Does what can take long, before the stream is locked.
     fn make_ready(&self, command: &Command) -> Result<(), Error> {
         let Gpu { context, modules, .. } = self.gpu;
-        for (job, form) in command.kernels() {
-            modules.load(context, job.program(), form)?;
+        for code in command.parts.iter().filter_map(|part| Code::of_part(part, &command.work)) {
+            modules.prepare(context, &code)?;
         }
         command
             .work

@@ -8,6 +8,7 @@ use super::command::Command;
 use super::gpu::Gpu;
 use super::scratch::pooled_bytes;
 use crate::plan::arguments::{Binding, Fit};
+use crate::plan::parts::{Part, job_at};
 use crate::plan::planner::plan;
 use crate::plan::stage::Region;
 
@@ -21,8 +22,13 @@ pub fn has_in_stock(gpu: &Gpu, command: &Command) -> bool {
         work.accesses.iter().filter(|access| access.storage.existing_on_device(gpu.context.id).is_none());
     let mut bytes = lacks_memory.fold(0, |bytes: usize, access| bytes.saturating_add(access.storage.size().max(1)));
     let stages = work.stages.len();
-    for (job, form) in command.kernels() {
-        let Some(scratch) = scratch_of(gpu, job, form, stages) else { return false };
+    for part in &command.parts {
+        let scratch = match part {
+            Part::Zero(_) => Some(0),
+            Part::Kernel(position, form) => scratch_of(gpu, job_at(work, *position), *form, stages),
+            Part::Fused(launch) => gpu.modules.has_fused(&launch.0.programs).then_some(0),
+        };
+        let Some(scratch) = scratch else { return false };
         bytes = bytes.saturating_add(scratch);
     }
     let has_staging =

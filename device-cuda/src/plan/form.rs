@@ -52,9 +52,14 @@ pub fn form_of(job: &dyn Job) -> Form {
 
 /// The proven form, or why the job cannot have it.
 pub fn try_proven(job: &dyn Job) -> Result<Form, Obstacle> {
+    let form = proven_form(job.program(), job.space()).ok_or(Obstacle::NothingToGain)?;
+    check_provable(job).map(|()| form)
+}
+
+/// Whether a job meets all that proven code takes for granted.
+pub fn check_provable(job: &dyn Job) -> Result<(), Obstacle> {
     let program = job.program();
     let space = job.space();
-    let form = proven_form(program, space).ok_or(Obstacle::NothingToGain)?;
     let is_narrow = |len: usize| (1..NARROW_END).contains(&len);
     let mut fits = is_narrow(space.count()) && (0..3).all(|axis| is_narrow(space.offset[axis] + space.shape[axis]));
     let mut is_covered = true;
@@ -70,7 +75,7 @@ pub fn try_proven(job: &dyn Job) -> Result<Form, Obstacle> {
     match () {
         () if !fits => Err(Obstacle::Size),
         () if !is_covered => Err(Obstacle::Uncovered),
-        () => job.unmet(&program.proof.condition).map_or(Ok(form), |unmet| Err(Obstacle::Unmet(unmet))),
+        () => job.unmet(&program.proof.condition).map_or(Ok(()), |unmet| Err(Obstacle::Unmet(unmet))),
     }
 }
 

@@ -40,6 +40,8 @@ pub enum Traversal {
     Groups,
     /// Blocks of the range's rank, for a proven form without reductions.
     Blocks(Mapping),
+    /// Whole rows to a block, as one of several fused stages.
+    Bands,
 }
 
 /// A thread takes `rows` packs of `width` items at a time.
@@ -118,15 +120,28 @@ fn c_struct(members: impl IntoIterator<Item = (usize, usize)>) -> (Vec<usize>, u
 
 impl Layout {
     pub fn new(program: &Program, form: Form) -> Self {
+        let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
+        let traversal = match () {
+            () if program.grouped => Traversal::Groups,
+            () if form != Form::Checked && program.reductions.is_empty() => Traversal::Blocks(Mapping::of(program)),
+            () if has_tree(Spread::Axis) => Traversal::Lines,
+            () => Traversal::Flat { sharded: has_tree(Spread::Shard) },
+        };
+        Self::for_traversal(program, form, traversal)
+    }
+
+    /// That of a stage that shares its launch with others.
+    pub fn fused(program: &Program) -> Self {
+        Self::for_traversal(program, Form::Proven { local: [1; 3] }, Traversal::Bands)
+    }
+
+    fn for_traversal(program: &Program, form: Form, traversal: Traversal) -> Self {
         let is_proven = form != Form::Checked;
         let local = if let (Form::Proven { local }, true) = (form, program.grouped) { Some(local) } else { None };
-        let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
-        let (traversal, followed) = match () {
-            () if program.grouped => (Traversal::Groups, None),
-            () if is_proven && program.reductions.is_empty() => (Traversal::Blocks(Mapping::of(program)), None),
-            () if has_tree(Spread::Axis) => (Traversal::Lines, Some(Spread::Axis)),
-            () if has_tree(Spread::Shard) => (Traversal::Flat { sharded: true }, Some(Spread::Shard)),
-            () => (Traversal::Flat { sharded: false }, Some(Spread::Whole)),
+        let followed = match traversal {
+            Traversal::Groups | Traversal::Blocks(_) => None,
+            Traversal::Lines | Traversal::Bands => Some(Spread::Axis),
+            Traversal::Flat { sharded } => Some(if sharded { Spread::Shard } else { Spread::Whole }),
         };
         let roles =
             Vec::from_iter(program.reductions.iter().map(|reduction| match (reduction.strategy, reduction.spread) {
@@ -145,7 +160,7 @@ impl Layout {
 
         let held =
             Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
-        let streams = matches!(traversal, Traversal::Flat { .. } | Traversal::Lines)
+        let streams = followed.is_some()
             && (is_proven || !program.gathers)
             && program.rank > 0
             && Cost::of(program).is_streaming()
@@ -157,7 +172,8 @@ impl Layout {
         let width = held.iter().map(|size| 16 / size).fold(4, usize::min);
         // Joins across lanes cost far more than those within a thread, so a wide accumulator gets twice the items.
         let only_reads = program.parameters.iter().all(|parameter| parameter.kind != ParameterKind::Owned);
-        let width = if only_reads && roles.len() == 1 && leaf_size == 16 && width == 4 { 8 } else { width };
+        let is_wide = only_reads && roles.len() == 1 && leaf_size == 16 && traversal != Traversal::Bands;
+        let width = if is_wide && width == 4 { 8 } else { width };
         let tile = if streams { Tile { width, rows: 4, leaf_size } } else { Tile { width: 1, rows: 1, leaf_size } };
 
         let captures = program.parameters.iter().map(|parameter| match parameter.ty {
@@ -238,11 +254,15 @@ impl Layout {
             Traversal::Lines => &[Pass::Rows, Pass::Columns],
             Traversal::Groups => &[Pass::Groups],
             Traversal::Blocks(_) => &[Pass::Blocks],
+            Traversal::Bands => &[],
         }
     }
 
-    /// Every entry point: the kernel's own, and those of each reduction.
+    /// Every entry point: the kernel's own, and those of each reduction. A fused stage has none of its own.
     pub fn entries(&self, program: &Program) -> Vec<Entry> {
+        if self.traversal == Traversal::Bands {
+            return Vec::new();
+        }
         let of_reductions = (0..self.roles.len())
             .flat_map(|k| self.passes(program, k).iter().map(move |&pass| Entry { reduction: Some(k), pass }));
         self.main_passes().iter().map(|&pass| Entry { reduction: None, pass }).chain(of_reductions).collect()

@@ -4,10 +4,15 @@
 
 pub mod arguments;
 pub mod boxes;
+pub mod code;
 pub mod form;
+pub mod fusion;
+#[cfg(test)]
+mod fusion_tests;
 pub mod grid;
 pub mod layout;
 pub mod mapping;
+pub mod parts;
 pub mod planner;
 pub mod record;
 pub mod stage;

@@ -2,14 +2,37 @@
 
 use windrow_dag::backend::{Fallback, Treatment};
 use windrow_dag::job::Job;
-use windrow_kernel::ir::Form;
+use windrow_dag::work::Work;
+use windrow_kernel::ir::{Form, Program};
 
 use super::boxes;
 use super::form::{Obstacle, try_proven};
+use super::fusion::Fusion;
 use super::layout::{Layout, Traversal};
+use super::parts::{Part, job_at, parts_of};
 
-/// How a GPU would run a job. It needs none.
-pub fn treatment(job: &dyn Job) -> Treatment {
+/// How a GPU would run each kernel of a command. It needs none.
+pub fn treatments(work: &Work) -> Vec<Treatment> {
+    let of_part = |part: &Part| match part {
+        Part::Zero(_) => Vec::new(),
+        Part::Kernel(position, _) => vec![alone(job_at(work, *position))],
+        Part::Fused(launch) => fused(&launch.0),
+    };
+    parts_of(work).iter().flat_map(of_part).collect()
+}
+
+fn omitted(program: &Program, layout: &Layout) -> Vec<bool> {
+    (0..program.checks.len()).map(|check| layout.omits(program, check)).collect()
+}
+
+fn fused(fusion: &Fusion) -> Vec<Treatment> {
+    let mapping = format!("whole rows to a block, as one of {} fused stages, with 32-bit ids", fusion.stages.len());
+    let stages = fusion.programs.iter().zip(&fusion.layouts);
+    let treatment = |omitted| Treatment { mapping: mapping.clone(), omitted, fallback: None };
+    stages.map(|(program, layout)| treatment(omitted(program, layout))).collect()
+}
+
+fn alone(job: &dyn Job) -> Treatment {
     let program = job.program();
     let form = try_proven(job);
     let layout = Layout::new(program, form.unwrap_or(Form::Checked));
@@ -21,11 +44,7 @@ pub fn treatment(job: &dyn Job) -> Treatment {
     });
     let width = if layout.is_proven { 32 } else { 64 };
     let mapping = format!("{}, with {width}-bit ids", mapping(job, &layout));
-    Treatment {
-        mapping,
-        omitted: (0..program.checks.len()).map(|check| layout.omits(program, check)).collect(),
-        fallback,
-    }
+    Treatment { mapping, omitted: omitted(program, &layout), fallback }
 }
 
 fn mapping(job: &dyn Job, layout: &Layout) -> String {

@@ -13,7 +13,7 @@ use super::symbols::{Definition, Symbol};
 use super::values::{State, Value, Values, Whole, has_integers};
 use crate::ir::{
     Check, Counted, Demand, Expr, ExprKind, Function, Input, Integers, Interval, Narrow, Node, Operation,
-    ParameterKind, Program, Rule, Statement, Term, Type,
+    ParameterKind, Program, Rule, Scalar, Statement, Term, Type,
 };
 
 /// Calls can multiply the work, and the first submit waits for it. This much takes some milliseconds.
@@ -273,6 +273,16 @@ impl Run<'_> {
                 symbols.assume_order(start, value, false, &mut state.facts);
                 symbols.assume_order(value, end, symbols.as_constant(is_inclusive) == Some(0), &mut state.facts);
                 return Some(Value::Integer(value));
+            }
+            (&ExprKind::Constant(bits), _) if *ty == Type::Scalar(Scalar::Float(32)) => {
+                return Some(Value::Float(f32::from_bits(bits as u32).into()));
+            }
+            (&ExprKind::Constant(bits), _) if *ty == Type::Scalar(Scalar::Float(64)) => {
+                return Some(Value::Float(f64::from_bits(bits)));
+            }
+            (ExprKind::Operation(Operation::Neg, _), &[Value::Float(a)]) => return Some(Value::Float(-a)),
+            (ExprKind::Operation(Operation::Le, _), &[Value::Float(a), Value::Float(b)]) => {
+                Definition::Constant(Interval::point((a <= b).into()))
             }
             (&ExprKind::Constant(bits), _) => Definition::Constant(Integers::of(ty)?.of_bits(bits)),
             (&ExprKind::Query(query), _) => Definition::Input(Input::Query(query)),

@@ -11,6 +11,8 @@ pub enum Value {
     /// It holds no integer, or none that can be followed.
     Other,
     Integer(Symbol),
+    /// A float constant, such as a limit of `clamp`.
+    Float(f64),
     /// A record's fields, or an array's elements.
     Parts(Rc<[Value]>),
     /// What lies at an offset in an aggregate that does not change.

@@ -67,7 +67,8 @@ impl<'a> Cost<'a> {
 
     /// Whether an item is short enough for its speed to be that of memory.
     pub fn is_streaming(self) -> bool {
-        !self.is_unbounded() && self.0.operations <= STREAMING_OPERATIONS
+        // Filling or copying a large value counts as one operation.
+        !self.is_unbounded() && self.0.operations + self.0.private_memory.total / 4 <= STREAMING_OPERATIONS
     }
 
     /// The fewest items that are worth a host thread's while.

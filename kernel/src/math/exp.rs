@@ -1,5 +1,6 @@
 //! Exponentials: `e^x = 2^k e^r`, with `k` an integer and `|r| <= ln(2) / 2`.
 
+use super::clamp::{clamp_f32, clamp_f64};
 use super::coefficients::{
     LN_2_HI_F32, LN_2_HI_F64, LN_2_LO_F32, LN_2_LO_F64, LOG2_E_HI_F32, LOG2_E_HI_F64, exp_m1_poly_f32, exp_m1_poly_f64,
     exp_poly_f32, exp_poly_f64, exp2_poly_f32, exp2_poly_f64,
@@ -67,19 +68,19 @@ pub fn bounded_exp_f64(x: f64) -> f64 {
 /// `e^x`.
 #[device]
 pub fn exp_f32(x: f32) -> f32 {
-    bounded_exp_f32(x.clamp(FLOOR_F32, 89.0))
+    bounded_exp_f32(clamp_f32(x, FLOOR_F32, 89.0))
 }
 
 /// `e^x`.
 #[device]
 pub fn exp_f64(x: f64) -> f64 {
-    bounded_exp_f64(x.clamp(FLOOR_F64, 710.0))
+    bounded_exp_f64(clamp_f64(x, FLOOR_F64, 710.0))
 }
 
 /// `e^(x + x_lo)` for a tiny `x_lo`, accurate enough that a representable result is exact.
 #[device]
 pub fn long_exp_f64(x: f64, x_lo: f64) -> f64 {
-    let (shifted_k, hi, lo) = reduce_f64(x.clamp(FLOOR_F64, 710.0));
+    let (shifted_k, hi, lo) = reduce_f64(clamp_f64(x, FLOOR_F64, 710.0));
     // Far out of range, `x_lo` is large or NaN.
     let lo = if x.abs() < 746.0 { lo + x_lo } else { lo };
     let r = hi + lo;
@@ -91,7 +92,7 @@ pub fn long_exp_f64(x: f64, x_lo: f64) -> f64 {
 /// `2^x`.
 #[device]
 pub fn exp2_f32(x: f32) -> f32 {
-    let x = x.clamp(-254.0, 128.0);
+    let x = clamp_f32(x, -254.0, 128.0);
     let shifted_k = x + SHIFT_F32;
     let r = x - (shifted_k - SHIFT_F32);
     scale_f32(exp2_poly_f32(r).mul_add(r, 1.0), shifted_k)
@@ -100,7 +101,7 @@ pub fn exp2_f32(x: f32) -> f32 {
 /// `2^x`.
 #[device]
 pub fn exp2_f64(x: f64) -> f64 {
-    let x = x.clamp(-2046.0, 1024.0);
+    let x = clamp_f64(x, -2046.0, 1024.0);
     let shifted_k = x + SHIFT_F64;
     let r = x - (shifted_k - SHIFT_F64);
     scale_f64(exp2_poly_f64(r).mul_add(r, 1.0), shifted_k)
@@ -109,7 +110,7 @@ pub fn exp2_f64(x: f64) -> f64 {
 /// `e^x - 1`, accurate near 0.
 #[device]
 pub fn exp_m1_f32(x: f32) -> f32 {
-    let (shifted_k, hi, lo) = reduce_f32(x.clamp(-18.0, 89.0));
+    let (shifted_k, hi, lo) = reduce_f32(clamp_f32(x, -18.0, 89.0));
     let r = hi + lo;
     // Half the result is computed, since `2^k` may overflow where `2^(k - 1)` does not.
     let scale = f32::from_bits((shifted_k.to_bits() - 128) << 23);
@@ -123,7 +124,7 @@ pub fn exp_m1_f32(x: f32) -> f32 {
 /// `e^x - 1`, accurate near 0.
 #[device]
 pub fn exp_m1_f64(x: f64) -> f64 {
-    let (shifted_k, hi, lo) = reduce_f64(x.clamp(-38.0, 710.0));
+    let (shifted_k, hi, lo) = reduce_f64(clamp_f64(x, -38.0, 710.0));
     let r = hi + lo;
     let scale = f64::from_bits((shifted_k.to_bits() - 1024) << 52);
     let (head, error) = sum_f64(scale - 0.5, scale * hi);

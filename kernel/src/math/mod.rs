@@ -3,6 +3,7 @@
 //! Nothing here indexes at run time, and each `if` can become a select, so a host loop over these
 //! functions vectorises, and none of them makes a kernel fallible. `docs/maths.md` has the errors.
 
+mod clamp;
 mod coefficients;
 mod erf;
 mod exact;

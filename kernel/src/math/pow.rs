@@ -1,6 +1,7 @@
 //! Powers: `|x|^y = e^(y ln|x|)`. The exponential magnifies the logarithm's error hundreds of
 //! times, so f32 works in f64, and f64 in pairs of f64.
 
+use super::clamp::clamp_f64;
 use super::coefficients::{short_exp2_poly_f64, short_log2_poly_f64};
 use super::exact::{ROUNDER_F64, product_f64};
 use super::exp::long_exp_f64;
@@ -29,7 +30,7 @@ fn short_pow(x: f64, y: f64) -> f64 {
     let (e, m) = split_normal_f64(x.abs(), 1023.0);
     let s = (m - 1.0) / (m + 1.0);
     let log2 = short_log2_poly_f64(s * s).mul_add(s, or_special_f64(x.abs(), e));
-    let exponent = (y * log2).clamp(-200.0, 200.0);
+    let exponent = clamp_f64(y * log2, -200.0, 200.0);
     let shifted_k = exponent + SHIFT;
     let r = exponent - (shifted_k - SHIFT);
     let scale = f64::from_bits(shifted_k.to_bits() << 52);

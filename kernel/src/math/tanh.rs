@@ -1,5 +1,6 @@
 //! The hyperbolic tangent: `1 - 2 / (e^2x + 1)`, or a polynomial near 0, where that cancels.
 
+use super::clamp::{clamp_f32, clamp_f64};
 use super::coefficients::{TANH_SPLIT_F32, TANH_SPLIT_F64, tanh_poly_f32, tanh_poly_f64};
 use super::exp::{bounded_exp_f32, bounded_exp_f64};
 use windrow_macros::device;
@@ -8,7 +9,7 @@ use windrow_macros::device;
 #[device]
 pub fn tanh_f32(x: f32) -> f32 {
     // The result rounds to 1 before the limit.
-    let a = x.abs().clamp(0.0, 10.0);
+    let a = clamp_f32(x.abs(), 0.0, 10.0);
     let magnitude = if a < TANH_SPLIT_F32 {
         let z = a * a;
         (tanh_poly_f32(z) * z).mul_add(a, a)
@@ -21,7 +22,7 @@ pub fn tanh_f32(x: f32) -> f32 {
 /// The hyperbolic tangent.
 #[device]
 pub fn tanh_f64(x: f64) -> f64 {
-    let a = x.abs().clamp(0.0, 20.0);
+    let a = clamp_f64(x.abs(), 0.0, 20.0);
     let magnitude = if a < TANH_SPLIT_F64 {
         let z = a * a;
         (tanh_poly_f64(z) * z).mul_add(a, a)

@@ -1,0 +1,77 @@
+//! What is compiled as one module.
+
+use std::hash::{Hash, Hasher};
+
+use windrow_dag::job::Job;
+use windrow_dag::work::Work;
+use windrow_kernel::ir::{Form, Program};
+
+use super::form::{form_of, forms_of};
+use super::fusion::{Programs, fusions_of};
+use super::parts::{Part, job_at, parts_of};
+
+/// The name of a module's source.
+#[derive(Clone, Debug)]
+pub enum Code {
+    /// One form of one kernel.
+    Kernel(&'static Program, Form),
+    /// Stages that share a launch.
+    Fused(Programs),
+}
+
+impl Code {
+    /// What runs a job by itself.
+    pub fn of_job(job: &dyn Job) -> Self {
+        Self::Kernel(job.program(), form_of(job))
+    }
+
+    pub(crate) fn of_part(part: &Part, work: &Work) -> Option<Self> {
+        match part {
+            Part::Zero(_) => None,
+            Part::Kernel(position, form) => Some(Self::Kernel(job_at(work, *position).program(), *form)),
+            Part::Fused(launch) => Some(Self::Fused(launch.0.programs.clone())),
+        }
+    }
+
+    /// What runs this work.
+    pub fn launched_by(work: &Work) -> Vec<Self> {
+        parts_of(work).iter().filter_map(|part| Self::of_part(part, work)).collect()
+    }
+
+    /// All that could run it, with any lengths.
+    pub(crate) fn possible_for(work: &Work) -> Vec<Self> {
+        let forms = |job: &dyn Job| {
+            let program = job.program();
+            forms_of(program, job.space()).into_iter().map(move |form| Self::Kernel(program, form))
+        };
+        let fused = fusions_of(work).into_iter().map(|fusion| Self::Fused(fusion.programs));
+        work.kernels().flat_map(forms).chain(fused).collect()
+    }
+
+    fn programs(&self) -> &[&'static Program] {
+        match self {
+            Self::Kernel(program, _) => std::slice::from_ref(program),
+            Self::Fused(programs) => programs,
+        }
+    }
+
+    fn form(&self) -> Option<Form> {
+        if let Self::Kernel(_, form) = self { Some(*form) } else { None }
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|code| code.programs().iter().map(|program| program.id()));
+        self.form() == other.form() && own.eq(others)
+    }
+}
+
+impl Eq for Code {}
+
+impl Hash for Code {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.programs().iter().for_each(|program| program.id().hash(state));
+        self.form().hash(state);
+    }
+}
