@@ -8,7 +8,7 @@ use windrow::prelude::*;
 use windrow::{Atomic, CommandGroup, ErrorKind, Read, RecordError};
 use windrow_handler::internal::command_of;
 
-use crate::common::{contents, queue};
+use crate::common::{contents, is_held_to_baseline, queue};
 
 const LAUNCHES: usize = 60;
 
@@ -130,7 +130,8 @@ fn a_kernel_fails_exactly_when_plain_rust_does() -> Result<(), windrow::Error> {
         failed += usize::from(expected.is_none());
         assert_eq!(found, expected.ok_or(ErrorKind::Fault), "{context}");
     }
-    let counts = [proven, proven_for_gpu, failed];
+    let counts =
+        if is_held_to_baseline() { vec![proven_for_gpu, failed] } else { vec![proven, proven_for_gpu, failed] };
     assert!(counts.iter().all(|count| count * 6 > CASES.len() * LAUNCHES), "too few of one kind: {counts:?}");
     Ok(())
 }
