@@ -3,7 +3,7 @@
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 //!
 //! Each folder uses only those before it: [`ir`], [`lang`], [`analysis`], [`math`], [`host`], [`trace`]. The files beside them join
-//! a kernel's two forms into a [`Kernel`](kernel::Kernel).
+//! a kernel's two forms into a [`Kernel`].
 
 // The macros name `::windrow`, here as in users' code.
 extern crate self as windrow;
