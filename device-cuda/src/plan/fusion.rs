@@ -109,7 +109,9 @@ impl Fusion {
         let space = self.jobs(work).next()?.space();
         let binding = |slot: usize| Binding { address: work.accesses[slot].bytes().start as u64, fresh: false };
         let suits = |(job, layout): (&dyn Job, &Layout)| {
+            // The stages share one record of the range. An offset leaves no whole vectors.
             job.space().shape == space.shape
+                && job.space().local == space.local
                 && check_provable(job).is_ok()
                 && fused_arguments(job, layout, &binding).is_some()
         };

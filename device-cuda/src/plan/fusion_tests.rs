@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use windrow::kernel;
+use windrow::{NdRange, kernel};
 use windrow_dag::error::RecordError;
 use windrow_handler::internal::{command_of, new_handler};
 use windrow_handler::{Buffer, MultiKernel};
@@ -69,6 +69,11 @@ fn lengths_decide_whether_but_not_which_stages_are_fused() {
         g.parallel_for([8, 256], (), kernel!(|i| y[i] = x[i])).map(drop)
     };
     assert_eq!(fused([9, 256], smaller)[1], []);
+    let in_groups = |g: &mut MultiKernel, buffers: &Buffers| {
+        let (x, y) = (g.read(&buffers.x), g.write(&buffers.y));
+        g.parallel_for(NdRange::new([9, 256], [1, 64]), (), kernel!(|i| y[i] = x[i] + i.local()[1] as f32)).map(drop)
+    };
+    assert_eq!(fused([9, 256], in_groups).map(|runs| runs.len()), [1, 0]);
 }
 
 #[test]
