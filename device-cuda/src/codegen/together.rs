@@ -11,8 +11,6 @@ use super::generator::Generator;
 use crate::plan::layout::{is_empty, is_held};
 use crate::plan::mapping::Mapping;
 
-const UNROLLED_TURNS: usize = 8;
-
 impl Generator<'_> {
     /// The body of `together`, whose parameters are `items` and `owns`.
     pub(super) fn together(&mut self, mapping: Mapping) {
@@ -64,13 +62,24 @@ impl Generator<'_> {
                 first => {
                     if self.is_long_and_innermost(first) {
                         // The compiler finds the turn too large, but each item's loads then share one address.
-                        self.line(format!("_Pragma(\"unroll {UNROLLED_TURNS}\")"));
+                        self.line(format!("_Pragma(\"unroll {}\")", self.unrolled_shared_turns()));
                     }
                     self.labelled(first, &mut |this, body| this.shared_block(body, mapping));
                 }
             }
         }
         self.depth -= 1;
+    }
+
+    /// A branch for each item in each turn takes the compiler seconds, and an assertion for each minutes.
+    fn unrolled_shared_turns(&self) -> usize {
+        let returns = |statement: &Statement| statement.any(&|inner| matches!(inner, Statement::Return(_)));
+        let leaves_early = self.program.body.body.iter().flat_map(Statement::children).any(returns);
+        match () {
+            () if *VERIFIES => 1,
+            () if leaves_early || self.layout.fallible => 2,
+            () => 8,
+        }
     }
 
     /// A loop with a constant end is left to the compiler, which must unroll it wholly to keep an array in registers.
