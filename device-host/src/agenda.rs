@@ -1,14 +1,13 @@
 //! The work that waits for a thread, by queue.
 //!
 //! Queues take turns. Within one, what has begun comes first, and commands start in the order in which they became
-//! ready. A queue is listed exactly while it has work waiting.
+//! ready. Every lane but the idle one has work waiting.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use windrow_dag::device::QueueId;
-use windrow_dag::graph::node::Node;
 use windrow_dag::graph::task::Task;
 
 use crate::seat::Seat;
@@ -43,8 +42,8 @@ struct Lane {
 #[derive(Default)]
 pub struct Agenda {
     lanes: BTreeMap<QueueId, Lane>,
-    /// Saves a lone queue an allocation for each command.
-    unused_lane: Option<Lane>,
+    /// The lane that emptied last, if it still is empty. It stays, since its queue is the likeliest to come back.
+    idle: Option<QueueId>,
     last_served: QueueId,
     /// The commands that have not started.
     pub commands: usize,
@@ -54,7 +53,8 @@ pub struct Agenda {
 
 impl Agenda {
     fn lane(&mut self, queue: QueueId) -> &mut Lane {
-        self.lanes.entry(queue).or_insert_with(|| self.unused_lane.take().unwrap_or_default())
+        self.idle.take_if(|idle| *idle == queue);
+        self.lanes.entry(queue).or_default()
     }
 
     pub fn add(&mut self, duty: Duty) {
@@ -90,11 +90,12 @@ impl Agenda {
     /// The queues that have work waiting, in the order of their turns.
     pub fn queues(&self) -> impl Iterator<Item = QueueId> {
         let later = self.lanes.range((Excluded(self.last_served), Unbounded));
-        later.chain(self.lanes.range(..=self.last_served)).map(|(queue, _)| *queue)
+        let listed = later.chain(self.lanes.range(..=self.last_served)).map(|(queue, _)| *queue);
+        listed.filter(|queue| self.idle != Some(*queue))
     }
 
     pub fn queue_count(&self) -> usize {
-        self.lanes.len()
+        self.lanes.len() - usize::from(self.idle.is_some())
     }
 
     /// Gives a queue its turn.
@@ -103,11 +104,10 @@ impl Agenda {
         self.take_begun(queue, |_| true).or_else(|| self.take_ready(queue, VecDeque::pop_front))
     }
 
-    /// Work of this very node that any thread's stack has room for, if some is at hand.
-    pub fn take_own(&mut self, node: &Arc<Node>) -> Option<Duty> {
-        let is_own = |task: &Task| Arc::ptr_eq(task.node(), node) && !task.needs_deep_stack();
-        let start = self.take_ready(node.queue, |ready| ready.pop_back_if(|task| is_own(task)));
-        start.or_else(|| self.take_begun(node.queue, is_own))
+    /// Work that is wanted, out of its turn, if some is at hand.
+    pub fn take_if(&mut self, queue: QueueId, is_wanted: impl Fn(&Task) -> bool) -> Option<Duty> {
+        let start = self.take_ready(queue, |ready| ready.pop_back_if(|task| is_wanted(task)));
+        start.or_else(|| self.take_begun(queue, is_wanted))
     }
 
     fn take_ready(&mut self, queue: QueueId, pick: impl FnOnce(&mut VecDeque<Task>) -> Option<Task>) -> Option<Duty> {
@@ -142,11 +142,16 @@ impl Agenda {
         queue: QueueId,
         change: impl FnOnce(&mut Lane, &mut usize, &mut usize) -> Option<T>,
     ) -> Option<T> {
+        if self.idle == Some(queue) {
+            return None;
+        }
         let lane = self.lanes.get_mut(&queue)?;
         let taken = change(lane, &mut self.seats, &mut self.commands);
         if lane.paused.is_empty() && lane.open.is_empty() && lane.ready.is_empty() {
             lane.ready.shrink_to(IDLE_CAPACITY);
-            self.unused_lane = self.lanes.remove(&queue);
+            if let Some(older) = self.idle.replace(queue) {
+                self.lanes.remove(&older);
+            }
         }
         taken
     }

@@ -4,6 +4,7 @@
 
 mod agenda;
 mod form;
+mod news;
 mod pool;
 mod seat;
 mod shared_stage;

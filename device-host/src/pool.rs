@@ -1,9 +1,9 @@
 //! Who runs, who spins and who sleeps.
 //!
 //! One mutex guards all of it. At most `threads` threads are *busy*, counting waiters that lend a hand. A worker out of
-//! work *spins* on `signal` for a moment, then *sleeps*. Whoever adds work or stops being busy calls `rouse`, under the
-//! lock, which wakes only as many sleepers as there is work that no spinner will take. A spinner looks again under the
-//! lock before it sleeps, so no wake-up is lost, and small work wakes nobody.
+//! work *spins* on the [`News`] for a moment, then *sleeps*. Whoever adds work or stops being busy calls `rouse`, under
+//! the lock, which wakes only as many sleepers as there is work that no spinner will take. A spinner looks again under
+//! the lock before it sleeps, so no wake-up is lost, and small work wakes nobody.
 //!
 //! A busy thread works for one queue, and moves on when its [`Turn`] is over. It cannot do that within a work-item. So
 //! while a queue has work but no thread, a *spare* thread keeps watch, and steps in if no turn ends.
@@ -11,14 +11,15 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use windrow_dag::device::QueueId;
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_dag::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use windrow_dag::sync::{self, Condvar, Mutex, MutexGuard, spin_until, thread};
 
 use crate::agenda::{Agenda, Duty};
+use crate::news::{News, Seen};
 use crate::shared_stage::SharedStage;
 use crate::turn::{Contention, Turn};
 
@@ -39,13 +40,10 @@ pub struct Pool {
     pub threads: usize,
     this: Weak<Self>,
     perform: Perform,
-    state: Mutex<State>,
+    state: CachePadded<Mutex<State>>,
     wake: Condvar,
     wake_spare: Condvar,
-    /// Changes whenever there may be new work. It only saves spinners from taking the lock.
-    signal: AtomicUsize,
-    /// Whether commands are queued, as a hint.
-    has_backlog: AtomicBool,
+    news: News,
     contention: Contention,
 }
 
@@ -90,11 +88,10 @@ impl Pool {
             threads,
             this: this.clone(),
             perform,
-            state: Mutex::default(),
+            state: CachePadded::default(),
             wake: Condvar::new(),
             wake_spare: Condvar::new(),
-            signal: AtomicUsize::new(0),
-            has_backlog: AtomicBool::new(false),
+            news: News::default(),
             contention: Contention::new(),
         })
     }
@@ -114,9 +111,16 @@ impl Pool {
     }
 
     /// Makes sure that all the work that may run has a thread on its way.
-    fn rouse(&self, mut state: Guard<'_>) {
+    fn rouse(&self, state: Guard<'_>) {
+        if self.rouse_quietly(state) {
+            self.news.announce();
+        }
+    }
+
+    /// The same, but spinners come in their own time. Says whether there is work for any.
+    fn rouse_quietly(&self, mut state: Guard<'_>) -> bool {
         let agenda = &state.agenda;
-        self.has_backlog.store(agenda.commands > 0, Ordering::Relaxed);
+        self.news.set_backlog(agenda.commands > 0);
         let waiting = self.is_full(&state).then(|| agenda.queues().next()).flatten();
         self.contention.set(waiting.map(|first| (first, agenda.queue_count())));
 
@@ -129,9 +133,6 @@ impl Pool {
         let spare = needs_spare.then(|| std::mem::replace(&mut state.spare, Spare::Awake));
         drop(state);
 
-        if wanted > 0 {
-            self.signal.fetch_add(1, Ordering::Relaxed);
-        }
         for _ in 0..woken {
             self.wake.notify_one();
         }
@@ -141,12 +142,18 @@ impl Pool {
             Some(_) => _ = self.wake_spare.notify_one(),
             None => {}
         }
+        wanted > 0
     }
 
     pub fn enqueue(&self, task: Task) {
+        let is_light = task.is_light();
         let mut state = self.state.lock();
         state.agenda.add(Duty::Start(task));
-        self.rouse(state);
+        if is_light {
+            self.rouse_quietly(state);
+        } else {
+            self.rouse(state);
+        }
     }
 
     /// Invites up to `seats` more threads to a stage.
@@ -165,7 +172,7 @@ impl Pool {
 
     pub fn close(&self) {
         self.state.lock().closed = true;
-        self.signal.fetch_add(1, Ordering::Relaxed);
+        self.news.announce();
         self.wake.notify_all();
         self.wake_spare.notify_one();
     }
@@ -194,10 +201,12 @@ impl Pool {
             } else if state.closed {
                 return;
             } else if may_spin && state.busy.len() + state.spinning < self.threads {
-                let seen = self.signal.load(Ordering::Relaxed);
+                // The spare may have taken the last command.
+                self.news.set_backlog(false);
+                let seen = self.news.seen();
                 state.spinning += 1;
                 drop(state);
-                let has_news = spin_until(IDLE_SPIN, || self.signal.load(Ordering::Relaxed) != seen);
+                let has_news = self.news.await_work(seen, IDLE_SPIN);
                 state = self.state.lock();
                 state.spinning -= 1;
                 may_spin = has_news && state.light == 0;
@@ -231,7 +240,7 @@ impl Pool {
             duty = (self.perform)(self, duty, turn)?;
             let fits = |task: &Task| task.queue() == turn.queue && (task.is_light() || !is_light);
             let stays = matches!(&duty, Duty::Start(task) if fits(task));
-            if !stays || self.has_backlog.load(Ordering::Relaxed) || turn.is_over() {
+            if !stays || self.news.has_backlog() || turn.is_over() {
                 return Some(duty);
             }
         }
@@ -264,33 +273,55 @@ impl Pool {
         }
     }
 
-    /// Waits a moment for a node. A thread that is blocked anyway runs that node's tiles, and no others.
+    /// Waits a moment for a node, and runs what it may of that node, and of no other.
     pub fn assist(&self, node: &Arc<Node>, patience: Patience) {
         if patience == Patience::Brief {
+            // Light work takes less time than the spinning would.
+            self.lend_hand(node, Task::is_light);
             spin_until(BRIEF_SPIN, || node.is_finished());
             return;
         }
-        // Other commands signal too, so only so many looks may find nothing.
+        // Other commands are announced too, so only so many looks may find nothing.
         let mut looks = 4;
         while looks > 0 && !node.is_finished() {
-            let mut state = self.state.lock();
-            let seen = self.signal.load(Ordering::Relaxed);
-            let duty = (!self.is_full(&state)).then(|| state.agenda.take_own(node));
-            if let Some(duty) = duty.flatten() {
-                state.busy.push(node.queue);
-                self.rouse(state);
-                let rest = (self.perform)(self, duty, &mut Turn::new(node.queue, Some(&self.contention)));
-                // A turn that is over is left to the workers, which take the queues in order.
-                looks = if matches!(rest, Some(Duty::Join(..))) { 0 } else { 4 };
-                let mut state = self.state.lock();
-                state.end_turn(node.queue, rest);
-                self.rouse(state);
-            } else {
-                drop(state);
-                let has_news =
-                    spin_until(IDLE_SPIN, || node.is_finished() || self.signal.load(Ordering::Relaxed) != seen);
-                looks = if has_news { looks - 1 } else { 0 };
-            }
+            looks = match self.lend_hand(node, |_| true) {
+                Help::Given => 4,
+                // It is left to the workers, which take the queues in order.
+                Help::TurnIsOver => 0,
+                Help::NotNeeded(seen) => {
+                    let has_news = spin_until(IDLE_SPIN, || node.is_finished() || self.news.seen() != seen);
+                    if has_news { looks - 1 } else { 0 }
+                }
+            };
         }
     }
+
+    /// Does one duty of a node on the thread that waits for it, if one is at hand that suits the thread.
+    fn lend_hand(&self, node: &Arc<Node>, suits: fn(&Task) -> bool) -> Help {
+        let is_wanted = |task: &Task| Arc::ptr_eq(task.node(), node) && !task.needs_deep_stack() && suits(task);
+        let mut state = self.state.lock();
+        let duty = (!self.is_full(&state)).then(|| state.agenda.take_if(node.queue, is_wanted));
+        let Some(duty) = duty.flatten() else {
+            // The node may follow light commands that no spinner has come for.
+            if state.agenda.commands > 0 && state.spinning > 0 {
+                self.news.announce();
+            }
+            return Help::NotNeeded(self.news.seen());
+        };
+        state.busy.push(node.queue);
+        self.rouse(state);
+        let rest = (self.perform)(self, duty, &mut Turn::new(node.queue, Some(&self.contention)));
+        let help = if matches!(rest, Some(Duty::Join(..))) { Help::TurnIsOver } else { Help::Given };
+        let mut state = self.state.lock();
+        state.end_turn(node.queue, rest);
+        self.rouse(state);
+        help
+    }
+}
+
+/// What came of a waiting thread's offer.
+enum Help {
+    Given,
+    TurnIsOver,
+    NotNeeded(Seen),
 }

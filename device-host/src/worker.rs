@@ -4,6 +4,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use windrow_dag::error::Error;
+use windrow_dag::graph::task::Task;
 use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::panic::discard;
 
@@ -12,7 +13,6 @@ use crate::pool::Pool;
 use crate::seat::Seat;
 use crate::shared_stage::{Running, SharedStage};
 use crate::stages::{Run, Sitting};
-use crate::tiling::Tiling;
 use crate::turn::Turn;
 
 /// The command with the outcome of a stage, if this thread ended that; else what is left for this seat, if anything is.
@@ -20,53 +20,53 @@ type StageEnd = ControlFlow<Option<Duty>, (Running, Result<(), Error>)>;
 
 /// Does a duty. Gives the rest of it if the turn is over, or a successor for this pool if this thread ended the command.
 pub fn perform(pool: &Pool, duty: Duty, turn: &mut Turn<'_>) -> Option<Duty> {
-    let mut end = match duty {
-        Duty::Start(mut task) => {
-            let (work, _) = task.begin()?;
-            match HostMemory::pin(&work.accesses) {
-                // SAFETY: the command has begun, and this is the memory of its accesses.
-                Ok(memory) => Continue((Running { run: unsafe { Run::new(work, memory) }, task }, Ok(()))),
-                Err(error) => {
-                    discard(work);
-                    return task.finish_and_continue(Err(error)).map(Duty::Start);
-                }
-            }
-        }
-        Duty::Join(stage, seat) => take_part(pool, stage, seat, turn),
-    };
-    loop {
-        let (running, outcome) = match end {
-            Continue(ended) => ended,
-            Break(rest) => return rest,
-        };
-        let Some(tiling) = running.run.tiling(pool.threads).filter(|_| outcome.is_ok()) else {
-            let outcome = running.run.end(outcome);
-            return running.task.finish_and_continue(outcome).map(Duty::Start);
-        };
-        end = if tiling.workers == 1 {
-            work_alone(running, tiling, turn)
-        } else {
-            // SAFETY: the tiling is this stage's, which has just become the current one.
-            let stage = unsafe { SharedStage::new(running, tiling, 0) };
-            pool.open(&stage, tiling.workers - 1);
-            take_part(pool, stage, None, turn)
-        };
+    match duty {
+        Duty::Start(task) => start(pool, task, turn),
+        Duty::Join(stage, seat) => match take_part(pool, stage, seat, turn) {
+            Continue((running, outcome)) => go_on(pool, running, outcome, turn),
+            Break(rest) => rest,
+        },
     }
 }
 
-/// Runs a stage that has just become the current one, with nothing to share unless the turn ends first.
-fn work_alone(mut running: Running, tiling: Tiling, turn: &mut Turn<'_>) -> StageEnd {
-    let mut seat = Seat::new(&tiling, 0..tiling.tiles);
-    // SAFETY: the tiling is this stage's, and only this seat has its tiles.
-    let sitting = unsafe { running.sit(&tiling, &mut seat, &|| None, turn) };
-    if let Ok(Sitting::Paused) = sitting {
-        // SAFETY: as above.
-        let stage = unsafe { SharedStage::new(running, tiling, tiling.tiles) };
-        return Break(Some(Duty::Join(stage, Some(Box::new(seat)))));
+fn start(pool: &Pool, mut task: Task, turn: &mut Turn<'_>) -> Option<Duty> {
+    let (work, _) = task.begin()?;
+    match HostMemory::pin(&work.accesses) {
+        // SAFETY: the command has begun, and this is the memory of its accesses.
+        Ok(memory) => go_on(pool, Running { run: unsafe { Run::new(work, memory) }, task }, Ok(()), turn),
+        Err(error) => {
+            discard(work);
+            task.finish_and_continue(Err(error)).map(Duty::Start)
+        }
     }
-    drop(seat);
-    let outcome = sitting.and_then(|_| running.run.advance());
-    Continue((running, outcome))
+}
+
+/// Runs the stages that are left. Moving the command costs as much as a tiny kernel, so it stays put unless it is shared.
+fn go_on(pool: &Pool, mut running: Running, mut outcome: Result<(), Error>, turn: &mut Turn<'_>) -> Option<Duty> {
+    while let Some(tiling) = running.run.tiling(pool.threads).filter(|_| outcome.is_ok()) {
+        if tiling.workers > 1 {
+            // SAFETY: the tiling is this stage's, which has just become the current one.
+            let stage = unsafe { SharedStage::new(running, tiling, 0) };
+            pool.open(&stage, tiling.workers - 1);
+            match take_part(pool, stage, None, turn) {
+                Continue(ended) => (running, outcome) = ended,
+                Break(rest) => return rest,
+            }
+            continue;
+        }
+        let mut seat = Seat::new(&tiling, 0..tiling.tiles);
+        // SAFETY: the tiling is this stage's, and only this seat has its tiles.
+        let sitting = unsafe { running.sit(&tiling, &mut seat, &|| None, turn) };
+        if let Ok(Sitting::Paused) = sitting {
+            // SAFETY: as above.
+            let stage = unsafe { SharedStage::new(running, tiling, tiling.tiles) };
+            return Some(Duty::Join(stage, Some(Box::new(seat))));
+        }
+        drop(seat);
+        outcome = sitting.and_then(|_| running.run.advance());
+    }
+    let outcome = running.run.end(outcome);
+    running.task.finish_and_continue(outcome).map(Duty::Start)
 }
 
 /// Works on a stage until no tile is left. The last thread to leave ends the stage, and gets the command back.

@@ -4,6 +4,7 @@
 
 mod failures;
 mod limit;
+mod pending;
 mod submitter;
 mod timeline;
 

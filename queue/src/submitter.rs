@@ -1,6 +1,5 @@
 //! The part of a queue that its handles and its pending commands share.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use windrow_dag::backend::Backend;
@@ -17,6 +16,7 @@ use windrow_handler::{CommandGroup, Event};
 
 use crate::failures::{ErrorHandler, Failures};
 use crate::limit::Limit;
+use crate::pending::Pending;
 use crate::timeline::{Recorder, Timeline};
 
 /// `wait` lets an executor's other tasks run after this many commands, each of which it may have spun for.
@@ -38,13 +38,6 @@ pub struct Options {
     pub on_error: Option<ErrorHandler>,
 }
 
-/// The commands that have not been reported as finished, by the order of their submission.
-#[derive(Default)]
-struct Pending {
-    nodes: BTreeMap<u64, Arc<Node>>,
-    submitted: u64,
-}
-
 /// Puts command groups into the DAG for one device, and owns them until they have finished.
 #[allow(missing_debug_implementations, reason = "it holds a user's closure; the queue is `Debug`")]
 pub struct Submitter {
@@ -54,7 +47,7 @@ pub struct Submitter {
     failures: Failures,
     recorder: Option<Recorder>,
     profiling: bool,
-    pending: Mutex<Pending>,
+    pending: Pending,
     /// An in-order queue's last command, until it has finished.
     tail: Option<Mutex<Weak<Node>>>,
 }
@@ -69,7 +62,7 @@ impl Submitter {
             failures: Failures::new(options.on_error),
             recorder: options.timeline.then(Recorder::new),
             profiling: options.profiling || options.timeline,
-            pending: Mutex::default(),
+            pending: Pending::default(),
             tail: options.in_order.then(Mutex::default),
         })
     }
@@ -137,10 +130,10 @@ impl Submitter {
     /// Dropping the future loses no failure.
     pub fn wait(self: &Arc<Self>) -> impl Future<Output = Result<(), Error>> + Send + use<> {
         let this = self.clone();
-        let mut before = self.pending.lock().submitted;
+        let mut before = self.pending.next_key();
         async move {
             for count in 1.. {
-                let Some(node) = this.newest_pending(&mut before) else { break };
+                let Some(node) = this.pending.newest(&mut before) else { break };
                 Waiter::new(node).await;
                 if count % WAITS_PER_POLL == 0 {
                     sync::yield_now().await;
@@ -155,8 +148,8 @@ impl Submitter {
     /// # Errors
     /// Those of `wait`.
     pub fn wait_blocking(&self) -> Result<(), Error> {
-        let mut before = self.pending.lock().submitted;
-        while let Some(node) = self.newest_pending(&mut before) {
+        let mut before = self.pending.next_key();
+        while let Some(node) = self.pending.newest(&mut before) {
             Waiter::new(node).block();
         }
         self.failures.report()
@@ -171,7 +164,7 @@ impl Submitter {
     fn insert<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Event<T> {
         let queue = OnQueue { owner: self.clone(), accelerator: self.backend.accelerator(), profiled: self.profiling };
         let (mut submission, event) = submission_of(group, queue);
-        let key = self.add_pending(submission.node().clone());
+        let key = self.pending.add(submission.node().clone());
         // Held while linking, so that the queue's order and the buffers' order agree.
         let mut tail = self.tail.as_ref().map(Mutex::lock);
         let previous =
@@ -183,22 +176,6 @@ impl Submitter {
         }
         submission.release(key);
         event
-    }
-
-    fn add_pending(&self, node: Arc<Node>) -> u64 {
-        let mut pending = self.pending.lock();
-        let key = pending.submitted;
-        pending.submitted += 1;
-        pending.nodes.insert(key, node);
-        key
-    }
-
-    /// The last command before a key, which becomes that command's. Waiting for it usually leaves no other to wait for.
-    fn newest_pending(&self, before: &mut u64) -> Option<Arc<Node>> {
-        let pending = self.pending.lock();
-        let (&key, node) = pending.nodes.range(..*before).next_back()?;
-        *before = key;
-        Some(node.clone())
     }
 }
 
@@ -234,8 +211,7 @@ impl Owner for Submitter {
     }
 
     fn finished(&self, key: u64) {
-        let node = self.pending.lock().nodes.remove(&key);
-        drop(node);
+        self.pending.remove(key);
     }
 
     fn abandoned(&self, error: Error) {

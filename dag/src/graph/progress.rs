@@ -64,7 +64,7 @@ impl Profile {
 /// How much a waiting thread can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Patience {
-    /// It is polling a future: some tens of microseconds, and no user code.
+    /// It is polling a future: some tens of microseconds, and no code that may take longer.
     Brief,
     /// It is blocked anyway.
     Blocking,

@@ -82,6 +82,9 @@ impl Tracker {
 ///
 /// `buffers` has the buffer of every access, in any order.
 pub(crate) fn register(buffers: &mut [Arc<Tracked>], accesses: &[Access], registration: &mut Registration<'_>) {
+    if buffers.is_empty() {
+        return;
+    }
     let address = |buffer: &Arc<Tracked>| Arc::as_ptr(&buffer.storage);
     buffers.sort_unstable_by_key(address);
     let distinct = buffers.chunk_by(Arc::ptr_eq).map(|same| &same[0]);

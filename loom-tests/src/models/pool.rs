@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use loom::future::block_on;
-use windrow::host_kernel;
-use windrow::{ErrorKind, Event, Handler, Queue};
+use windrow::reduction::sum;
+use windrow::{ErrorKind, Event, Handler, Queue, host_kernel, kernel};
 use windrow_dag::backend::{AsBackend, Backend};
 use windrow_device_host::HostBackend;
 use windrow_kernel::seal::Seal;
@@ -68,6 +68,35 @@ fn a_waiter_that_lends_a_hand_against_the_worker() {
         second.wait().unwrap();
         block_on(first).unwrap();
         assert_eq!(log.entries(), ["either", "either"]);
+    });
+}
+
+/// A kernel that is too small to announce, and that a poll may run.
+fn submit_light(queue: &Queue, after: Option<&Event<u32>>, value: u32) -> Event<u32> {
+    let submitted = queue.submit_blocking(|mut h| {
+        after.into_iter().for_each(|earlier| h.depends_on(earlier));
+        h.parallel_for(1, sum::<u32>(), kernel!(|_i, total| total.combine(value)))
+    });
+    submitted.unwrap()
+}
+
+#[test]
+fn a_poll_that_runs_its_light_command_against_the_worker() {
+    model(2, || {
+        let queue = pool(1);
+        for value in [3, 5] {
+            assert_eq!(block_on(submit_light(&queue, None, value)).unwrap(), value);
+        }
+    });
+}
+
+#[test]
+fn a_light_command_that_nobody_polls_against_a_worker_that_goes_to_sleep() {
+    model(2, || {
+        let queue = pool(1);
+        block_on(submit_light(&queue, None, 1)).unwrap();
+        let unpolled = submit_light(&queue, None, 3);
+        assert_eq!(block_on(submit_light(&queue, Some(&unpolled), 5)).unwrap(), 5);
     });
 }
 
