@@ -1,6 +1,6 @@
 //! Gives a kernel's two forms the reducer of a [`Reduction`].
 
-use windrow::host::reducers::{OneReducer, Reducers};
+use windrow::host::reducers::{OneReducer, Reducers, Staging};
 use windrow::host::simd::Compiled;
 use windrow::seal::{SEAL, Seal};
 use windrow::signature::ReducerCount;
@@ -19,6 +19,8 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReducerCount<1> for Reductio
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> OneReducer for Reduction<A, I, O, S> {}
 
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I, O, S> {
+    const STAGES: bool = Reducer::<Self>::STAGES;
+    type Stagings = Staging;
     type Cursor = Cursor<A::Accumulator>;
     type Leaves = S::Reducer<Self>;
     type View<'a> = (&'a mut Self::Leaves,);
@@ -37,6 +39,11 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reducers for Reduction<A, I,
     #[inline(always)]
     unsafe fn close(leaves: Self::Leaves, _: Seal) {
         leaves.unwrap().close();
+    }
+
+    #[inline(always)]
+    unsafe fn staged(cursor: &Self::Cursor, staging: *mut Staging, _: Seal) -> Self::Cursor {
+        Reducer::<Self>::staged(cursor, staging)
     }
 
     #[inline(always)]

@@ -2,8 +2,10 @@
 //!
 //! A piece is cut into runs along the last axis, of at most a sweep. Where every own element of a piece exists, its runs
 //! are vectorised and have no checks on them, in the fastest form that it allows. Any other takes a plain loop.
+//! Where the runs are whole sweeps, their leaves are staged on the stack, which the compiler can keep in registers.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 
 use super::argument::{Argument, Binding};
 use super::body::{Body, HostForm, Piece};
@@ -97,7 +99,7 @@ impl<C: Argument, R: Reducers> Run<C, R> {
         let Self { space, bound, cursor, mut id, len: piece_len, leaf, linear, folds } = *self;
         // SAFETY: the caller's promise is the same.
         let bound = unsafe { C::proven(bound, is_proven) };
-        let [_, rows_end, columns_end] = shifted(space.shape, space.offset);
+        let columns_end = space.offset[2] + space.shape[2];
         let prefetches = piece_len >= SWEEP && space.shape[2] >= SWEEP && simd::gains_from_prefetching();
         let mut done = 0;
         while done < piece_len {
@@ -116,13 +118,58 @@ impl<C: Argument, R: Reducers> Run<C, R> {
                 unsafe { R::fold_sweep(&cursor, done / SWEEP, compiled, SEAL) };
             }
             done += len;
-            id = match id {
-                [plane, row, column] if len < in_row => [plane, row, column + len],
-                [plane, row, _] if row + 1 < rows_end => [plane, row + 1, space.offset[2]],
-                [plane, ..] => [plane + 1, space.offset[1], space.offset[2]],
-            };
+            id = after::<I>(&space, id, len);
         }
         true
+    }
+
+    /// Whether this, as a whole piece, folds and has no sweep that leaves its row.
+    #[inline(always)]
+    fn has_whole_sweeps<I: Id>(&self) -> bool {
+        self.folds && (I::RANK == 1 || (self.space.shape[2] | self.linear).is_multiple_of(SWEEP))
+    }
+
+    /// Runs such a piece. With a constant length and leaves on the stack, a light sweep is folded from registers.
+    ///
+    /// # Safety
+    /// As for `in_runs`, and the captures must cover the piece.
+    #[inline(always)]
+    unsafe fn in_sweeps<I: Id>(
+        &self,
+        native: &impl for<'a> Fn(Item<'a, I>, C::View<'a>, R::View<'a>),
+        is_proven: bool,
+        compiled: Compiled,
+    ) {
+        let Self { space, bound, cursor, mut id, len, linear, .. } = *self;
+        // SAFETY: the caller's promise is the same.
+        let bound = unsafe { C::proven(bound, is_proven) };
+        let prefetches = simd::gains_from_prefetching();
+        for sweep in 0..len / SWEEP {
+            if prefetches {
+                C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP);
+            }
+            let mut stagings = MaybeUninit::<R::Stagings>::uninit();
+            // SAFETY: the caller's promise. Every leaf is closed before the fold, and the stagings outlive both.
+            unsafe {
+                let cursor = R::staged(&cursor, stagings.as_mut_ptr(), SEAL);
+                let linear = linear + sweep * SWEEP;
+                let run = Self { space, bound, cursor, id, len: SWEEP, leaf: 0, linear, folds: true };
+                run.items(native, true, compiled.has_fma());
+                R::fold_sweep(&cursor, sweep, compiled, SEAL);
+            }
+            id = after::<I>(&space, id, SWEEP);
+        }
+    }
+}
+
+/// The id after a run, which must not leave its row.
+#[inline(always)]
+fn after<I: Id>(space: &Space, id: [usize; 3], len: usize) -> [usize; 3] {
+    let [_, rows_end, columns_end] = shifted(space.shape, space.offset);
+    match id {
+        [plane, row, column] if I::RANK <= 1 || column + len < columns_end => [plane, row, column + len],
+        [plane, row, _] if row + 1 < rows_end => [plane, row + 1, space.offset[2]],
+        [plane, ..] => [plane + 1, space.offset[1], space.offset[2]],
     }
 }
 
@@ -183,6 +230,15 @@ impl<C: Argument, N, L, const PROVEN: bool, const LANES: bool> Flat<C, N, L, PRO
                 })
             {
                 return;
+            }
+        }
+        if const { R::STAGES && !LANES } {
+            if run.has_whole_sweeps::<I>() && simd::has_fast_forms() && (!PROVEN || form != HostForm::Checked) {
+                return compiled_for::<false, true, _, _>(
+                    #[inline(always)]
+                    // SAFETY: as above.
+                    |compiled| unsafe { run.in_sweeps::<I>(&self.native, PROVEN, compiled) },
+                );
             }
         }
         if !PROVEN {

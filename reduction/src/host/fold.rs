@@ -34,18 +34,18 @@ pub(crate) const STAGING: usize = 2 * SWEEP;
 
 #[inline(always)]
 pub(crate) fn fold_sweep<A: Rules>(
-    staging: &mut [A::Accumulator; STAGING],
+    leaves: &[A::Accumulator; SWEEP],
+    levels: &mut [A::Accumulator; STAGING - SWEEP],
     nodes: &mut [A::Accumulator; NODES_PER_SWEEP],
     #[allow(unused_variables)] compiled: Compiled,
 ) {
     #[cfg(target_arch = "x86_64")]
-    if super::shuffles::fold_sweep::<A>(staging.first_chunk().expect("the leaves come first"), nodes, compiled) {
+    if super::shuffles::fold_sweep::<A>(leaves, nodes, compiled) {
         return;
     }
     // Given two levels at once, the compiler makes several times the shuffles of one after the other.
     let separate = || std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-    let (leaves, rest) = staging.split_at_mut(SWEEP);
-    let (first, rest) = rest.split_at_mut(SWEEP / 2);
+    let (first, rest) = levels.split_at_mut(SWEEP / 2);
     let (second, third) = rest.split_at_mut(SWEEP / 4);
     halve::<A>(leaves, first);
     separate();
@@ -54,6 +54,15 @@ pub(crate) fn fold_sweep<A: Rules>(
     halve::<A>(second, &mut third[..SWEEP / 8]);
     separate();
     halve::<A>(&third[..SWEEP / 8], nodes);
+}
+
+/// Joins a sweep's leaves, in any order, to the first lanes. Those are few, since each costs a load and a store.
+#[inline(always)]
+pub(crate) fn join_sweep<A: Rules>(leaves: &[A::Accumulator; SWEEP], lanes: &mut [A::Accumulator; SWEEP / 4]) {
+    for (k, lane) in lanes.iter_mut().enumerate() {
+        let quarter = |quarter: usize| leaves[quarter * (SWEEP / 4) + k];
+        *lane = join::<A>(*lane, join::<A>(join::<A>(quarter(0), quarter(1)), join::<A>(quarter(2), quarter(3))));
+    }
 }
 
 #[inline(always)]
@@ -149,10 +158,14 @@ pub(crate) fn subtree<A: Rules>(leaves: &mut [A::Accumulator], scratch: &mut [A:
         // Fixed sizes let the compiler keep the levels in vector registers.
         _ if leaves.len() == BLOCK && size_of::<A::Accumulator>() <= 8 => vectorised(
             #[inline(always)]
-            |_| {
-                let level = halved::<A, 64>(&halved::<A, 128>(&halved::<A, 256>(leaves)));
-                let level = halved::<A, 8>(&halved::<A, 16>(&halved::<A, 32>(&level)));
-                halved::<A, 1>(&halved::<A, 2>(&halved::<A, 4>(&level)))[0]
+            |compiled| {
+                let mut nodes = [A::NEUTRAL; BLOCK >> FOLDED_LEVELS];
+                let levels = scratch.first_chunk_mut().expect("the scratch has half a block");
+                for (sweep, nodes) in leaves.as_chunks().0.iter().zip(nodes.as_chunks_mut().0) {
+                    fold_sweep::<A>(sweep, levels, nodes, compiled);
+                }
+                let level = halved::<A, 4>(&halved::<A, 8>(&halved::<A, 16>(&nodes)));
+                halved::<A, 1>(&halved::<A, 2>(&level))[0]
             },
         ),
         _ => {

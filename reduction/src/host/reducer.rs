@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use windrow::host::position::{At, Position};
+use windrow::host::reducers::{SWEEP, Staging};
 use windrow::host::simd::Compiled;
 use windrow::ir::{Check, Spread, Strategy, Upkeep};
 use windrow::lang::fault::raise;
@@ -19,6 +20,8 @@ use crate::placement::Geometry;
 #[derive(Clone, Copy)]
 pub struct Cursor<V> {
     pub values: *mut V,
+    /// Where the leaves of the current sweep go instead.
+    pub staging: Option<*mut V>,
     pub words: *mut i64,
     /// The two arrays of [`WideSums`](super::wide::WideSums), if there are any.
     pub wide: Option<(*mut f64, *mut bool)>,
@@ -27,6 +30,13 @@ pub struct Cursor<V> {
     pub capacity: usize,
     pub outputs: usize,
     pub geometry: Geometry,
+}
+
+impl<V> Cursor<V> {
+    #[inline(always)]
+    fn leaves(&self) -> *mut V {
+        self.staging.unwrap_or(self.values)
+    }
 }
 
 /// Takes one work-item's contributions.
@@ -40,14 +50,21 @@ pub struct Reducer<K: Kind> {
 impl<K: Kind> Reducer<K> {
     /// Whether contributions gather in `own`, which the compiler can keep in a vector lane.
     const HAS_OWN: bool = !matches!(K::STRATEGY, Strategy::Exact) && !matches!(K::SPREAD, Spread::Bins);
+    pub(crate) const STAGES: bool = Self::HAS_OWN && Staging::fits::<Accumulator<K>>();
+
+    #[inline(always)]
+    pub(crate) fn staged(cursor: &Cursor<Accumulator<K>>, staging: *mut Staging) -> Cursor<Accumulator<K>> {
+        Cursor { staging: Self::STAGES.then_some(staging.cast()), ..*cursor }
+    }
 
     /// # Safety
     /// The cursor must be live, with room for `leaf`, and `linear` in the range, until the reducer is closed.
     #[inline(always)]
     pub(crate) unsafe fn open(cursor: &Cursor<Accumulator<K>>, leaf: usize, linear: usize, resume: bool) -> Self {
-        let resumes = Self::HAS_OWN && (resume || K::STRATEGY == Strategy::AnyOrder);
+        let is_lane = K::STRATEGY == Strategy::AnyOrder && cursor.staging.is_none();
+        let resumes = Self::HAS_OWN && (resume || is_lane);
         // SAFETY: the caller promised room for the leaf.
-        let own = if resumes { unsafe { cursor.values.add(leaf).read() } } else { K::Algebra::NEUTRAL };
+        let own = if resumes { unsafe { cursor.leaves().add(leaf).read() } } else { K::Algebra::NEUTRAL };
         let Geometry { len, inner, .. } = cursor.geometry;
         let per_line = K::STRATEGY == Strategy::Exact && K::SPREAD == Spread::Axis;
         Self {
@@ -62,23 +79,27 @@ impl<K: Kind> Reducer<K> {
     pub(crate) fn close(self) {
         if Self::HAS_OWN {
             // SAFETY: `open` was promised room for the leaf.
-            unsafe { self.cursor.values.add(self.leaf).write(self.own) };
+            unsafe { self.cursor.leaves().add(self.leaf).write(self.own) };
         }
     }
 
-    /// Folds a sweep's leaves into its nodes, if this is a tree that does so.
+    /// Folds a sweep's leaves into a tree's nodes, or staged ones in any order into the lanes.
     ///
     /// # Safety
-    /// The cursor must be live, with room for the nodes of sweep number `sweep`.
+    /// The cursor must be live, with room for the nodes of sweep number `sweep`, whose leaves must all be there.
     #[inline(always)]
     pub(crate) unsafe fn fold_sweep(cursor: &Cursor<Accumulator<K>>, sweep: usize, compiled: Compiled) {
-        if !fold::stages_sweeps(K::STRATEGY, K::SPREAD, size_of::<Accumulator<K>>()) {
-            return;
-        }
-        // SAFETY: the values of a sink that stages sweeps start with the staging, and the nodes follow it.
-        unsafe {
-            let nodes = cursor.values.add(STAGING + sweep * NODES_PER_SWEEP);
-            fold::fold_sweep::<K::Algebra>(&mut *cursor.values.cast(), &mut *nodes.cast(), compiled);
+        let values = cursor.values;
+        if fold::stages_sweeps(K::STRATEGY, K::SPREAD, size_of::<Accumulator<K>>()) {
+            // SAFETY: the values of such a sink are a sweep's leaves, the levels above them, and then the nodes.
+            unsafe {
+                let levels = &mut *values.add(SWEEP).cast();
+                let nodes = &mut *values.add(STAGING + sweep * NODES_PER_SWEEP).cast();
+                fold::fold_sweep::<K::Algebra>(&*cursor.leaves().cast(), levels, nodes, compiled);
+            }
+        } else if let Some(leaves) = cursor.staging {
+            // SAFETY: a tree that takes pieces that fold stages its sweeps, so this has lanes, and at least a sweep of them.
+            unsafe { fold::join_sweep::<K::Algebra>(&*leaves.cast(), &mut *values.cast()) };
         }
     }
 

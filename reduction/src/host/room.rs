@@ -1,6 +1,8 @@
 //! Working memory. It can be many times that of the results, so lack of it unwinds and fails the event, where `vec!`
 //! would end the process.
 
+use std::mem::MaybeUninit;
+
 use aligned_vec::{AVec, ConstAlign};
 
 use super::share::NoRoom;
@@ -17,9 +19,14 @@ fn lack_of<T>(len: usize) -> ! {
 }
 
 pub fn filled<T: Copy>(value: T, len: usize) -> Aligned<T> {
-    let mut values = AVec::new(64);
+    let mut values = Aligned::<T>::new(64);
     values.try_reserve_exact(len).unwrap_or_else(|_| lack_of::<T>(len));
-    values.resize(len, value);
+    // SAFETY: there is room for so many.
+    let room = unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast::<MaybeUninit<T>>(), len) };
+    // `resize` would store them one by one.
+    room.fill(MaybeUninit::new(value));
+    // SAFETY: they have just been written.
+    unsafe { values.set_len(len) };
     values
 }
 

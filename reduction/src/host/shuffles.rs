@@ -35,11 +35,12 @@ pub fn fold_sweep<A: Rules>(
 }
 
 trait Vector: Copy {
-    /// The even and the odd floats of `size` bytes, of two vectors in a row.
+    /// The left and the right children among the floats of `size` bytes in two vectors, which are `level` above the leaves.
+    /// Their parents need be in order only after the fourth level.
     ///
     /// # Safety
     /// The processor must have such vectors.
-    unsafe fn unzip(self, next: Self, size: usize) -> [Self; 2];
+    unsafe fn unzip(self, next: Self, size: usize, level: u32) -> [Self; 2];
 }
 
 /// Hides where a vector came from, and is no instruction.
@@ -54,7 +55,7 @@ macro_rules! opaque {
 impl Vector for __m512 {
     #[inline]
     #[target_feature(enable = "avx512f")]
-    unsafe fn unzip(self, next: Self, size: usize) -> [Self; 2] {
+    unsafe fn unzip(self, next: Self, size: usize, _: u32) -> [Self; 2] {
         // SAFETY: the caller's promise is the same.
         unsafe {
             let evens = if size == 4 {
@@ -71,22 +72,22 @@ impl Vector for __m512 {
     }
 }
 
+/// Shuffles across the halves are slow. So each half climbs by itself until it has one node for each vector that it came
+/// from. The siblings of those are in the other half, and joining them restores the order.
 impl Vector for __m256 {
     #[inline]
     #[target_feature(enable = "avx2")]
-    unsafe fn unzip(self, next: Self, size: usize) -> [Self; 2] {
+    unsafe fn unzip(self, next: Self, size: usize, level: u32) -> [Self; 2] {
+        let floats = || [_mm256_shuffle_ps::<0x88>(self, next), _mm256_shuffle_ps::<0xdd>(self, next)];
+        let swap_middle_quarters = |vector| _mm256_castpd_ps(_mm256_permute4x64_pd::<0xd8>(_mm256_castps_pd(vector)));
+        let [left, right] = match (size, level) {
+            (4, 0 | 1) => floats(),
+            (4, 3) => [swap_middle_quarters(floats()[0]), swap_middle_quarters(floats()[1])],
+            (8, 0 | 2) => [_mm256_shuffle_ps::<0x44>(self, next), _mm256_shuffle_ps::<0xee>(self, next)],
+            _ => [_mm256_permute2f128_ps::<0x20>(self, next), _mm256_permute2f128_ps::<0x31>(self, next)],
+        };
         // SAFETY: the caller's promise is the same.
-        unsafe {
-            let [evens, odds] = if size == 4 {
-                [_mm256_shuffle_ps::<0x88>(self, next), _mm256_shuffle_ps::<0xdd>(self, next)]
-            } else {
-                [_mm256_shuffle_ps::<0x44>(self, next), _mm256_shuffle_ps::<0xee>(self, next)]
-            };
-            // Those work within each half, and leave the middle quarters swapped.
-            let evens = _mm256_permute4x64_pd::<0xd8>(_mm256_castps_pd(evens));
-            let odds = _mm256_permute4x64_pd::<0xd8>(_mm256_castps_pd(odds));
-            [opaque!(ymm_reg, _mm256_castpd_ps(evens)), opaque!(ymm_reg, _mm256_castpd_ps(odds))]
-        }
+        unsafe { [opaque!(ymm_reg, left), opaque!(ymm_reg, right)] }
     }
 }
 
@@ -95,11 +96,11 @@ impl Vector for __m256 {
 /// # Safety
 /// The accumulators must be floats, and the processor must have such vectors.
 #[inline(always)]
-unsafe fn parents<A: Rules, V: Vector>(left: V, right: V) -> V {
+unsafe fn parents<A: Rules, V: Vector>(left: V, right: V, level: u32) -> V {
     let size = size_of::<A::Accumulator>();
     // SAFETY: the caller's promise. Any bits are a float, and the lanes lie within the vectors.
     unsafe {
-        let [mut evens, odds] = left.unzip(right, size);
+        let [mut evens, odds] = left.unzip(right, size, level);
         for lane in 0..size_of::<V>() / size {
             let even = (&raw mut evens).cast::<A::Accumulator>().add(lane);
             *even = join::<A>(*even, *(&raw const odds).cast::<A::Accumulator>().add(lane));
@@ -117,9 +118,9 @@ unsafe fn above_eight<A: Rules, V: Vector>(first: *const V) -> V {
     // SAFETY: the caller's promise is the same.
     unsafe {
         let [a, b, c, d, e, f, g, h] = first.cast::<[V; 8]>().read_unaligned();
-        let left = parents::<A, V>(parents::<A, V>(a, b), parents::<A, V>(c, d));
-        let right = parents::<A, V>(parents::<A, V>(e, f), parents::<A, V>(g, h));
-        parents::<A, V>(left, right)
+        let left = parents::<A, V>(parents::<A, V>(a, b, 0), parents::<A, V>(c, d, 0), 1);
+        let right = parents::<A, V>(parents::<A, V>(e, f, 0), parents::<A, V>(g, h, 0), 1);
+        parents::<A, V>(left, right, 2)
     }
 }
 
@@ -134,7 +135,7 @@ unsafe fn fold<A: Rules, V: Vector>(leaves: &[A::Accumulator; SWEEP], nodes: &mu
             let first = leaves.as_ptr().cast::<V>().add(16 * group);
             let left = above_eight::<A, V>(first);
             let right = if vectors > 8 { above_eight::<A, V>(first.add(8)) } else { left };
-            let top = parents::<A, V>(left, right);
+            let top = parents::<A, V>(left, right, 3);
             let place = nodes.as_mut_ptr().cast::<u8>().add(group * size_of::<V>());
             place.copy_from_nonoverlapping((&raw const top).cast(), size_of_val(nodes).min(size_of::<V>()));
         }

@@ -114,6 +114,7 @@ impl<A: Rules> Sink<A> {
         let wide = self.wide.as_mut().map(|wide| (wide.sums.as_mut_ptr(), wide.has_limbs.as_mut_ptr()));
         Cursor {
             values,
+            staging: None,
             words,
             wide,
             levels,
