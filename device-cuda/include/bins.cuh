@@ -6,8 +6,8 @@
 //
 // In scratch, each limb of the exact sums has a plane of its own, so that only the few in use take room in the cache.
 //
-// Sums of `f32` are kept in `f64`. Other operators that round have `replicas` of their cells in scratch, which blocks take
-// in turn, so that no cell takes a long run.
+// Operators that round have `replicas` of their cells in scratch, which blocks take in turn, so that no cell takes a long
+// run. Sums of `f32` are kept in `f64` instead, and have a few replicas only so that blocks do not queue for one cache line.
 #pragma once
 #include "atomics.cuh"
 #include "tree.cuh"
@@ -99,6 +99,10 @@ template <u32 WORDS> struct LimbCells {
 // One thread's way into a reduction's cells.
 template <class R, class Cells> struct Spread {
   using Cell = typename Cells::Cell;
+  static constexpr bool REPLICATES = R::WIDENS || R::SHORTENS_RUNS;
+  // With fewer, the vote pays. A sum of `f64` gains more from its absence than it loses when two lanes collide.
+  static constexpr u32 PLENTY_OF_COPIES = R::WIDENS ? 16 : 32;
+
   u64 kept_index;
   u32 votes;
   Cell kept;
@@ -111,7 +115,7 @@ template <class R, class Cells> struct Spread {
 
   // The first cell of this block's replica.
   static INLINE u64 replica(const Target<R> &target) {
-    return R::REPLICATES ? blockIdx.x % u32(target.replicas) * target.outputs : 0;
+    return REPLICATES ? blockIdx.x % u32(target.replicas) * target.outputs : 0;
   }
 
   static INLINE Cell *in_scratch(const Target<R> &target, u64 index) {
@@ -149,7 +153,7 @@ template <class R, class Cells> struct Spread {
   }
 
   static INLINE void add_to_memory(const Launch &launch, const Target<R> &target, u64 index, Cell value) {
-    if constexpr (R::REPLICATES) {
+    if constexpr (R::SHORTENS_RUNS) {
       if (!gathers_in_warp(launch, index, value)) return;
     }
     if (target.copies) add_shared(launch, target, index, value);
@@ -160,7 +164,7 @@ template <class R, class Cells> struct Spread {
     if (!Cells::HAS_FAST_ATOMIC && LIKELY(u32(target.copies) == THREADS)) {
       return Cells::add_alone(launch, shared(target) + (u32(index) * THREADS + threadIdx.x), THREADS, value);
     }
-    if (!Cells::LOCKS && LIKELY(u32(target.copies) >= 32)) return add_shared(launch, target, index, value);
+    if (!Cells::LOCKS && LIKELY(u32(target.copies) >= PLENTY_OF_COPIES)) return add_shared(launch, target, index, value);
     if (votes == 0) kept_index = index, kept = Cells::neutral();
     if (index == kept_index && Cells::try_join(launch, kept, value)) return void(votes += votes < 16);
     // Whatever leaves the register goes to memory with this one update.
@@ -256,7 +260,7 @@ template <class R> INLINE void store_bins(const Launch &launch, const Target<R> 
   const auto *cells = (const typename Cells::Accumulator *)target.scratch;
   for_each_index(target.outputs, [&](u64 bin) {
     auto total = cells[bin];
-    if constexpr (R::REPLICATES) {
+    if constexpr (Bins<R>::REPLICATES) {
       for (u64 first = 1; first < target.replicas; first += 32) {
         auto run = Cells::neutral();
         for (u64 k = first; k < lesser(first + 32, target.replicas); k++) run = Cells::join(launch, run, cells[k * target.outputs + bin]);

@@ -36,11 +36,13 @@ impl Generator<'_> {
         self.line(format!("  using Accumulator = {accumulator};\n  using Value = {value};"));
         let cells = if reduction.upkeep == Upkeep::Widening { "WideSum".to_owned() } else { format!("Operator{k}") };
         self.line(format!("  using Cells = {cells};"));
-        let replicates = reduction.upkeep == Upkeep::ShortRuns && self.layout.roles[k] == Role::Bins;
         self.line(format!(
-            "  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, REPLICATES = {replicates}, HAS_ATOMIC = {};",
+            "  static constexpr bool SHARDED = {sharded}, IS_PARTIAL = {is_partial}, HAS_ATOMIC = {};",
             atomic.is_some()
         ));
+        let bins_keep = |upkeep| reduction.upkeep == upkeep && self.layout.roles[k] == Role::Bins;
+        let [widens, shortens_runs] = [Upkeep::Widening, Upkeep::ShortRuns].map(bins_keep);
+        self.line(format!("  static constexpr bool WIDENS = {widens}, SHORTENS_RUNS = {shortens_runs};"));
         self.line(format!("  static INLINE Accumulator neutral() {{ return {neutral}; }}"));
         let give = |call| format!("return {call};");
         self.forward(&format!("Accumulator lift(const Launch &launch, {input} x)"), reduction.lift, "x", give);

@@ -34,6 +34,8 @@ const BIN_RUN: usize = 256;
 const REPLICA_RUN: usize = 64;
 const MAX_REPLICAS: usize = 1024;
 const REPLICA_BYTES: usize = 64 << 20;
+/// Bins that are widened need none for accuracy. So many keep the blocks' last atomics from waiting for each other.
+const WIDE_REPLICAS: usize = 16;
 
 /// What planning needs to know of a GPU.
 pub trait Capacity {
@@ -234,8 +236,11 @@ impl Planner<'_> {
                     _ => Cell { bytes: size + 4, align: reduction.accumulator.align(), has_lock: true },
                 };
                 self.share_bins(&mut target, cell, main);
-                target.replicas =
-                    if reduction.upkeep == Upkeep::ShortRuns { replicas(&target, cell, &main.grid) } else { 1 };
+                target.replicas = match reduction.upkeep {
+                    Upkeep::ShortRuns => replicas(&target, cell, &main.grid),
+                    Upkeep::Widening if target.copies > 0 => replicas(&target, cell, &main.grid).min(WIDE_REPLICAS),
+                    _ => 1,
+                };
                 let cells = outputs * target.replicas;
                 if cell.has_lock {
                     target.locks = self.region(Region::Zeroed, cells, 4);
