@@ -28,6 +28,9 @@ pub trait Argument: Copy + Send + Sync + 'static {
     /// What the kernel's body gets for it.
     type View<'a>;
 
+    /// How many buffers the loop walks through, by the items' own ids.
+    const STREAMS: usize = 0;
+
     /// Visits each value or access, in the order of the program's parameters.
     fn describe(&self, visit: &mut dyn FnMut(Captured<'_>));
     /// Lends an open item's state to the body.
@@ -95,6 +98,8 @@ impl<A: Argument, B: Argument> Argument for (A, B) {
     type Bound = (A::Bound, B::Bound);
     type State = (A::State, B::State);
     type View<'a> = (A::View<'a>, B::View<'a>);
+
+    const STREAMS: usize = A::STREAMS + B::STREAMS;
 
     fn describe(&self, visit: &mut dyn FnMut(Captured<'_>)) {
         self.0.describe(visit);
@@ -203,6 +208,8 @@ impl<T: Element, const D: usize, const HOISTED: bool> Argument for Shared<T, D, 
     type State = Self::Bound;
     type View<'a> = View<'a, T, D>;
 
+    const STREAMS: usize = HOISTED as usize;
+
     fn describe(&self, visit: &mut dyn FnMut(Captured<'_>)) {
         visit(Captured::Access(self.0.claim(Usage::Read)));
     }
@@ -245,6 +252,8 @@ impl<T: Element, const D: usize> Argument for Write<T, D> {
     type Bound = (Elements<T>, bool);
     type State = OwnedView<T, D>;
     type View<'a> = &'a mut OwnedView<T, D>;
+
+    const STREAMS: usize = 1;
 
     fn describe(&self, visit: &mut dyn FnMut(Captured<'_>)) {
         visit(Captured::Access(self.claim(Usage::Owned)));

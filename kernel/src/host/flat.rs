@@ -143,7 +143,8 @@ impl<C: Argument, R: Reducers> Run<C, R> {
         let Self { space, bound, cursor, mut id, len, linear, .. } = *self;
         // SAFETY: the caller's promise is the same.
         let bound = unsafe { C::proven(bound, is_proven) };
-        let prefetches = simd::gains_from_prefetching();
+        // On any processor, one stream alone has too few loads in flight while a sweep is folded.
+        let prefetches = C::STREAMS == 1 || simd::gains_from_prefetching();
         for sweep in 0..len / SWEEP {
             if prefetches {
                 C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP);
