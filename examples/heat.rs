@@ -61,7 +61,7 @@ async fn step(queue: &Queue, old: &Buffer<f64, 2>, new: &Buffer<f64, 2>) -> Resu
                 let around = (old[[r - 1, c]] + old[[r + 1, c]]) + (old[[r, c - 1]] + old[[r, c + 1]]);
                 let change = RATE * (around - 4.0 * old[i]);
                 new[i] = old[i] + change;
-                squares.combine(change * change);
+                squares += change * change;
             }),
         )
     });

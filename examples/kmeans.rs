@@ -43,12 +43,8 @@ fn blobs(queue: &Queue, shape: [usize; 2], k: usize) -> Result<Buffer<f32, 2>> {
 
 #[device]
 fn squared_distance(points: View<f32, 2>, point: usize, centres: View<f32, 2>, centre: usize) -> f32 {
-    let mut total = 0.0;
-    for axis in 0..points.shape()[1] {
-        let difference = points[[point, axis]] - centres[[centre, axis]];
-        total += difference * difference;
-    }
-    total
+    let differences = (0..points.shape()[1]).map(|axis| points[[point, axis]] - centres[[centre, axis]]);
+    differences.map(|difference| difference * difference).sum()
 }
 
 /// Labels each point with its nearest centre, and moves each centre to the mean of its points.
@@ -83,16 +79,16 @@ fn round(
             (count(), sum_wide::<f32>().deterministic(), count().into_bins(&sizes)),
             kernel!(|i, changes, inertia, sizes| {
                 let (distance, label) = nearest[i];
-                changes.combine(labels[i] != label as u32);
+                changes += labels[i] != label as u32;
                 labels[i] = label as u32;
-                inertia.combine(distance);
-                sizes[label].combine(true);
+                inertia += distance;
+                sizes[label] += true;
             }),
         )?;
         group.parallel_for(
             [n, dimensions],
             sum_wide::<f32>().deterministic().into_bins(&totals),
-            kernel!(|i @ [point, axis], totals| totals[nearest[point].1 * dimensions + axis].combine(points[i])),
+            kernel!(|i @ [point, axis], totals| totals[nearest[point].1 * dimensions + axis] += points[i]),
         )?;
 
         let (sizes, totals, centres) = (group.read(&sizes), group.read(&totals), group.write(centres));

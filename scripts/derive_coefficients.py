@@ -186,6 +186,9 @@ def fits():
             of_root(lambda s: s / mp.erf(s)), {"f32": 7, "f64": 13}),
         erfc_fit("f32", 7),
         erfc_fit("f64", 18),
+        odd_fit("asin", "asin(s)", (0, 0.25), mp.asin, {"f32": 6, "f64": 13}),
+        odd_fit("atan", "atan(s)", (0, 1), mp.atan, {"f32": 9, "f64": 20}),
+        odd_fit("sinh", "sinh(s)", (0, 1), mp.sinh, {"f32": 4, "f64": 7}),
     ]
 
 
@@ -226,13 +229,16 @@ def source():
         "// A fitted coefficient can be close to a well-known constant without being it.",
         "#![allow(clippy::approx_constant)]",
         "",
-        "use crate::device;",
+        "use windrow_macros::device;",
     ]
     for ty, width, exponent_bits, words in [("f32", 32, 8, 7), ("f64", 64, 11, 19)]:
         full = PRECISION[ty]
         lines += split("LN_2", ty, +mp.ln2, "ln(2). The high part times any exponent is exact.",
                        HI=full - exponent_bits, LO=full)
         lines += split("LOG2_E", ty, 1 / mp.ln2, "1 / ln(2).", HI=full, LO=full)
+        lines += split("LOG10_2", ty, mp.log10(2), "log10(2). The high part times any exponent is exact.",
+                       HI=full - exponent_bits, LO=full)
+        lines += split("LOG10_E", ty, 1 / mp.ln10, "1 / ln(10).", HI=full, LO=full)
         lines += split("HALF_PI", ty, mp.pi / 2, "π/2.", HI=full, MID=full, LO=full)
         lines += [
             "",

@@ -69,7 +69,7 @@ impl Explanation {
                 Check::Divisor => "a divisor",
                 Check::Assertion(message) => message,
             };
-            kept.push(KeptCheck { source: site.source, subject, reason });
+            kept.push(KeptCheck { source: site.origin.source, subject, reason });
         }
         let uncovered =
             uncovered(job).map(|name| format!("the range is larger than `{name}`, which it indexes with its own id"));
@@ -122,7 +122,7 @@ fn users_checks(program: &Program) -> Vec<usize> {
             });
         }
     }
-    checks.sort_by_key(|&check| program.checks[check].source);
+    checks.sort_by_key(|&check| program.checks[check].origin.source);
     checks
 }
 
@@ -146,7 +146,7 @@ fn describe(program: &Program, fallback: Fallback) -> String {
         Fallback::Other(cause) => cause.to_owned(),
         Fallback::Unmet(Unmet { check: None, .. }) => "an index may not fit 32 bits".to_owned(),
         Fallback::Unmet(Unmet { check: Some(check), values }) => {
-            let (file, line, _) = program.checks[check].source;
+            let (file, line, _) = program.checks[check].origin.source;
             match values {
                 Some([index, len]) => format!("the index at {file}:{line} may reach {index}, for length {len}"),
                 None => format!("the check at {file}:{line} is not proven"),

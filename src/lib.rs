@@ -21,9 +21,9 @@ pub use windrow_handler::{
     StageResults,
 };
 pub use windrow_kernel::{
-    Atomic, AtomicElement, Chunks, Element, Fault, Float, Id, Integer, IterationRange, Kernel, KernelBody, NdRange,
-    Number, Philox, Read, Scatter, Shape, View, Write, arithmetic_fence, bf16, device, f16, group_kernel, host_kernel,
-    kernel,
+    Atomic, AtomicElement, Chunks, Element, Fault, FaultSite, Float, Id, Integer, IterationRange, Kernel, KernelBody,
+    NdRange, Number, Philox, Read, SUB_GROUP_LEN, Scatter, Shape, View, Write, arithmetic_fence, bf16, device, f16,
+    group_kernel, host_kernel, kernel,
 };
 pub use windrow_queue::Timeline;
 
@@ -67,9 +67,10 @@ mod manual {
         failure "../docs/failure.md",
         fast_kernels "../docs/fast-kernels.md",
         guide "../docs/guide.md",
-        kernel_language "../docs/kernel-language.md",
+        kernels "../docs/kernels.md",
         maths "../docs/maths.md",
         reductions "../docs/reductions.md",
-        sycl "../docs/sycl.md"
+        sycl "../docs/sycl.md",
+        work_groups "../docs/work-groups.md"
     );
 }

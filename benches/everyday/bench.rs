@@ -90,15 +90,15 @@ impl Bench {
         }
     }
 
-    /// Times a kernel with `fast_math`, beside the same without.
-    pub fn beside_strict(
+    /// Times a kernel beside another way to write it.
+    pub fn beside<const D: usize>(
         &mut self,
-        name: &str,
-        out: &Buffer<f32>,
-        fast: impl Fn(Handler) -> Recorded,
-        strict: impl Fn(Handler) -> Recorded,
+        [name, other_name]: [&str; 2],
+        out: &Buffer<f32, D>,
+        ours: impl Fn(Handler) -> Recorded,
+        other: impl Fn(Handler) -> Recorded,
     ) -> Result {
-        self.compare(name, out, &fast, "strict", self.windrow(out, &strict))
+        self.compare(name, out, &ours, other_name, self.windrow(out, &other))
     }
 
     fn windrow<'a, const D: usize>(

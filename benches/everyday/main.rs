@@ -2,6 +2,7 @@
 //! `cargo bench --bench everyday -- --help`.
 
 mod bench;
+mod idioms;
 mod kernels;
 mod others;
 mod regrouping;
@@ -39,6 +40,7 @@ const SETS: &[&[Case]] = &[
     cases!(kernels: stencil2, stencil3, transpose, nbody, spmv, matmul, softmax, gemv, mandelbrot, scatter_add),
     cases!(others: blur, resize, neighbours, shortest_paths, discount, convolution),
     cases!(regrouping: row_dot),
+    cases!(idioms: idiomatic_nbody, idiomatic_stencil),
 ];
 
 fn run(Arguments { options, explain }: Arguments) -> Result<bool> {

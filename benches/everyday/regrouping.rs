@@ -24,5 +24,5 @@ pub fn row_dot(b: &mut Bench) -> Result {
             }
         };
     }
-    b.beside_strict("row_dot", &y, product!(fast_math,), product!())
+    b.beside(["row_dot", "strict"], &y, product!(fast_math,), product!())
 }

@@ -6,7 +6,8 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use windrow_kernel::Fault;
+use windrow_kernel::lang::fault::message_of;
+use windrow_kernel::{Fault, FaultSite};
 
 /// Any error of yours, as a host task returns it.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -79,6 +80,8 @@ impl fmt::Display for Origin {
 
 /// Why a command failed or was refused. A command that depends on a failed one gives the root cause.
 ///
+/// `{}` shows the command and the cause. `{:#}` and `{:?}` add a fault's line and work-item.
+///
 /// ```
 /// # use windrow::prelude::*;
 /// # let queue = Queue::new(Device::best()?);
@@ -102,7 +105,7 @@ pub struct Error(Arc<Details>);
 struct Cause {
     kind: ErrorKind,
     message: String,
-    fault: Option<Fault>,
+    fault: Option<Box<(Fault, FaultSite)>>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -119,7 +122,7 @@ impl Error {
     fn new(
         kind: ErrorKind,
         message: String,
-        fault: Option<Fault>,
+        fault: Option<Box<(Fault, FaultSite)>>,
         source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
         Self::unseen(Cause { kind, message, fault, source }, None)
@@ -141,7 +144,12 @@ impl Error {
 
     /// Why a work-item stopped, with the index and the length for a bad index.
     pub fn fault(&self) -> Option<&Fault> {
-        self.0.cause.fault.as_ref()
+        self.0.cause.fault.as_deref().map(|(fault, _)| fault)
+    }
+
+    /// Where that happened: the line, the work-item, and what was indexed.
+    pub fn fault_site(&self) -> Option<&FaultSite> {
+        self.0.cause.fault.as_deref().map(|(_, site)| site)
     }
 
     /// The label of the command that failed first, if it was given one.
@@ -160,14 +168,15 @@ impl fmt::Display for Error {
         if let Some(origin) = &self.0.origin {
             write!(f, "command {origin}: ")?;
         }
-        f.write_str(&self.0.cause.message)
+        f.write_str(&self.0.cause.message)?;
+        self.fault_site().filter(|_| f.alternate()).map_or(Ok(()), |site| write!(f, " ({site})"))
     }
 }
 
 // `main` and `unwrap` print this form, so it reads as a sentence too.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.0.cause.kind)
+        write!(f, "{:?}: {self:#}", self.0.cause.kind)
     }
 }
 
@@ -243,8 +252,8 @@ pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
 }
 
 /// The error of a work-item that stopped.
-pub fn failure(fault: Fault) -> Error {
-    Error::new(ErrorKind::Fault, fault.to_string(), Some(fault), None)
+pub fn failure(fault: Fault, site: FaultSite) -> Error {
+    Error::new(ErrorKind::Fault, message_of(&fault, &site), Some(Box::new((fault, site))), None)
 }
 
 /// The error of a task or a closure that returned one.

@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 
 use windrow_kernel::Fault;
+use windrow_kernel::lang::blame;
 use windrow_reduction::host::share::NoRoom;
 
 use crate::error::{Error, ErrorKind, error, failure};
@@ -15,7 +16,7 @@ pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
         );
     }
     match payload.downcast::<Fault>() {
-        Ok(fault) => failure(*fault),
+        Ok(fault) => failure(*fault, blame::take()),
         Err(payload) => {
             let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
             let text = text.unwrap_or("with a payload that is no text");

@@ -50,6 +50,9 @@ template <class T, int RANK> struct View {
   INLINE T &operator[](u64 position) const { return data[position]; }
 };
 
+template <class T> INLINE View<T, 1> slice(const View<T, 1> &whole, u64 start, u64 len) { return {whole.data + start, {len}}; }
+template <class T, u64 N> INLINE View<T, 1> slice(Array<T, N> *whole, u64 start, u64 len) { return {whole->at + start, {len}}; }
+
 template <class A, class B> constexpr bool SAME = false;
 template <class A> constexpr bool SAME<A, A> = true;
 template <bool, class A, class B> struct Either { using Type = A; };

@@ -19,6 +19,11 @@ template <u64 N> INLINE bool none(const Array<bool, N> &flags) {
   return !any;
 }
 
+// What runs once for all of a thread's items fails in the name of the first, which must not be one that has returned.
+template <u64 N> INLINE void blame_one_alive(Item *items, const Array<bool, N> &alive) {
+  UNROLL for (u64 k = 1; k < N; k++) if (!alive[0] && alive[k]) items[0].linear = items[k].linear;
+}
+
 template <class K, int COLUMNS, int... NUMBER> struct Items {
   static constexpr int COUNT = sizeof...(NUMBER);
 

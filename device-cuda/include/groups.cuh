@@ -8,7 +8,7 @@ template <class K> INLINE Item member_of(const Launch &launch, u64 unit) {
   const Array<u64, 3> extents = K::local(launch);
   const u32 len = u32(extents[0] * extents[1] * extents[2]);
   const bool active = (K::IS_PROVEN && len % 32 == 0) || threadIdx.x < len;
-  Item it{{launch}, 0, active ? threadIdx.x : 0, {}, {}, {}, false, active};
+  Item it{{launch, 0, K::IS_PROVEN, false, threadIdx.x != 0}, active ? threadIdx.x : 0, {}, {}, {}, false, active};
   Array<Index, 3> group;
   if constexpr (K::IS_PROVEN) group = unflatten<K::RANK>(u32(unit), launch.divisors[0], launch.divisors[1]);
   else group = unflatten<K::RANK>(unit, launch.outer, launch.inner);

@@ -6,7 +6,8 @@
 constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
 // With more units than this, the host clears the tickets.
 constexpr u64 ORDERLY_UNITS = 1 << 18;
-constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1;
+constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1, NO_ITEM = ~0ull;
+constexpr u32 MAX_SHOWN_BYTES = 192, MAX_PRINTS = 1024;
 
 #define AT(type, field, offset) static_assert(__INTADDR__(&((type *)0)->field) == offset, "the host has " #field " elsewhere");
 
@@ -16,9 +17,16 @@ struct Guard {
   u64 sequence;
 };
 
-// In host memory.
+// In host memory: a failure, or a print. For a print, `check` is its position and the next two mean nothing.
 struct Report {
-  u64 sequence, check, index, len;
+  u64 sequence, check, index, len, item;
+  u64 shown[MAX_SHOWN_BYTES / 8];
+};
+
+// A launch's prints take these reports in turn, and one more says that there were too many.
+struct Log {
+  u32 *count;
+  Report *reports;
 };
 
 // Where the roots of blocks meet.
@@ -44,19 +52,27 @@ struct Launch {
   Meeting ordered, free;
   Guard own, stop;
   Report *report;
+  Log log;
   u64 guard_count;
   Guard guards[MAX_GUARDS];
 };
 
-__noinline__ void report_failure(u64 *flag, u64 sequence, Report *report, u64 check, u64 index, u64 len) {
-  if (*(volatile u64 *)flag != sequence && atomicExch(flag, sequence) != sequence) *report = {sequence, check, index, len};
+INLINE void fill_in(Report *report, u64 sequence, u64 check, u64 index, u64 len, u64 item) {
+  report->sequence = sequence, report->check = check, report->index = index, report->len = len, report->item = item;
+}
+
+// Whether this is the launch's first failure, and so the one that is reported.
+__noinline__ bool report_failure(u64 *flag, u64 sequence, Report *report, u64 check, u64 index, u64 len, u64 item) {
+  const bool is_first = *(volatile u64 *)flag != sequence && atomicExch(flag, sequence) != sequence;
+  if (is_first) fill_in(report, sequence, check, index, len, item);
+  return is_first;
 }
 
 // Whether an earlier launch that this one needs has failed. Every thread gets the same answer.
 INLINE bool is_skipped(const Launch &launch) {
   ROLLED for (u32 k = 0; k < launch.guard_count; k++) {
     if (*launch.guards[k].flag != launch.guards[k].sequence) continue;
-    if (launch.own.flag) report_failure(launch.own.flag, launch.own.sequence, launch.report, SKIPPED, 0, 0);
+    if (launch.own.flag) report_failure(launch.own.flag, launch.own.sequence, launch.report, SKIPPED, 0, 0, NO_ITEM);
     return true;
   }
   return false;
@@ -70,7 +86,7 @@ template <class K> INLINE bool is_stopped(const Launch &launch, u64 unit) {
   if (!K::STOPS || LIKELY(!launch.stop.flag)) return false;
   const bool looks = threadIdx.x == 0 && u32(unit) * 0x9e3779b1u >> 29 == 0;
   if (looks && *(volatile u64 *)launch.stop.flag == launch.stop.sequence) {
-    report_failure(launch.own.flag, launch.own.sequence, launch.report, STOPPED, 0, 0);
+    report_failure(launch.own.flag, launch.own.sequence, launch.report, STOPPED, 0, 0, NO_ITEM);
     __threadfence();
   }
   u64 flag;
@@ -81,11 +97,28 @@ template <class K> INLINE bool is_stopped(const Launch &launch, u64 unit) {
 // A failing work-item returns, and its thread goes on with what the block does together. A trap would end the context.
 struct Status {
   const Launch &launch;
+  u64 linear = NO_ITEM;
+  // Whether `linear` fits 32 bits. Keeping 64 for each of a thread's items would cost a kernel some of its blocks.
+  bool is_narrow = false;
   bool failed = false;
+  // Between a group's phases all threads do the same, and only one prints.
+  bool is_silent = false;
 
-  INLINE void fail(u64 check, u64 index = 0, u64 len = 0) {
+  INLINE bool fail(u64 check, u64 index = 0, u64 len = 0) {
     failed = true;
-    report_failure(launch.own.flag, launch.own.sequence, launch.report, check, index, len);
+    return report_failure(launch.own.flag, launch.own.sequence, launch.report, check, index, len, is_narrow ? u32(linear) : linear);
+  }
+
+  template <class T> INLINE void fail_showing(u64 check, const T &shown) {
+    if (fail(check)) memcpy(launch.report->shown, &shown, sizeof(T));
+  }
+
+  template <class T> INLINE void print(u64 position, const T &shown) {
+    if (is_silent || *(volatile u32 *)launch.log.count > MAX_PRINTS) return;
+    const u32 turn = atomicAdd(launch.log.count, 1);
+    if (turn > MAX_PRINTS) return;
+    fill_in(&launch.log.reports[turn], 1, position, 0, 0, linear);
+    memcpy(launch.log.reports[turn].shown, &shown, sizeof(T));
   }
 };
 
@@ -144,15 +177,15 @@ template <class T, int RANK> struct Accessor : View<T, RANK> {
 
 // The compiler drops whatever the kernel does not ask for.
 struct Item : Status {
-  u64 linear, member;
+  u64 member;
   Array<u64, 3> id, local, group;
   // Whether its own elements are known to exist, and whether this thread stands for an item at all.
   bool inside, active;
 
-  template <class T, int RANK> INLINE bool lacks(const Accessor<T, RANK> &accessor, const Array<u64, 3> &at) {
+  template <class T, int RANK> INLINE bool lacks(const Accessor<T, RANK> &accessor, const Array<u64, 3> &at, u64 check) {
     if (inside) return false;
     UNROLL for (int axis = 0; axis < RANK; axis++) {
-      if (at[3 - RANK + axis] >= accessor.extent[axis]) return fail(0, at[3 - RANK + axis], accessor.extent[axis]), true;
+      if (at[3 - RANK + axis] >= accessor.extent[axis]) return fail(check, at[3 - RANK + axis], accessor.extent[axis]), true;
     }
     return false;
   }
@@ -160,7 +193,7 @@ struct Item : Status {
 
 // The item at a position on each axis, counted from the range's first. `Index` is `i32` in a proven form.
 template <int RANK, class Index> INLINE Item item_of(const Launch &launch, const Array<Index, 3> &at, u64 linear, bool inside) {
-  Item it{{launch}, linear, 0, {}, {}, {}, inside, true};
+  Item it{{launch, linear, sizeof(Index) == 4}, 0, {}, {}, {}, inside, true};
   UNROLL for (int axis = 3 - RANK; axis < 3; axis++) {
     it.id[axis] = Index(launch.offset[axis]) + at[axis];
     it.group[axis] = divide(at[axis], launch.local[axis]);

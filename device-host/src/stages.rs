@@ -8,7 +8,7 @@ use windrow_dag::panic::catch;
 use windrow_dag::sync::Mutex;
 use windrow_dag::work::{RunResults, Stage, Work};
 use windrow_kernel::host::argument::Binding;
-use windrow_kernel::lang::fault::in_kernel;
+use windrow_kernel::lang::launch::{Prints, in_kernel};
 use windrow_reduction::host::share::Share;
 
 use crate::seat::{NextTile, Seat};
@@ -43,6 +43,8 @@ pub struct Run<M> {
     results: RunResults,
     stage: usize,
     /// Those of the current stage.
+    prints: Prints,
+    /// Those of the current stage.
     bindings: SmallVec<[Binding; 4]>,
     /// The accesses that are fresh in the current stage or a later one, the latest first.
     fresh_slots: SmallVec<[usize; 2]>,
@@ -52,7 +54,7 @@ pub struct Run<M> {
 
 // SAFETY: the bindings point into the memory, which goes with them.
 unsafe impl<M: Addresses + Send> Send for Run<M> {}
-// SAFETY: `&self` reaches only the stages, the accesses, the bindings, the memory and the mutex, which can all be shared.
+// SAFETY: `&self` reaches only the stages, the accesses, the bindings, the memory, the count and the mutex, which can all be shared.
 unsafe impl<M: Addresses> Sync for Run<M> {}
 
 impl<M: Addresses> Run<M> {
@@ -64,7 +66,16 @@ impl<M: Addresses> Run<M> {
         let mut fresh_slots: SmallVec<[usize; 2]> = (0..accesses.len()).filter(|&slot| accesses[slot].fresh).collect();
         fresh_slots.sort_unstable_by_key(|&slot| std::cmp::Reverse(accesses[slot].first_use));
         let merged = Mutex::new(None);
-        let mut run = Self { merged, results: RunResults::default(), stage: 0, bindings, fresh_slots, work, memory };
+        let mut run = Self {
+            merged,
+            results: RunResults::default(),
+            stage: 0,
+            prints: Prints::default(),
+            bindings,
+            fresh_slots,
+            work,
+            memory,
+        };
         run.mark_fresh(true);
         run
     }
@@ -120,7 +131,7 @@ impl<M: Addresses> Run<M> {
             }
             Ok(Sitting::Paused)
         };
-        catch(|| in_kernel(&mut sit))?
+        catch(|| in_kernel(&self.prints, &mut sit))?
     }
 
     /// Runs a stride, and takes in what the seat's share should not keep. Says whether there may be more.
@@ -160,12 +171,13 @@ impl<M: Addresses> Run<M> {
     pub fn advance(&mut self) -> Result<(), Error> {
         let merged = self.merged.lock().take();
         if let Some(share) = merged {
-            let results = catch(|| in_kernel(|| share.conclude()))?;
+            let results = catch(|| in_kernel(&self.prints, || share.conclude()))?;
             self.results.put(self.stage, results);
         }
         let used = self.mark_fresh(false);
         self.fresh_slots.truncate(self.fresh_slots.len() - used);
         self.stage += 1;
+        self.prints = Prints::default();
         self.mark_fresh(true);
         Ok(())
     }

@@ -54,7 +54,7 @@ pub fn main<O: clap::Parser>(program: impl FnOnce(O) -> Result) -> ExitCode {
     match program(O::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
     }

@@ -39,9 +39,9 @@ impl<T: Sample> Summary<T> {
                 ),
                 kernel!(|i, total, exact, squares, least, greatest, moments, least_finite, greatest_finite| {
                     let wide = x[i] as f64;
-                    total.combine(x[i]);
-                    exact.combine(x[i]);
-                    squares.combine(wide * wide);
+                    total += x[i];
+                    exact += x[i];
+                    squares += wide * wide;
                     least.combine((x[i], offset + i));
                     greatest.combine((x[i], offset + i));
                     moments.combine(wide);

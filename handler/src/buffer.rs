@@ -67,6 +67,12 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         Self { tracked, first: 0, shape, element: PhantomData }
     }
 
+    /// The elements from `first` on, which must be as many as the shape has.
+    #[cfg(feature = "ndarray")]
+    pub(crate) fn from_part_of(elements: Vec<T>, first: usize, shape: [usize; D]) -> Self {
+        Self { tracked: Tracked::from_vec(elements), first, shape, element: PhantomData }
+    }
+
     fn view<const E: usize>(&self, first: usize, shape: [usize; E]) -> Buffer<T, E> {
         Buffer { tracked: self.tracked.clone(), first, shape, element: PhantomData }
     }

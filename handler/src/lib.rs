@@ -5,6 +5,8 @@
 // The macros name `::windrow`.
 extern crate windrow_kernel as windrow;
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod buffer;
 mod event;
 mod group;

@@ -136,6 +136,20 @@ fn copy_of<T: Element>(access: &Access, block: &HostBlock) -> Result<Vec<T>, Err
     Ok(copy)
 }
 
+/// Takes the memory over if nothing else has the buffer, and otherwise copies.
+pub(crate) fn vec_of<T: Element>(access: &Access) -> Result<Vec<T>, Error> {
+    let block = access.storage.on_host(Intent::Read)?;
+    if !access.is_whole() || Arc::strong_count(&access.storage) > 1 {
+        return copy_of(access, &block);
+    }
+    drop(access.storage.take_host());
+    match Arc::try_unwrap(block) {
+        // SAFETY: the block was made for the whole buffer.
+        Ok(block) => Ok(unsafe { block.into_vec(access.elements.len()) }),
+        Err(block) => copy_of(access, &block),
+    }
+}
+
 impl<T: Element, const D: usize> Buffer<T, D> {
     /// The elements as they are after the commands submitted so far. Those submitted after this call do not show.
     ///
@@ -178,22 +192,11 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// Dropping the [`Readback`] drops the vector. Other handles keep their elements.
     #[track_caller]
     pub fn into_vec(self) -> Readback<Vec<T>> {
-        self.read_back(false, |access| {
-            let block = access.storage.on_host(Intent::Read)?;
-            if !access.is_whole() || Arc::strong_count(&access.storage) > 1 {
-                return copy_of(access, &block);
-            }
-            drop(access.storage.take_host());
-            match Arc::try_unwrap(block) {
-                // SAFETY: the block was made for the whole buffer.
-                Ok(block) => Ok(unsafe { block.into_vec(access.elements.len()) }),
-                Err(block) => copy_of(access, &block),
-            }
-        })
+        self.read_back(false, vec_of)
     }
 
     #[track_caller]
-    fn read_back<R: Send + 'static>(
+    pub(crate) fn read_back<R: Send + 'static>(
         self,
         is_quick: bool,
         read: impl FnOnce(&Access) -> Result<R, Error> + Send + 'static,

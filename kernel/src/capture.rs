@@ -22,6 +22,7 @@ pub struct SingleScope;
     label = "captured here",
     note = "for a `Buffer`, capture an accessor: `let x = h.read(&x);`. For a `Vec` or a slice, make a `Buffer` first",
     note = "other captures are numbers, `bool`, and arrays, tuples and `#[derive(Element)]` structs of them; write `*r` for a reference",
+    note = "to pass a function or a closure, write a closure inside the kernel: `|x| f(x)`",
     note = "in a group kernel, atomic, scatter and chunk accessors can be used only inside `g.each(..)`"
 )]
 pub trait Capture<Scope> {

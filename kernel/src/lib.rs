@@ -2,8 +2,8 @@
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 //!
-//! Each folder uses only those before it: [`ir`], [`lang`], [`analysis`], [`math`], [`host`], [`trace`]. The files beside them join
-//! a kernel's two forms into a [`Kernel`].
+//! Each folder uses only those before it: [`ir`], [`lang`], [`analysis`], [`math`], [`host`], [`trace`], [`library`]. The
+//! files beside them join a kernel's two forms into a [`Kernel`].
 
 // The macros name `::windrow`, here as in users' code.
 extern crate self as windrow;
@@ -22,6 +22,7 @@ mod host_kernel;
 pub mod ir;
 pub mod kernel;
 pub mod lang;
+pub mod library;
 pub mod math;
 pub mod seal;
 pub mod signature;
@@ -35,9 +36,10 @@ pub use crate::host::view::View;
 pub use crate::kernel::{Kernel, KernelBody};
 pub use crate::lang::accessor::{Atomic, Chunks, Read, Scatter, Write};
 pub use crate::lang::atomic::AtomicElement;
+pub use crate::lang::blame::FaultSite;
 pub use crate::lang::element::Element;
 pub use crate::lang::fault::Fault;
 pub use crate::lang::fence::arithmetic_fence;
 pub use crate::lang::number::{Float, Integer, Number};
-pub use crate::lang::range::{Id, IterationRange, NdRange, Shape};
+pub use crate::lang::range::{Id, IterationRange, NdRange, SUB_GROUP_LEN, Shape};
 pub use crate::math::Philox;

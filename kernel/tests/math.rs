@@ -1,11 +1,11 @@
-//! The portable maths on seeded samples and special values. `examples/ulp_table.rs` is the long run.
+//! The portable maths on seeded samples and special values. `examples/ulp_table` is the long run.
 
 #[allow(dead_code)] // Its command line.
-#[path = "../examples/ulp_table.rs"]
+#[path = "../examples/ulp_table/main.rs"]
 mod ulp_table;
 
 use half::{bf16, f16};
-use ulp_table::{LIMIT, UNARY, functions, measure, pow_error_f32, pow_error_f64};
+use ulp_table::{LIMIT, PLANAR, UNARY, functions, measure, pow_error_f32, pow_error_f64};
 use windrow_kernel::math::{self, Philox, philox4x32};
 
 fn with_both_signs(values: &[f64]) -> Vec<f64> {
@@ -21,7 +21,7 @@ fn edges() -> Vec<f64> {
         1e-45, f32::MIN_POSITIVE.into(), f32::MAX.into(), 1e-17, 1e-8, 0.5, 0.75, 1.0, 2.0, 3.0,
         4.0, 6.0, 10.0, 18.0, 20.0, 38.0, 128.0, 149.0, 150.0, 1024.0, 1074.0, 1075.0,
         128.0 * LN_2, 150.0 * LN_2, 1024.0 * LN_2, 1075.0 * LN_2, LN_2 / 2.0,
-        175.0, 176.0, 253.0, 254.0, 1417.0, 1418.0, 2045.0, 2046.0,
+        89.4, 710.4, 175.0, 176.0, 253.0, 254.0, 1417.0, 1418.0, 2045.0, 2046.0,
         FRAC_1_SQRT_2, SQRT_2, FRAC_PI_4, FRAC_PI_2, PI, 65_536.0, 4_294_967_296.0,
         16_777_216.0, 9_007_199_254_740_992.0,
         // An f32 and an f64 that are extremely close to multiples of π/2.
@@ -55,7 +55,7 @@ fn edges_are_within_the_bound() {
 /// The short argument reduction cancels most at these inputs, which a strided sweep would miss.
 #[test]
 fn zeros_of_sin_and_cos_are_within_the_bound() {
-    for unary in UNARY.iter().filter(|unary| matches!(unary.name, "sin" | "cos")) {
+    for unary in UNARY.iter().filter(|unary| matches!(unary.name, "sin" | "cos" | "tan")) {
         for k in 1..100_000 {
             let x = (f64::from(k) * std::f64::consts::FRAC_PI_2) as f32;
             assert!(unary.error_f32(x) <= LIMIT, "{}_f32({x:e})", unary.name);
@@ -73,7 +73,7 @@ fn special_values_are_exact() {
         for x in with_both_signs(&[0.0, f64::INFINITY, f64::NAN]) {
             let expected = (unary.libm)(x);
             assert!(same((unary.double)(x), expected), "{}_f64({x})", unary.name);
-            assert!(same((unary.single)(x as f32).into(), expected), "{}_f32({x})", unary.name);
+            assert!(same((unary.single)(x as f32).into(), (expected as f32).into()), "{}_f32({x})", unary.name);
         }
         // Several functions do arithmetic on the bits, where a payload could pass for a number.
         for payload in [1, 0xff, 0x3f_ffff, 0x7f_ffff] {
@@ -98,6 +98,36 @@ fn powers_of_edges_are_within_the_bound() {
             let got = math::powi_f32(single, n);
             assert!(pow_error_f32(got, single, n.into()) <= LIMIT, "{single:e}^{n}");
         }
+    }
+}
+
+#[test]
+fn points_on_edges_are_within_the_bound() {
+    for planar in &PLANAR {
+        for a in edges() {
+            for b in edges() {
+                assert!(planar.error_f64(a, b) <= LIMIT, "{}_f64({a:e}, {b:e})", planar.name);
+                assert!(planar.error_f32(a as f32, b as f32) <= LIMIT, "{}_f32({a:e}, {b:e})", planar.name);
+            }
+        }
+    }
+    assert_eq!(math::hypot_f64(1e303, 1e303), 1.414213562373095e303);
+}
+
+#[test]
+fn whole_roots_and_logarithms_are_exact() {
+    for n in 1..200_u16 {
+        let (single, double) = (f32::from(n), f64::from(n));
+        assert_eq!(math::cbrt_f32(-single * single * single), -single);
+        assert_eq!(math::cbrt_f64(double * double * double), double);
+        assert_eq!(math::hypot_f32(3.0 * single, 4.0 * single), 5.0 * single);
+        assert_eq!(math::hypot_f64(5.0 * double, 12.0 * double), 13.0 * double);
+    }
+    for n in -307..=308 {
+        assert_eq!(math::log10_f64(format!("1e{n}").parse().unwrap()), f64::from(n));
+    }
+    for n in -37..=38_i8 {
+        assert_eq!(math::log10_f32(format!("1e{n}").parse().unwrap()), f32::from(n));
     }
 }
 

@@ -56,7 +56,7 @@ impl Failures {
 }
 
 fn log(error: &Error) {
-    tracing::error!(%error, "a command failed, and nobody has awaited it");
+    tracing::error!(error = %format_args!("{error:#}"), "a command failed, and nobody has awaited it");
 }
 
 impl Drop for Failures {

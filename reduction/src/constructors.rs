@@ -1,5 +1,6 @@
 //! The functions that start a reduction.
 
+use windrow::library::components::{Components, Separable, splat};
 use windrow::{Float, Integer, Number};
 
 use crate::builder::Reduction;
@@ -13,15 +14,21 @@ use crate::property::{Optional, Unknown};
 
 /// The sum of the contributions. Integers wrap.
 ///
+/// `T` is a number, an array of them to any depth, or a `num_complex::Complex`. The components are summed one by one.
+/// [`product`], [`min`], [`max`] and the bit operators take arrays likewise.
+///
 /// ```
 /// # use windrow::prelude::*;
 /// # let queue = Queue::new(Device::best()?);
 /// let event = queue.submit_blocking(|h| h.parallel_for(1..5, sum::<u32>(), kernel!(|i, s| s.combine(i as u32))))?;
 /// assert_eq!(event.wait()?, 10);
+///
+/// let event = queue.submit_blocking(|h| h.parallel_for(3, sum::<[f32; 2]>(), kernel!(|i, s| s += [i as f32, 0.5])))?;
+/// assert_eq!(event.wait()?, [3.0, 1.5]);
 /// # Ok::<(), windrow::Error>(())
 /// ```
-pub fn sum<T: Number>() -> Reduction<Sum<T>> {
-    Reduction::new(Some(T::ZERO))
+pub fn sum<T: Components<Component: Number>>() -> Reduction<Sum<T>> {
+    Reduction::new(Some(splat(T::Component::ZERO)))
 }
 
 /// The product of the contributions. Integers wrap.
@@ -33,8 +40,8 @@ pub fn sum<T: Number>() -> Reduction<Sum<T>> {
 /// assert_eq!(event.wait()?, 120);
 /// # Ok::<(), windrow::Error>(())
 /// ```
-pub fn product<T: Number>() -> Reduction<Product<T>> {
-    Reduction::new(Some(T::ONE))
+pub fn product<T: Separable<Component: Number>>() -> Reduction<Product<T>> {
+    Reduction::new(Some(Product::<T>::NEUTRAL))
 }
 
 /// How many contributions are `true`.
@@ -73,7 +80,7 @@ pub fn sum_wide<T: Widen>() -> Reduction<SumWide<T>> {
 /// assert_eq!(event.wait()?, -1.0);
 /// # Ok::<(), windrow::Error>(())
 /// ```
-pub fn min<T: Number>() -> Reduction<Min<T>> {
+pub fn min<T: Separable<Component: Number>>() -> Reduction<Min<T>> {
     Reduction::new(Some(Min::<T>::NEUTRAL))
 }
 
@@ -87,7 +94,7 @@ pub fn min<T: Number>() -> Reduction<Min<T>> {
 /// assert!(event.wait()?.is_nan());
 /// # Ok::<(), windrow::Error>(())
 /// ```
-pub fn max<T: Number>() -> Reduction<Max<T>> {
+pub fn max<T: Separable<Component: Number>>() -> Reduction<Max<T>> {
     Reduction::new(Some(Max::<T>::NEUTRAL))
 }
 
@@ -106,12 +113,12 @@ pub fn max<T: Number>() -> Reduction<Max<T>> {
 /// assert_eq!(event.wait()?, (3.0, 4.0));
 /// # Ok::<(), windrow::Error>(())
 /// ```
-pub fn nan_min<T: Float>() -> Reduction<NanMin<T>> {
+pub fn nan_min<T: Separable<Component: Float>>() -> Reduction<NanMin<T>> {
     Reduction::new(Some(NanMin::<T>::NEUTRAL))
 }
 
 /// The greatest contribution that is not NaN, or NaN if there is none. [`nan_min`] has an example.
-pub fn nan_max<T: Float>() -> Reduction<NanMax<T>> {
+pub fn nan_max<T: Separable<Component: Float>>() -> Reduction<NanMax<T>> {
     Reduction::new(Some(NanMax::<T>::NEUTRAL))
 }
 
@@ -131,17 +138,17 @@ pub fn nan_max<T: Float>() -> Reduction<NanMax<T>> {
 /// assert_eq!(event.wait()?, (0b0010, 0b0111, 0b0101));
 /// # Ok::<(), windrow::Error>(())
 /// ```
-pub fn bit_and<T: Integer>() -> Reduction<BitAnd<T>> {
+pub fn bit_and<T: Separable<Component: Integer>>() -> Reduction<BitAnd<T>> {
     Reduction::new(Some(BitAnd::<T>::NEUTRAL))
 }
 
 /// The bitwise OR of the contributions. [`bit_and`] has an example.
-pub fn bit_or<T: Integer>() -> Reduction<BitOr<T>> {
+pub fn bit_or<T: Separable<Component: Integer>>() -> Reduction<BitOr<T>> {
     Reduction::new(Some(BitOr::<T>::NEUTRAL))
 }
 
 /// The bitwise exclusive OR of the contributions. [`bit_and`] has an example.
-pub fn bit_xor<T: Integer>() -> Reduction<BitXor<T>> {
+pub fn bit_xor<T: Separable<Component: Integer>>() -> Reduction<BitXor<T>> {
     Reduction::new(Some(BitXor::<T>::NEUTRAL))
 }
 

@@ -3,10 +3,11 @@
 use windrow::host::position::Position;
 use windrow::ir::{self, Spread, Strategy, Upkeep};
 use windrow::lang::element::layout_of;
+use windrow::lang::layout::Samples;
 use windrow::trace::calls::{outline, placeholder};
 use windrow::trace::constant_expr;
-use windrow::trace::handle::{Erased, Handle, Operand, StandIn, Val};
-use windrow::trace::indexing::Indexable;
+use windrow::trace::handle::{Erased, Handle, HasMethods, StandIn, Val};
+use windrow::trace::indexing::{Indexable, IndexableMut};
 use windrow::trace::reducers::{beside_kernel, contribute, reducer, select_bin};
 
 use crate::host::reducer::{Bins, Reducer};
@@ -31,25 +32,38 @@ impl<K: Kind> ReducerTwin<K> {
     pub fn __windrow_method_combine(self, this: Val<Reducer<K>>, (input,): (Val<Input<K>>,)) -> Val<()> {
         contribute(this.erase(), input.erase())
     }
-}
 
-impl<K: Kind> Operand for Reducer<K> {
-    type Target = Self;
-    type Receiver = ReducerTwin<K>;
-
-    fn receiver() -> ReducerTwin<K> {
-        ReducerTwin(Handle::default())
+    pub fn __windrow_method_combine_as<const SYMBOL: char>(
+        self,
+        this: Val<Reducer<K>>,
+        input: (Val<Input<K>>,),
+    ) -> Val<()> {
+        self.__windrow_method_combine(this, input)
     }
 }
 
-impl<K: Kind> Operand for Bins<K> {
-    type Target = Self;
-    type Receiver = Handle<Self>;
+windrow::direct_operands! {
+    [K: Kind] Reducer<K>;
+    [K: Kind] Bins<K>;
+}
 
-    fn receiver() -> Handle<Self> {
-        Handle::default()
+impl<K: Kind> HasMethods for Reducer<K> {
+    type StandIn = ReducerTwin<K>;
+
+    fn stand_in(_: &mut Samples) -> *mut ReducerTwin<K> {
+        std::ptr::dangling_mut()
     }
 }
+
+impl<K: Kind> HasMethods for Bins<K> {
+    type StandIn = Handle<Self>;
+
+    fn stand_in(_: &mut Samples) -> *mut Handle<Self> {
+        std::ptr::dangling_mut()
+    }
+}
+
+impl<K: Kind, I: Position<1>> IndexableMut<I> for Bins<K> {}
 
 impl<K: Kind, I: Position<1>> Indexable<I> for Bins<K> {
     type Output = Reducer<K>;

@@ -80,35 +80,9 @@ fn share_a_name_with_a_procedural_macro(h: Handler, i: usize) {
     h.parallel_for(8, (), windrow_test_generator::with_private_id!(assert!(i == 9)));
 }
 
-fn disguise_a_shared_reference(h: Handler, y: Write<u32>) {
-    h.parallel_for(8, (), kernel!(|i| {
-        let pair: Second<&mut Pair, &Pair> = &mut Pair(1, 2);
-        y[i] = pair.first();
-    }));
-}
-
-#[device]
-fn disguise_a_value(pair: Second<&Pair, Pair>) -> u32 {
-    { pair }.first()
-}
-
 #[device]
 impl Pair {
     fn disguise_self(self: Second<&Self, &mut Self>) {}
-}
-
-fn call_a_views_trait_as_a_method(h: Handler, x: Read<u32>, y: Write<usize>) {
-    #[device]
-    trait Length: Copy {
-        fn len(self) -> usize;
-    }
-    #[device]
-    impl Length for View<'_, u32> {
-        fn len(self) -> usize {
-            0
-        }
-    }
-    h.parallel_for(8, (), kernel!(|i| y[i] = x.len()));
 }
 
 #[device]

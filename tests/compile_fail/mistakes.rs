@@ -58,8 +58,8 @@ fn forget_the_derive() {
     Buffer::from_vec(vec![Settings(1.0)]);
 }
 
-fn add_to_a_reducer(h: Handler, x: Read<f32>, y: Write<f32>) {
-    h.parallel_for(8, sum::<f32>(), kernel!(|i, total| total += x[i]));
+fn add_to_a_maximum(h: Handler, x: Read<f32>) {
+    h.parallel_for(8, max::<f32>(), kernel!(|i, peak| peak += x[i]));
 }
 
 fn add_through_a_reducer(h: Handler, x: Read<f32>, y: Write<f32>) {
@@ -83,11 +83,7 @@ fn mix_types(h: Handler, x: Read<f32>, y: Write<f32>) {
 }
 
 fn call_a_missing_function(h: Handler, x: Read<f32>, y: Write<f32>) {
-    h.parallel_for(8, (), kernel!(|i| y[i] = x[i].tan()));
-}
-
-fn iterate_over_an_accessor(h: Handler, x: Read<f32>, y: Write<f32>) {
-    h.parallel_for(8, (), kernel!(|i| for value in x { y[i] += value }));
+    h.parallel_for(8, (), kernel!(|i| y[i] = x[i].next_up()));
 }
 
 fn fence_an_integer(h: Handler, y: Write<u32>) {

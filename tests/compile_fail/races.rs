@@ -90,6 +90,54 @@ fn contribute_between_phases(h: Handler) {
     h.parallel_for(NdRange::new(8, 4), sum::<u32>(), group_kernel!(|g, total| total.combine(1)));
 }
 
+fn write_a_tile_in_a_phase(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let tile = g.tile(6, |k| k); g.each(|i| tile[0] = i); }));
+}
+
+fn write_a_tile_between_phases(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let tile = g.tile(6, |k| k); tile[0] = 1; }));
+}
+
+fn fill_a_tile_in_some_items(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { g.each(|i| if i == 0 { let tile = g.tile(6, |k| k); }); }));
+}
+
+fn fill_a_tile_while_filling_another(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let outer = g.tile(6, |k| { let inner = g.tile(6, |j| j); k }); }));
+}
+
+fn wait_at_a_barrier_while_filling_a_tile(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let tile = g.tile(6, |k| { g.each(|i| i); k }); }));
+}
+
+fn change_a_variable_while_filling_a_tile(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let mut count = 0; let tile = g.tile(6, |k| { count += 1; k }); }));
+}
+
+fn keep_a_tile_while_it_is_refilled(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let first = g.tile(6, |k| k); let mut kept = first; loop { let new = g.tile(6, |k| kept[k]); kept = new; } }));
+}
+
+fn update_an_atomic_tile_between_phases(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let bins = g.atomic_tile(6, |_| 0_u32); bins[0].fetch_add(1); }));
+}
+
+fn assign_to_an_atomic_tile(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let bins = g.atomic_tile(6, |_| 0_u32); g.each(|i| bins[0] += 1); }));
+}
+
+fn rename_an_atomic_tile(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let bins = g.atomic_tile(6, |_| 0_u32); g.each(|i| { let other = bins; }); }));
+}
+
+fn vote_in_some_items(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { g.each(|i| if i == 0 { g.sub_groups().any(|j| true); }); }));
+}
+
+fn write_the_groups_element_while_filling_a_tile(h: Handler, y: Write<usize>) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { let tile = g.tile(6, |k| { y[g] = k; k }); }));
+}
+
 fn share_state_in_a_host_kernel(h: Handler, mut total: u32) {
     h.parallel_for(8, (), host_kernel!([], |i| total += 1));
 }

@@ -6,8 +6,16 @@ use windrow::Handler;
 
 // The cases.
 
-fn closure(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| { let f = |a| a; }));
+fn closure_in_a_value(h: Handler) {
+    h.parallel_for(8, (), kernel!(|i| { let pair = (|a: usize| a, 1); }));
+}
+
+fn iterator_that_changes(h: Handler) {
+    h.parallel_for(8, (), kernel!(|i| { let mut steps = [1, 2].iter(); steps.next(); }));
+}
+
+fn collect(h: Handler) {
+    h.parallel_for(8, (), kernel!(|i| { let all: Vec<usize> = (0..i).collect(); }));
 }
 
 fn await_inside(h: Handler) {
@@ -22,16 +30,8 @@ fn unsafe_block(h: Handler) {
     h.parallel_for(8, (), kernel!(|i| unsafe {}));
 }
 
-fn if_let(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| if let 1 = i {}));
-}
-
-fn let_else(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| { let 1 = i else { return }; }));
-}
-
 fn range_value(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| { let r = 0..i; }));
+    h.parallel_for(8, (), kernel!(|i| { let pair = (0..i, 1); }));
 }
 
 fn raw_pointer(h: Handler) {
@@ -42,36 +42,20 @@ fn text(h: Handler) {
     h.parallel_for(8, (), kernel!(|i| { let c = 'a'; }));
 }
 
-fn option(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| { let o = Some(i); }));
+fn format(h: Handler) {
+    h.parallel_for(8, (), kernel!(|i| { format!("{i}"); }));
 }
 
-fn iterator(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| for k in [1, 2].iter() {}));
+fn tile_without_a_name(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { g.tile(4, |k| k); }));
 }
 
-fn endless_range(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| for k in 0.. {}));
-}
-
-fn print(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| println!("{i}")));
+fn unknown_sub_group_algorithm(h: Handler) {
+    h.parallel_for(NdRange::new(8, 4), (), group_kernel!(|g| { g.sub_groups().sort(|i| i); }));
 }
 
 fn vector(h: Handler) {
     h.parallel_for(8, (), kernel!(|i| { let v = vec![1]; }));
-}
-
-fn debug_assert(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| debug_assert!(i > 0)));
-}
-
-fn other_macro(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| todo!()));
-}
-
-fn formatted_message(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| assert!(i > 0, "bad {i}")));
 }
 
 fn inner_item(h: Handler) {
@@ -84,14 +68,6 @@ fn attribute(h: Handler) {
 
 fn attribute_on_an_arm(h: Handler) {
     h.parallel_for(8, (), kernel!(|i| match i { #[cfg(test)] 0 => {} _ => {} }));
-}
-
-fn rest_pattern(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| { let [a, ..] = [1, 2]; }));
-}
-
-fn binding_in_alternatives(h: Handler) {
-    h.parallel_for(8, (), kernel!(|i| match (i, i) { (a, 0) | (0, a) => {} _ => {} }));
 }
 
 fn pattern_without_value(h: Handler) {
@@ -139,9 +115,6 @@ fn recursion(n: u32) -> u32 {
 async fn not_plain() {}
 
 #[device]
-struct NotAFunction(u32);
-
-#[device]
 trait WithDefault: Element {
     fn weight(self) -> u32 {
         1
@@ -150,7 +123,7 @@ trait WithDefault: Element {
 
 #[device]
 trait HiddenByStd: Element {
-    fn tan(self) -> Self;
+    fn next_up(self) -> Self;
 }
 
 #[device]
@@ -159,8 +132,8 @@ trait NotForElements {
 }
 
 #[derive(Clone, Copy, Element)]
-enum Choice {
-    One,
+union Either {
+    whole: u32,
 }
 
 #[derive(Clone, Copy, Element)]

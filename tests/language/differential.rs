@@ -26,6 +26,30 @@ macro_rules! compare {
     }};
 }
 
+/// Defines the items as they are in `mod plain`, and with nothing but `#[device]` added in `mod on_device`.
+macro_rules! twice {
+    ($($item:item)*) => {
+        #[allow(dead_code, unused_imports, clippy::all)]
+        mod plain {
+            use std::ops::*;
+            $($item)*
+        }
+
+        #[allow(dead_code, unused_imports, clippy::all)]
+        mod on_device {
+            use std::ops::*;
+            $(#[windrow::device] $item)*
+        }
+    };
+}
+
+/// Compares the two forms of these functions of [`twice!`] on pairs of small numbers.
+macro_rules! compare_twice {
+    ($($function:ident),+ $(,)?) => {
+        compare!($crate::differential::small_pairs(), |(a, b)| $([on_device::$function(a, b) => plain::$function(a, b)])+)
+    };
+}
+
 macro_rules! last {
     ($only:expr) => {
         $only

@@ -3,7 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-use std::ops::{BitAnd, BitOr, BitXor};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg};
 
 use common::{contents, queue, random_f32};
 use windrow::prelude::*;
@@ -21,6 +21,64 @@ const TURNS: u8 = 14;
 fn advance(value: &mut u32) -> u32 {
     *value = *value * 747_796_405 + 1;
     *value >> 7
+}
+
+/// Its operators do not commute, so that any change of order shows.
+#[derive(Clone, Copy, Element)]
+struct Mixer(u32);
+
+#[device]
+impl Add for Mixer {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.rotate_left(5) ^ other.0)
+    }
+}
+
+#[device]
+impl Neg for Mixer {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+#[device]
+impl Mul<Mixer> for u32 {
+    type Output = Mixer;
+
+    fn mul(self, other: Mixer) -> Mixer {
+        Mixer(other.0.rotate_right(self))
+    }
+}
+
+#[derive(Clone, Copy, Element)]
+enum Choice {
+    None,
+    One(u32),
+    Two { narrow: u8, wide: u32 },
+}
+
+#[device]
+impl Choice {
+    fn of(narrow: u8, wide: u32) -> Self {
+        [Self::None, Self::One(wide), Self::Two { narrow, wide }][narrow as usize % 3]
+    }
+}
+
+#[device]
+fn twice<T: Number>(first: T, mut step: impl FnMut(T) -> T) -> T {
+    let second = step(first);
+    step(second)
+}
+
+#[device]
+fn stir(values: &mut [u32], mut carried: u32) {
+    for value in values.iter_mut().rev() {
+        (*value, carried) = (*value ^ carried, *value);
+    }
 }
 
 fn compare(source: &str, record: Record, plain: fn(&[State], &mut [State], usize)) {
@@ -53,7 +111,9 @@ macro_rules! check {
 }
 
 #[cfg(debug_assertions)]
-windrow_test_generator::programs!(0, 260);
+windrow_test_generator::programs!(0, 340);
 // Optimised, each takes a second to compile.
 #[cfg(not(debug_assertions))]
 windrow_test_generator::programs!(175, 225);
+#[cfg(not(debug_assertions))]
+windrow_test_generator::programs!(260, 275);

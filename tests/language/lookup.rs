@@ -433,3 +433,88 @@ mod attributes {
         assert_eq!(chosen!(Configured(1).kept()).unwrap(), INHERENT);
     }
 }
+
+mod aliases {
+    use super::*;
+
+    /// The second type, under a name that starts with the first.
+    type Second<A, B> = <(A, B) as Last>::Type;
+
+    trait Last {
+        type Type;
+    }
+
+    impl<A, B> Last for (A, B) {
+        type Type = B;
+    }
+
+    #[derive(Clone, Copy, Element)]
+    struct Pair(u32, u32);
+
+    #[device]
+    impl Pair {
+        fn first(&self) -> u32 {
+            self.0
+        }
+    }
+
+    #[device]
+    fn of_a_value(pair: Second<&Pair, Pair>) -> u32 {
+        { pair }.first()
+    }
+
+    #[device]
+    fn of_a_shared_reference() -> u32 {
+        let pair: Second<&mut Pair, &Pair> = &mut Pair(OF_TRAIT, 4);
+        pair.first()
+    }
+
+    #[test]
+    fn an_alias_does_not_hide_whether_a_receiver_is_a_reference() {
+        assert_eq!(chosen!(of_a_value(Pair(INHERENT, 2))).unwrap(), INHERENT);
+        assert_eq!(chosen!(of_a_shared_reference()).unwrap(), OF_TRAIT);
+    }
+}
+
+#[test]
+fn a_trait_of_views_is_ranked_alike_on_every_device() {
+    #[device]
+    trait Length: Copy {
+        fn len(self) -> usize;
+    }
+
+    #[device]
+    impl Length for View<'_, u32> {
+        fn len(self) -> usize {
+            1234
+        }
+    }
+
+    let (x, y) = (Buffer::<u32>::zeros(5), Buffer::<usize>::zeros(1));
+    let mut source = String::new();
+    let ran = run(&queue(), |mut h| {
+        let (x, y) = (h.read(&x), h.write(&y));
+        h.parallel_for(1, (), kernel!(|i| y[i] = x.len()))
+            .inspect(|group| source = windrow::cuda::source(group).concat())
+    });
+    ran.unwrap();
+    assert_eq!(contents(&y), [1234]);
+    assert!(source.contains("1234ull"), "{source}");
+}
+
+#[test]
+fn a_traits_function_is_found_through_a_types_name() {
+    #[device]
+    trait Marked {
+        fn mark() -> u32;
+    }
+
+    #[device]
+    impl Marked for u8 {
+        fn mark() -> u32 {
+            OF_TRAIT
+        }
+    }
+
+    assert_eq!(chosen!(u8::mark()).unwrap(), OF_TRAIT);
+}

@@ -100,6 +100,31 @@ fn maths<T: Float>(a: T, b: T, n: i32) -> [T; 12] {
     ]
 }
 
+#[device]
+fn geometry<T: Float>(a: T, b: T) -> [T; 18] {
+    let (sin, cos) = a.sin_cos();
+    [
+        sin,
+        cos,
+        a.tan(),
+        a.asin(),
+        a.acos(),
+        a.atan(),
+        a.atan2(b),
+        a.hypot(b),
+        a.sinh(),
+        a.cosh(),
+        a.asinh(),
+        b.acosh(),
+        a.atanh(),
+        a.cbrt(),
+        a.log10(),
+        a.log(b),
+        a.to_degrees(),
+        a.to_radians(),
+    ]
+}
+
 macro_rules! floats {
     ($($module:ident: $ty:ident $bits:ident;)*) => {$(mod $module {
         use super::*;
@@ -152,6 +177,8 @@ macro_rules! floats {
         #[test]
         fn maths_gives_the_hosts_bits() {
             compare!(inputs(), |(a, b, c)| [maths(a, b, c as i32)] [a.powi(2) => maths(a, a, 2)[11]]);
+            compare!(inputs(), |(a, b, _)| [geometry(a, b)] [a.sin_cos() => (maths(a, a, 0)[6], maths(a, a, 0)[7])]
+                [a.to_degrees(), a.to_radians()]);
         }
 
         #[test]
@@ -160,7 +187,9 @@ macro_rules! floats {
             let erf = 0.711_155_633_653_515_1_f64 as $ty;
             let expected =
                 [a.exp(), a.exp2(), a.exp_m1(), a.ln(), a.log2(), a.ln_1p(), a.sin(), a.cos(), a.tanh(), erf, a.powf(b), a.powi(3)];
-            for (actual, expected) in maths(a, b, 3).into_iter().zip(expected) {
+            let of_geometry = [a.sin(), a.cos(), a.tan(), a.asin(), a.acos(), a.atan(), a.atan2(b), a.hypot(b), a.sinh(),
+                a.cosh(), a.asinh(), b.acosh(), a.atanh(), a.cbrt(), a.log10(), a.log(b), a.to_degrees(), a.to_radians()];
+            for (actual, expected) in maths(a, b, 3).into_iter().zip(expected).chain(geometry(a, b).into_iter().zip(of_geometry)) {
                 assert!(actual.to_bits().abs_diff(expected.to_bits()) <= 3, "{actual} is not {expected}");
             }
         }
@@ -195,6 +224,31 @@ fn halves_convert_as_the_half_crate_does() {
         [f16::from_f32(wide), f16::MAX]
         [bf16::from_f32(wide)]
         [half.to_bits(), brain.to_bits()]);
+}
+
+#[test]
+fn halves_round_once_from_f64() {
+    macro_rules! beside_each_tie {
+        ($ty:ident) => {
+            // Each finite value with the next one up, which for the last stands for infinity.
+            let inputs = (1..=$ty::MAX.to_bits()).flat_map(|below| {
+                let value = $ty::from_bits(below).to_f64();
+                let step = match $ty::from_bits(below + 1).to_f64() {
+                    f64::INFINITY => value - $ty::from_bits(below - 1).to_f64(),
+                    above => above - value,
+                };
+                let tie = value + step / 2.0;
+                [(tie.next_down(), below), (tie, below + below % 2), (tie.next_up(), below + 1)]
+            });
+            let special = [(0.0, 0), (1e-300, 0), (1e300, $ty::INFINITY.to_bits())];
+            compare!(inputs.chain(special), |(wide, bits)|
+                [$ty::from_f64(wide).to_bits() => bits]
+                [$ty::from_f64(-wide).to_bits() => bits | 0x8000]
+                [$ty::from_bits(bits).to_f64()]);
+        };
+    }
+    beside_each_tie!(f16);
+    beside_each_tie!(bf16);
 }
 
 #[test]

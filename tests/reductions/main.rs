@@ -4,6 +4,7 @@
 mod common;
 
 mod accuracy;
+mod arrays;
 mod axes;
 mod bins;
 mod built_in;

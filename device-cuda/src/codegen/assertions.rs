@@ -1,11 +1,12 @@
 //! Has the compiler confirm that it lays out every parameter of a launch as the host does.
 
 use windrow_kernel::ir::Type;
+use windrow_kernel::lang::launch::MAX_PRINTS;
 
 use super::generator::Generator;
 use crate::plan::arguments::accessor_tail_offset;
 use crate::plan::layout::{is_empty, target_layout};
-use crate::plan::record::{AccessorTail, Boxed, Divisor, Grid, Guard, Launch, Meeting, Mirrored, Report, Target};
+use crate::plan::record::{AccessorTail, Boxed, Divisor, Grid, Guard, Launch, Log, Meeting, Mirrored, Report, Target};
 
 impl Generator<'_> {
     pub fn assertions(&mut self) {
@@ -14,6 +15,8 @@ impl Generator<'_> {
         self.assert_struct::<Divisor>("Divisor");
         self.assert_struct::<Boxed>("Boxed");
         self.assert_struct::<Report>("Report");
+        self.assert_struct::<Log>("Log");
+        self.line(format!("static_assert(MAX_PRINTS == {MAX_PRINTS});"));
         self.assert_struct::<Meeting<u64>>("Meeting");
         let (&(_, grid_offset), own_fields) = Launch::FIELDS.split_first().expect("the grid comes first");
         self.assert_offsets("Launch", grid_offset, Grid::FIELDS);

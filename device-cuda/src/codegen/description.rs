@@ -172,6 +172,7 @@ impl Generator<'_> {
         self.open_body("body", "Item &it, Own &own, int k, Ordered &leaf, State &state", "it, own, k, leaf, state");
         held.iter().for_each(|(_, name)| self.line(format!("  auto &{name}own = own.{name}.at[k];")));
         self.local_memory();
+        self.tiles();
         self.body(&program.body.body, &Type::Unit);
         self.line("}");
         if let Traversal::Blocks(mapping @ Mapping { shares_loops: true, .. }) = layout.traversal {

@@ -110,13 +110,14 @@ impl Generator<'_> {
                 format!("{}{{{}}}", self.types.name(ty), members.join(", "))
             }
             (ExprKind::Repeat(element), ty) => {
-                format!(
-                    "repeat<{}, {}>({})",
-                    self.types.name(&element.ty),
-                    ty.size() / element.ty.size(),
-                    self.whole(element)
-                )
+                let Type::Array(_, len) = ty else { unreachable!("it makes an array") };
+                format!("repeat<{}, {len}>({})", self.types.name(&element.ty), self.whole(element))
             }
+            (ExprKind::Operation(Operation::Variant(k), fields), ty) => {
+                format!("{}::make{k}({})", self.types.name(ty), self.list(fields))
+            }
+            (ExprKind::Operation(Operation::IsVariant(k), value), _) => format!("{}.is{k}()", self.operand(&value[0])),
+            (ExprKind::Operation(Operation::Slice, parts), _) => format!("slice({})", self.list(parts)),
             (ExprKind::Field(base, k), _) => {
                 format!("{}.{}", self.operand(base), self.types.of_record(&base.ty).field_names[*k])
             }
@@ -148,6 +149,7 @@ impl Generator<'_> {
             (ExprKind::AddressOf(place), _) => return (format!("&{}", self.operand(place)), false),
             (ExprKind::Operation(operation, operands), ty) => return self.operation(*operation, operands, ty),
             (ExprKind::Call(function, arguments), _) => self.call(*function, arguments),
+            (ExprKind::Tile(k), _) => format!("tile{k}"),
             (ExprKind::BinCount(k), _) => format!("args.reduction{k}.outputs"),
             (ExprKind::Query(query), _) => match query {
                 Query::Id(axis) => format!("it.id[{axis}]"),
@@ -244,6 +246,7 @@ impl Generator<'_> {
             Exchange => return (self.exchange(operands), true),
             Within => return self.print(&operands[0]),
             Fence => call("arithmetic_fence"),
+            Variant(_) | IsVariant(_) | Slice => unreachable!("these have no scalar operands"),
             Atomic(operation) => call(atomic_function(operation)),
         };
         let text = match form {

@@ -8,6 +8,18 @@ use crate::plan::layout::is_empty;
 /// The largest value that local memory keeps in planes.
 const PLANAR_BYTES: usize = 32;
 
+fn has(body: &[Statement], test: impl Fn(&Statement) -> bool) -> bool {
+    body.iter().any(|statement| statement.any(&test))
+}
+
+fn is_in_tile(place: &Expr) -> bool {
+    matches!(&*place.kind, ExprKind::Element(view, _) if matches!(*view.kind, ExprKind::Tile(_)))
+}
+
+fn is_atomic_on_tile(value: &Expr) -> bool {
+    matches!(&*value.kind, ExprKind::Operation(Operation::Atomic(_), operands) if operands[0].any(&is_in_tile))
+}
+
 impl Generator<'_> {
     /// The most aligned first, so that no padding is needed for any group size.
     pub(super) fn local_memory(&mut self) {
@@ -28,6 +40,16 @@ impl Generator<'_> {
                 format!("{ty} *{name}shared = ({ty} *){start};")
             });
             bytes_before += variables[k].ty.element().size();
+        }
+    }
+
+    pub(super) fn tiles(&mut self) {
+        for (k, tile) in self.program.tiles.iter().enumerate() {
+            let ty = self.types.name(&tile.element);
+            let bytes = (tile.count() * tile.element.size()).max(1);
+            let extents = Vec::from_iter(tile.extents.iter().map(usize::to_string)).join(", ");
+            self.line(format!("__shared__ __align__({}) char room{k}[{bytes}];", tile.element.align().max(16)));
+            self.line(format!("const View<{ty}, {}> tile{k}{{({ty} *)room{k}, {{{extents}}}}};", tile.extents.len()));
         }
     }
 
@@ -71,14 +93,28 @@ impl Generator<'_> {
         if !is_empty(ty) {
             self.line(format!("{result_name} {name}{{}};"));
         }
+        let fills_tile = has(body, |statement| matches!(statement, Statement::Assign(place, _) if is_in_tile(place)));
+        if fills_tile && self.scopes.iter().any(|scope| scope.repeats) {
+            // Some may still read what the turn before has left there.
+            self.line("__syncthreads();");
+        }
+        let prints = !self.program.prints.is_empty();
+        if prints {
+            self.line("it.is_silent = false;");
+        }
         self.line(format!("if (it.active) {target}[&]() -> {result_name} {{"));
         self.body(body, ty);
         self.line("}();");
-        // Local memory has barriers of its own. Items can also meet in a scatter or an atomic accessor.
-        let checks_own = body.iter().any(|statement| statement.any(&|inner| matches!(inner, Statement::CheckOwn(_))));
+        if prints {
+            self.line("it.is_silent = threadIdx.x != 0;");
+        }
+        // Local memory has barriers of its own. Items can also meet in a tile, or in a scatter or an atomic accessor.
+        let checks_own = has(body, |statement| matches!(statement, Statement::CheckOwn { .. }));
+        let updates_tile = has(body, |statement| statement.expressions().any(is_atomic_on_tile));
+        let may_meet = self.program.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Anywhere);
         if checks_own || self.layout.can_fail(self.program, body) {
             self.line("if (__syncthreads_or(it.failed)) return;");
-        } else if self.program.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Anywhere) {
+        } else if may_meet || fills_tile || updates_tile {
             self.line("__syncthreads();");
         }
         if !is_empty(ty) {

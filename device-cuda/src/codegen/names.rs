@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use windrow_kernel::ir::{Record, Scalar, Type};
+use windrow_kernel::ir::{Enum, Field, Record, Scalar, Type};
 
 use crate::plan::layout::is_empty;
 
@@ -25,10 +25,12 @@ impl Names {
     }
 }
 
-/// A record's C++ members in memory order: a field by its declared position, or padding.
+/// A record or an enum in C++.
 pub struct Struct {
     pub name: String,
+    /// A record's members in memory order: a field by its declared position, or padding.
     pub members: Vec<Option<usize>>,
+    /// What follows the dot, for each field.
     pub field_names: Vec<String>,
 }
 
@@ -46,7 +48,7 @@ impl Types {
             Type::Unit => "Unit".to_owned(),
             Type::Scalar(scalar) => scalar.name(),
             Type::Array(element, len) => format!("Array<{}, {len}>", self.name(element)),
-            Type::Record(_) => self.of_record(ty).name.clone(),
+            Type::Record(_) | Type::Enum(_) => self.of_record(ty).name.clone(),
             Type::Pointer(target) => format!("{} *", self.name(target)),
             Type::View(element, rank) => format!("View<{}, {rank}>", self.name(element)),
             Type::Local(element) => self.name(element),
@@ -54,28 +56,32 @@ impl Types {
     }
 
     pub fn of_record(&mut self, ty: &Type) -> &Struct {
-        if let (Type::Record(record), false) = (ty, self.structs.contains_key(ty)) {
-            let defined = self.define(record);
+        if !self.structs.contains_key(ty) {
+            let defined = match ty {
+                Type::Record(record) => self.define_record(record, ty.holds_references()),
+                Type::Enum(choice) => self.define_enum(choice, ty.holds_references()),
+                _ => unreachable!("only those have fields"),
+            };
             self.structs.insert(ty.clone(), defined);
         }
         &self.structs[ty]
     }
 
-    /// Repeats rustc's layout, which orders fields as it likes.
-    fn define(&mut self, record: &Record) -> Struct {
-        let mut order = Vec::from_iter((0..record.fields.len()).filter(|&k| !is_empty(&record.fields[k].ty)));
-        order.sort_by_key(|&k| record.fields[k].offset);
-        let types: Vec<_> = order.iter().map(|&k| self.name(&record.fields[k].ty)).collect();
-        let name = self.names.fresh(record.name);
+    /// The declarations of these fields, as a struct without a name. Unless it `is_free`, it repeats rustc's layout, which
+    /// orders fields as it likes.
+    fn members(&mut self, fields: &[Field], is_free: bool) -> (String, Struct) {
+        let mut order = Vec::from_iter((0..fields.len()).filter(|&k| !is_empty(&fields[k].ty)));
+        order.sort_by_key(|&k| fields[k].offset);
+        let types: Vec<_> = order.iter().map(|&k| self.name(&fields[k].ty)).collect();
         let mut taken = self.names.clone();
-        let field_names: Vec<_> = record.fields.iter().map(|field| taken.fresh(field.name)).collect();
+        let field_names: Vec<_> = fields.iter().map(|field| taken.fresh(field.name)).collect();
 
         let mut members = Vec::new();
         let mut body = String::new();
         let mut end = 0_usize;
         for (k, ty) in order.into_iter().zip(types) {
-            let field = &record.fields[k];
-            if field.offset > end.next_multiple_of(field.ty.align()) {
+            let field = &fields[k];
+            if !is_free && field.offset > end.next_multiple_of(field.ty.align()) {
                 let _ = write!(body, " u8 padding{end}[{}];", field.offset - end);
                 members.push(None);
             }
@@ -83,11 +89,71 @@ impl Types {
             members.push(Some(k));
             end = field.offset + field.ty.size();
         }
-        let _ = writeln!(self.definitions, "struct alignas({}) {name} {{{body} }};", record.align);
-        if record.size > 0 {
-            let _ = writeln!(self.definitions, "static_assert(sizeof({name}) == {});", record.size);
+        (body, Struct { name: String::new(), members, field_names })
+    }
+
+    fn define(&mut self, name: &str, body: &str, [size, align]: [usize; 2], is_free: bool) {
+        let alignment = if is_free { String::new() } else { format!("alignas({align}) ") };
+        let _ = writeln!(self.definitions, "struct {alignment}{name} {{{body} }};");
+        if size > 0 && !is_free {
+            let _ = writeln!(self.definitions, "static_assert(sizeof({name}) == {size});");
         }
-        Struct { name, members, field_names }
+    }
+
+    fn define_record(&mut self, record: &Record, is_free: bool) -> Struct {
+        // The struct's own name is taken before its fields are named, since C++ allows no member of that name.
+        record.fields.iter().filter(|field| !is_empty(&field.ty)).for_each(|field| drop(self.name(&field.ty)));
+        let name = self.names.fresh(record.name);
+        let (body, described) = self.members(&record.fields, is_free);
+        self.define(&name, &body, [record.size, record.align], is_free);
+        Struct { name, ..described }
+    }
+
+    /// A union of the variants and the tag, with `make` and `is` functions for each variant. One that holds references is
+    /// never in memory that the host sees, and keeps its variants apart.
+    fn define_enum(&mut self, choice: &Enum, is_free: bool) -> Struct {
+        let name = self.names.fresh(choice.name);
+        // These come first, so that a new value is zero throughout.
+        let word = choice.align.min(8);
+        let mut storage = match choice.tag {
+            _ if is_free => " struct { u32 value; } tag;".to_owned(),
+            Some(tag) => {
+                let padding = if tag.offset > 0 { format!(" u8 padding[{}];", tag.offset) } else { String::new() };
+                let words = format!("Array<u{}, {}> words;", 8 * word, choice.size / word);
+                format!(" {words} struct {{{padding} u{} value; }} tag;", 8 * tag.size)
+            }
+            None => format!(" Array<u{}, {}> words;", 8 * word, choice.size / word),
+        };
+        let tag_of = |k: usize| if is_free { Some(k as u64) } else { choice.variants[k].tag };
+        let mut field_names = Vec::new();
+        let mut functions = String::new();
+        for (k, variant) in choice.variants.iter().enumerate() {
+            let (body, described) = self.members(&variant.fields, is_free);
+            if !body.is_empty() {
+                let _ = write!(storage, " struct {{{body} }} variant{k};");
+            }
+            let mut parameters = Vec::new();
+            let mut stores = tag_of(k).map_or(String::new(), |tag| format!(" made.tag.value = {tag}ull;"));
+            for (position, (field, member)) in variant.fields.iter().zip(described.field_names).enumerate() {
+                parameters.push(format!("{} field{position}", self.name(&field.ty)));
+                if !is_empty(&field.ty) {
+                    let _ = write!(stores, " made.variant{k}.{member} = field{position};");
+                }
+                field_names.push(format!("variant{k}.{member}"));
+            }
+            let others = (0..choice.variants.len()).filter_map(tag_of).map(|tag| format!(" && tag.value != {tag}ull"));
+            let test = tag_of(k)
+                .map_or_else(|| format!("true{}", String::from_iter(others)), |tag| format!("tag.value == {tag}ull"));
+            let parameters = parameters.join(", ");
+            let _ = write!(
+                functions,
+                "\n  static INLINE {name} make{k}({parameters}) {{ {name} made{{}};{stores} return made; }}"
+            );
+            let _ = write!(functions, "\n  INLINE bool is{k}() const {{ return {test}; }}");
+        }
+        let storage = if is_free { storage } else { format!(" union {{{storage} }};") };
+        self.define(&name, &(storage + &functions), [choice.size, choice.align], is_free);
+        Struct { name, members: Vec::new(), field_names }
     }
 }
 

@@ -98,15 +98,27 @@ impl<'b> Generator<'b> {
                 self.line(format!("return {value};"));
             }
             Statement::Return(_) => self.line(self.bail()),
-            Statement::Fail { check, values } => {
+            Statement::Fail { check, shown: Some(shown), .. } => {
+                let shown = self.whole(shown);
+                self.line(format!("it.fail_showing({check}, {shown});"));
+                self.line(self.bail());
+            }
+            Statement::Print(position, shown) => {
+                let shown = self.whole(shown);
+                self.line(format!("it.print({position}, {shown});"));
+            }
+            Statement::Fail { check, values, .. } => {
                 let values =
                     values.iter().flatten().map(|value| format!(", {}", self.whole(value))).collect::<String>();
                 self.line(format!("it.fail({check}{values});"));
                 self.line(self.bail());
             }
-            Statement::CheckOwn(_) if self.layout.is_proven && !self.program.grouped => {}
-            &Statement::CheckOwn(k) => {
-                self.line(format!("if (it.lacks({}, {})) {}", self.parameter_names[k], self.owner(k), self.bail()))
+            Statement::CheckOwn { .. } if self.layout.is_proven && !self.program.grouped => {}
+            &Statement::CheckOwn { parameter, check } => {
+                let [name, owner] = [&self.parameter_names[parameter], self.owner(parameter)];
+                // In a report, these checks are numbered after all others.
+                let check = self.program.checks.len() + check;
+                self.line(format!("if (it.lacks({name}, {owner}, {check})) {}", self.bail()))
             }
             Statement::Combine { reduction, bin, value } => self.combine(*reduction, bin.as_ref(), value),
             Statement::Phase { result, body } => self.phase(*result, body),

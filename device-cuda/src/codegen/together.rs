@@ -122,5 +122,8 @@ impl Generator<'_> {
         if returns || self.layout.can_fail(program, statements) {
             self.line("if (none(alive)) return;");
         }
+        if returns {
+            self.line("blame_one_alive(items, alive);");
+        }
     }
 }

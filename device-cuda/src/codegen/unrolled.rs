@@ -111,7 +111,7 @@ impl Generator<'_> {
             Statement::Let(variable, _) => is_pure() && !matches!(self.program.variables[*variable].ty, Type::Local(_)),
             Statement::Assign(place, _) => is_pure() && place.holder().is_some() && !matches!(place.ty, Type::Local(_)),
             Statement::If(..) => is_pure() && statement.children().all(|child| self.can_take_back(child)),
-            Statement::CheckOwn(_) => !self.program.grouped,
+            Statement::CheckOwn { .. } => !self.program.grouped,
             _ => false,
         }
     }

@@ -8,14 +8,14 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use windrow_dag::error::{Error, ErrorKind, error, failure};
-use windrow_kernel::ir::Program;
-use windrow_kernel::lang::fault::fault_of;
+use windrow_dag::error::{Error, ErrorKind, error};
+use windrow_dag::job::Job;
 
 use super::api::CUdeviceptr;
 use super::context::Context;
 use super::memory::allocate_for_good;
 use super::pinned::{Lease, PinnedPool};
+use super::report::fault_in;
 use crate::plan::record::{self, Report};
 
 pub type Guards = SmallVec<[Arc<Guard>; 1]>;
@@ -126,16 +126,16 @@ impl Guard {
     /// Reads the launch's report. `Ok(false)` means that it was skipped.
     ///
     /// # Safety
-    /// The device must have finished the launch.
-    pub unsafe fn resolve(&self, program: &Program) -> Result<bool, Error> {
+    /// The launch must be this job's, and the device must have finished it.
+    pub unsafe fn resolve(&self, job: &dyn Job) -> Result<bool, Error> {
         // SAFETY: the caller's promise is the same.
         let raised = unsafe { self.raised() };
         self.settle(raised.is_some());
-        let Some(Report { check, index, len, .. }) = raised else { return Ok(true) };
-        match program.checks.get(check as usize).map(|site| &site.kind) {
-            Some(&check) => Err(failure(fault_of(check, index as usize, len as usize))),
-            None if check == Report::STOPPED => Err(error(ErrorKind::Cancelled, "stopped")),
-            None => Ok(false),
+        match raised {
+            None => Ok(true),
+            Some(Report { check: Report::STOPPED, .. }) => Err(error(ErrorKind::Cancelled, "stopped")),
+            // SAFETY: the launch has written it.
+            Some(report) => unsafe { fault_in(&report, job) }.map_or(Ok(false), Err),
         }
     }
 

@@ -17,6 +17,7 @@ mod native;
 mod pinned;
 mod pool;
 mod receipt;
+mod report;
 mod scheduler;
 mod scratch;
 mod stage;

@@ -6,11 +6,12 @@ use smallvec::SmallVec;
 use windrow_dag::error::Error;
 use windrow_dag::job::Job;
 use windrow_dag::panic::catch;
-use windrow_kernel::lang::fault::in_kernel;
+use windrow_kernel::lang::launch::{Prints, in_kernel};
 use windrow_reduction::host::share::Results;
 
 use super::guard::{Guard, Guards};
 use super::pinned::Lease;
+use super::report::Printout;
 use crate::plan::stage::ResultPlace;
 
 /// It must be kept until the device has finished the kernel, even if not all of that could be launched.
@@ -20,6 +21,7 @@ pub struct Receipt {
     pub guard: Option<Arc<Guard>>,
     /// The guards that it checks on entry, which must keep their flags until it has.
     pub checked: Guards,
+    pub printout: Option<Printout>,
     /// Each result by value, with its memory.
     pub results: SmallVec<[(ResultPlace, Lease); 1]>,
 }
@@ -33,8 +35,9 @@ impl Receipt {
         let program = job.program();
         // SAFETY: the kernel has finished, and those whose guards it checked came before it.
         let has_run = unsafe {
-            let own = self.guard.as_ref().map_or(Ok(true), |guard| guard.resolve(program))?;
-            own && !self.checked.iter().any(|guard| guard.was_raised())
+            let own = self.guard.as_ref().map_or(Ok(true), |guard| guard.resolve(job));
+            let printed = self.printout.as_ref().map_or(Ok(()), |printout| catch(|| printout.print(job)));
+            own.and_then(|own| printed.map(|()| own))? && !self.checked.iter().any(|guard| guard.was_raised())
         };
         if !has_run {
             return Ok(None);
@@ -47,7 +50,7 @@ impl Receipt {
                 place.visit(&program.reductions[k], lease.start(), visit);
             })
         };
-        catch(|| Some(in_kernel(decode)))
+        catch(|| Some(in_kernel(&Prints::default(), decode)))
     }
 
     /// For a kernel whose report will never be read.

@@ -14,6 +14,7 @@ use super::gpu::{Gpu, Stream};
 use super::guard::Guards;
 use super::memory::clear;
 use super::receipt::Receipt;
+use super::report::Printout;
 use super::scratch::Scratch;
 use crate::plan::arguments::{Binding, Blob, is_aligned};
 use crate::plan::form::form_of;
@@ -21,7 +22,7 @@ use crate::plan::fusion::{Fusion, fused_arguments};
 use crate::plan::layout::{THREADS, target_layout};
 use crate::plan::parts::{Part, job_at};
 use crate::plan::planner::plan;
-use crate::plan::record::{Grid, Guard, Launch, MAX_GUARDS};
+use crate::plan::record::{Grid, Guard, Launch, Log, MAX_GUARDS};
 use crate::plan::stage::{Address, Plan, Region};
 
 /// Enqueues the parts of one command, in order.
@@ -62,11 +63,23 @@ impl<'a> Launcher<'a> {
     }
 
     fn add_receipt(&mut self, stage: usize) {
-        self.receipts.push(Receipt { stage, guard: None, checked: self.guards.clone(), results: SmallVec::new() });
+        self.receipts.push(Receipt {
+            stage,
+            guard: None,
+            checked: self.guards.clone(),
+            printout: None,
+            results: SmallVec::new(),
+        });
     }
 
     fn last_receipt(&mut self) -> &mut Receipt {
         self.receipts.last_mut().expect("a stage starts with its receipt")
+    }
+
+    /// Gives its address. The last receipt keeps it.
+    fn add_printout(&mut self) -> Result<u64, Error> {
+        let printout = Printout::new(self.gpu.pinned)?;
+        Ok(self.last_receipt().printout.insert(printout).address())
     }
 
     /// # Safety
@@ -87,6 +100,10 @@ impl<'a> Launcher<'a> {
         let regions = self.allocate(&plan, &mut scratch)?;
         let resolve = |address: Address| address.map_or(0, |region| regions[usize::from(region)]);
         let mut record = self.guarded_record(plan.can_fail)?;
+        if !program.prints.is_empty() {
+            let reports = self.add_printout()?;
+            record.log = Log { count: scratch.take_zeroed(size_of::<u32>())?, reports };
+        }
         let mut identities = SmallVec::<[&[MaybeUninit<u8>]; 2]>::new();
         job.placements(&mut |_, identity| identities.push(identity));
         for (k, target) in plan.targets.iter().enumerate() {

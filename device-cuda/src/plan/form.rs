@@ -21,6 +21,8 @@ pub enum Obstacle {
     /// Some item has no own element in a buffer.
     Uncovered,
     Unmet(Unmet),
+    /// A proven form may do once what several items would each do, and a fused launch has no log.
+    Prints,
 }
 
 fn proven_form(program: &Program, space: &Space) -> Option<Form> {
@@ -35,7 +37,7 @@ fn proven_form(program: &Program, space: &Space) -> Option<Form> {
     };
     let gains = program.grouped || program.gathers || (program.fast_math && program.has_loops) || divides();
     let local = if program.grouped { space.local } else { [1; 3] };
-    (gains && program.rank > 0).then_some(Form::Proven { local })
+    (gains && program.rank > 0 && program.prints.is_empty()).then_some(Form::Proven { local })
 }
 
 /// The forms that launches with this local size can ask for.
@@ -73,6 +75,7 @@ pub fn check_provable(job: &dyn Job) -> Result<(), Obstacle> {
         }
     });
     match () {
+        () if !program.prints.is_empty() => Err(Obstacle::Prints),
         () if !fits => Err(Obstacle::Size),
         () if !is_covered => Err(Obstacle::Uncovered),
         () => job.unmet(&program.proof.condition).map_or(Ok(()), |unmet| Err(Obstacle::Unmet(unmet))),

@@ -2,7 +2,9 @@
 //!
 //! In a plan an address is the [`Region`](super::stage::Region) that it will point to, so some of them are generic.
 
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
+
+use windrow_kernel::ir::MAX_SHOWN_BYTES;
 
 pub const MAX_GUARDS: usize = 8;
 
@@ -15,7 +17,7 @@ pub trait Mirrored: Sized {
 macro_rules! mirrored {
     ($($(#[$doc:meta])* $name:ident$(<$address:ident>)? { $($(#[$field_doc:meta])* $field:ident: $ty:ty,)* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        #[derive(Clone, Copy, Debug, Default)]
         #[repr(C)]
         pub struct $name$(<$address>)? {
             $($(#[$field_doc])* pub $field: $ty,)*
@@ -34,12 +36,21 @@ mirrored! {
         sequence: u64,
     }
 
-    /// What a failing launch writes to the host.
+    /// What a launch writes to the host when it fails or prints. For a print, `check` is its position.
     Report {
         sequence: u64,
         check: u64,
         index: u64,
         len: u64,
+        /// The row-major position of the work-item, if it is known.
+        item: u64,
+        shown: Shown,
+    }
+
+    /// Where a launch prints.
+    Log {
+        count: u64,
+        reports: u64,
     }
 
     /// Where the roots of blocks meet.
@@ -103,6 +114,7 @@ mirrored! {
         /// The launch is asked to stop if this flag holds its number. It is null for one that does not look.
         stop: Guard,
         report: u64,
+        log: Log,
         guard_count: usize,
         guards: [Guard; MAX_GUARDS],
     }
@@ -135,6 +147,17 @@ mirrored! {
     }
 }
 
+/// The values that a text shows. Their padding is uninitialised.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Shown(pub [MaybeUninit<u8>; MAX_SHOWN_BYTES]);
+
+impl Default for Shown {
+    fn default() -> Self {
+        Self([MaybeUninit::uninit(); MAX_SHOWN_BYTES])
+    }
+}
+
 /// The third parameter of `traverse_blocks`. In the last box a thread takes several items.
 pub type Boxes = [Boxed; 3];
 
@@ -150,6 +173,7 @@ impl Divisor {
 impl Report {
     /// The `check` of a launch that has heeded a request to stop.
     pub const STOPPED: u64 = u64::MAX - 1;
+    pub const NO_ITEM: u64 = u64::MAX;
 }
 
 impl Grid {

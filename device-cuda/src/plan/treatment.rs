@@ -39,6 +39,7 @@ fn alone(job: &dyn Job) -> Treatment {
     let fallback = form.err().and_then(|obstacle| match obstacle {
         Obstacle::NothingToGain => None,
         Obstacle::Unmet(unmet) => Some(Fallback::Unmet(unmet)),
+        Obstacle::Prints => Some(Fallback::Other("it prints")),
         Obstacle::Size => Some(Fallback::Other("the range or a buffer is empty, or reaches 2^31")),
         Obstacle::Uncovered => Some(Fallback::Other("some item has no element in a buffer that it writes")),
     });

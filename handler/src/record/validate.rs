@@ -23,7 +23,8 @@ pub mod limits {
 pub fn check_program(program: &Program, space: &Space, captured_bytes: usize) -> Result<(), Error> {
     let refuse = |kind, message: &str| Err(error(kind, message));
     let is_deterministic = program.reductions.iter().any(|reduction| reduction.deterministic);
-    let local_bytes = program.local_bytes_per_item().saturating_mul(space.group_len());
+    let of_items = program.local_bytes_per_item().saturating_mul(space.group_len());
+    let local_bytes = of_items.saturating_add(program.tile_bytes());
     if let Some(refusal) = program.refusal {
         Err(error(ErrorKind::Unsupported, refusal))
     } else if is_deterministic && program.fast_math {
@@ -41,7 +42,7 @@ pub fn check_program(program: &Program, space: &Space, captured_bytes: usize) ->
         refuse(
             ErrorKind::LimitExceeded,
             &format!(
-                "a work-group needs {local_bytes} bytes of local memory, over the limit of {limit}: use a smaller local size"
+                "a work-group needs {local_bytes} bytes of local memory, over the limit of {limit}: use a smaller local size, or smaller tiles"
             ),
         )
     } else if program.private_memory.total > limits::PRIVATE_BYTES {

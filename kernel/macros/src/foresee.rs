@@ -8,7 +8,7 @@
 use std::collections::HashSet;
 
 use proc_macro2::{TokenStream, TokenTree};
-use syn::{Lit, Member};
+use syn::{Lit, Pat};
 
 use crate::builtin;
 use crate::tree::{Kind, Local, Node, Origin, Statement, spelling};
@@ -20,22 +20,32 @@ pub fn mark_indices(body: &mut Node) {
     let is_element = |value: &Node| {
         !matches!(
             value.kind,
-            Kind::Variable(_) | Kind::Block(..) | Kind::If(..) | Kind::Labelled { .. } | Kind::Phase { .. }
+            Kind::Variable(_)
+                | Kind::Block(..)
+                | Kind::If(..)
+                | Kind::Labelled { .. }
+                | Kind::Phase { .. }
+                | Kind::Operator("lend" | "atomic_tile", _)
         )
     };
     let elements = body.statements().filter(|statement| statement.node().is_some_and(is_element));
     let elements = elements.filter_map(Statement::declared).collect();
-    Marker { unforeseen, elements, foreseen_fields: HashSet::new() }.mark(body);
+    Marker { unforeseen, elements, foreseen_slices: HashSet::new() }.mark(body);
+}
+
+fn is_capture(node: &Node) -> bool {
+    node.as_variable().is_some_and(|variable| matches!(variable.origin, Origin::Capture(_)))
 }
 
 /// Whether a proven form would differ from the checked one. A function that is given an accessor may have marks too.
 pub fn may_omit_checks(body: &Node) -> bool {
-    let is_capture =
-        |node: &Node| node.as_variable().is_some_and(|variable| matches!(variable.origin, Origin::Capture(_)));
-    body.all().into_iter().any(|node| match &node.kind {
+    let nodes = body.all();
+    let gathers_captures = |node: &&Node| matches!(&node.kind, Kind::Struct { fields, .. } if fields.iter().any(|(_, field)| is_capture(field)));
+    let has_struct_of_captures = nodes.iter().any(gathers_captures);
+    let may_get_accessor = |arguments: &[Node]| has_struct_of_captures || arguments.iter().any(is_capture);
+    nodes.iter().any(|node| match &node.kind {
         Kind::Index { is_foreseen, .. } => *is_foreseen,
-        Kind::Call(_, arguments) => arguments.iter().any(is_capture),
-        Kind::Method { name, arguments, .. } => !builtin::is_builtin(name) && arguments.iter().any(is_capture),
+        Kind::Call(_, arguments) | Kind::Method { is_numeric: false, arguments, .. } => may_get_accessor(arguments),
         _ => false,
     })
 }
@@ -44,8 +54,8 @@ struct Marker {
     unforeseen: HashSet<Local>,
     /// The variables that are plainly neither a view nor local memory.
     elements: HashSet<Local>,
-    /// Of the tuples that patterns take apart, by position.
-    foreseen_fields: HashSet<(Local, u32)>,
+    /// The slices of captures whose lengths are foreseen.
+    foreseen_slices: HashSet<Local>,
 }
 
 impl Marker {
@@ -58,8 +68,8 @@ impl Marker {
         }
         let Kind::Block(statements, tail) = &mut node.kind else {
             node.children_mut().into_iter().for_each(|child| self.mark(child));
-            if let Kind::Index { base, index, is_foreseen } = &mut node.kind {
-                *is_foreseen = self.may_be_view(base) && self.foresees(index);
+            if let Kind::Index { base, index, is_foreseen, .. } = &mut node.kind {
+                *is_foreseen = self.may_be_view(base, index) && self.foresees(index);
             }
             return;
         };
@@ -68,19 +78,32 @@ impl Marker {
             if !statement.node().is_some_and(|value| self.foresees(value)) {
                 self.unforeseen.extend(statement.declared());
             }
-            if let (Some(whole), Some(Kind::Operator("element", value))) =
-                (statement.declared(), statement.node().map(|node| &node.kind))
-                && let Kind::Tuple(fields) = &value[0].kind
-            {
-                let positions = Vec::from_iter((0..).zip(fields).filter(|(_, field)| self.foresees(field)));
-                self.foreseen_fields.extend(positions.into_iter().map(|(position, _)| (whole, position)));
+            if statement.node().is_some_and(|value| self.foresees_len(value)) {
+                self.foreseen_slices.extend(statement.declared());
             }
         }
         tail.iter_mut().for_each(|tail| self.mark(tail));
     }
 
-    fn may_be_view(&self, base: &Node) -> bool {
-        base.as_variable().is_some_and(|variable| variable.origin != Origin::Reducer) && !self.is_element(base)
+    fn may_be_view(&self, base: &Node, index: &Node) -> bool {
+        match &base.kind {
+            Kind::Variable(variable) => variable.origin != Origin::Reducer && !self.is_element(base),
+            // A struct may hold views.
+            Kind::Field(..) => base.root().as_local().is_some() && !matches!(index.kind, Kind::Constant(_)),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a slice of a capture, between foreseen ends.
+    fn foresees_len(&self, slice: &Node) -> bool {
+        match &slice.kind {
+            Kind::Borrow { place: inner, .. } | Kind::Deref(inner) => self.foresees_len(inner),
+            Kind::Index { base, index, .. } => {
+                let Kind::Struct { fields: ends, .. } = &index.kind else { return false };
+                self.foresees_len(base) && ends.iter().all(|(_, end)| self.foresees(end))
+            }
+            _ => is_capture(slice) || slice.as_local().is_some_and(|local| self.foreseen_slices.contains(&local)),
+        }
     }
 
     fn is_element(&self, node: &Node) -> bool {
@@ -97,14 +120,17 @@ impl Marker {
                 origin => matches!(origin, Origin::Capture(_)),
             },
             Kind::Operator("zero" | "linear", _) => false,
-            Kind::Operator("array_len", _) => true,
+            Kind::Operator("count", _) => true,
+            Kind::Operator("slice_len", slice) => self.foresees_len(&slice[0]),
             Kind::Operator("rem" | "within", operands) => all(&operands[1..]),
-            Kind::Operator("and", operands) => operands.iter().any(|operand| self.foresees(operand)),
+            Kind::Operator("bitand", operands) => operands.iter().any(|operand| self.foresees(operand)),
             Kind::Operator(_, operands) | Kind::Array(operands) | Kind::Tuple(operands) => all(operands),
             Kind::Cast(value, ty) => builtin::is_integer(ty) && self.foresees(value),
-            Kind::Field(base, member) => match (base.as_local(), member) {
-                (Some(whole), Member::Unnamed(field)) if self.foreseen_fields.contains(&(whole, field.index)) => true,
-                _ => self.foresees(base),
+            Kind::Field(base, _) => self.foresees(base),
+            // The analysis does not look into an enum.
+            Kind::Parts(whole, level) => match &**level {
+                Pat::Struct(fields) => fields.path.segments.len() == 1 && self.foresees(whole),
+                other => !matches!(other, Pat::TupleStruct(_)) && self.foresees(whole),
             },
             // A capture or a parameter may be an accessor.
             Kind::Index { base, index, .. } => {

@@ -10,7 +10,7 @@ use crate::desugar::unwrapped;
 use crate::lower::{Capture, Lowering, ambiguous_writes, into_block, list};
 use crate::native::{self, Native};
 use crate::tree::{Kind, Node, generated, hidden};
-use crate::{foresee, lanes, planar, regroup, twin};
+use crate::{foresee, hoist, lanes, planar, regroup, twin};
 
 fn parse(input: ParseStream) -> Result<(bool, ExprClosure)> {
     let fast_math = input.peek(Ident) && input.peek2(Token![,]);
@@ -83,6 +83,7 @@ fn expand_closure(closure: &ExprClosure, fast_math: bool, grouped: bool, written
         body = Node { span: body.span, kind: Kind::Operator("nothing", vec![body]) };
     }
     let mut body = into_block(prelude, body);
+    hoist::loops(&mut body, &lowering.fresh);
     if fast_math {
         regroup::cancel(&mut body);
     }

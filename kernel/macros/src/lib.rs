@@ -13,8 +13,10 @@ mod desugar;
 mod device;
 mod foresee;
 mod group;
+mod hoist;
 mod kernel;
 mod lanes;
+mod level;
 mod lower;
 mod native;
 mod planar;
@@ -35,7 +37,8 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// `kernel!(fast_math, |i| ..)` allows contraction and the device's approximate functions.
 ///
 /// The id is a `usize`, or an array that `|[row, column]|` or `|i @ [row, column]|` takes apart. It also answers
-/// `linear()`, `range()` and `offset()`. The manual's `docs/kernel-language.md` lists the constructs and methods.
+/// `linear()`, `range()` and `offset()`. The manual's `docs/kernels.md` has more, and `docs/kernel-language.md` what
+/// is not supported.
 ///
 /// ```
 /// # use windrow::prelude::*;
@@ -45,7 +48,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 ///     let y = h.write(&y);
 ///     h.parallel_for(y.len(), sum::<f32>(), kernel!(|i, total| {
 ///         y[i] = step * i as f32;
-///         total.combine(y[i]);
+///         total += y[i];
 ///     }))
 /// })?;
 /// assert_eq!(total.wait()?, 3.0);
@@ -60,6 +63,7 @@ pub fn kernel(input: TokenStream) -> TokenStream {
 /// Makes a kernel that runs once per work-group of an `NdRange`: `group_kernel!(|g, reducers..| ..)`.
 ///
 /// `g.each(|i| ..)` runs a phase over the group's items, waits for all of them, and gives their values as local memory.
+/// The manual's `docs/work-groups.md` has the group's algorithms, its tiles and its sub-groups.
 ///
 /// ```
 /// # use windrow::prelude::*;
@@ -80,7 +84,7 @@ pub fn group_kernel(input: TokenStream) -> TokenStream {
     finish(kernel::expand(input.into(), true))
 }
 
-/// Lets kernels call a function, or the functions of an `impl` block or a `trait`.
+/// Lets kernels call a function, or the functions of an `impl` block or a `trait`, or hold a struct or an enum.
 ///
 /// They stay callable from ordinary Rust, and have the kernel's arithmetic there too.
 ///
@@ -97,6 +101,31 @@ pub fn group_kernel(input: TokenStream) -> TokenStream {
 /// })?;
 /// assert_eq!(total.wait()?, 14);
 /// assert_eq!(square(16), 0); // It wraps in every build profile.
+/// # Ok::<(), windrow::Error>(())
+/// ```
+///
+/// Operators, and the other standard traits that kernels know, are implemented as usual:
+///
+/// ```
+/// # use windrow::prelude::*;
+/// # let queue = Queue::new(Device::best()?);
+/// #[device]
+/// #[derive(Clone, Copy, PartialEq)]
+/// struct Point(f32, f32);
+///
+/// #[device]
+/// impl std::ops::Mul<Point> for f32 {
+///     type Output = Point;
+///
+///     fn mul(self, Point(x, y): Point) -> Point {
+///         Point(self * x, self * y)
+///     }
+/// }
+///
+/// let hits = queue.submit_blocking(|h| {
+///     h.parallel_for(5, count(), kernel!(|i, hits| hits += i as f32 * Point(1.0, 2.0) == Point(3.0, 6.0)))
+/// })?;
+/// assert_eq!(hits.wait()?, 1);
 /// # Ok::<(), windrow::Error>(())
 /// ```
 ///
@@ -140,6 +169,9 @@ pub fn group_kernel(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     let item = proc_macro2::TokenStream::from(item);
+    if let ("builtin", Ok(foreign)) = (options.to_string().as_str(), syn::parse2(item.clone())) {
+        return finish(derive::foreign(&foreign));
+    }
     // The item stays beside its error, so that its callers report nothing more.
     finish(device::expand(options.into(), item.clone()).or_else(|error| {
         let error = error.into_compile_error();
@@ -147,7 +179,7 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     }))
 }
 
-/// Lets a `Copy` struct of elements be used in buffers, kernels and reductions.
+/// Lets a `Copy` struct or enum of elements be used in buffers, kernels and reductions.
 ///
 /// ```
 /// # use windrow::prelude::*;
@@ -168,5 +200,12 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 /// ```
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(derive::expand))
+    finish(syn::parse(input).and_then(derive::element))
+}
+
+/// What `#[device]` on a type becomes. Unlike an attribute, a derive sees the type after `cfg` and all other macros.
+#[doc(hidden)]
+#[proc_macro_derive(DeviceType, attributes(windrow_derived))]
+pub fn derive_device_type(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(derive::device_type))
 }

@@ -6,9 +6,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Ident, Lifetime};
 
-use crate::tree::{Kind, Local, Node, Statement, Variable, generated, hidden, private};
+use crate::tree::{Family, Kind, Local, Node, Statement, Text, generated, hidden, origin, private};
 use crate::walk::Counted;
-use crate::{builtin, regroup};
+use crate::{builtin, level, regroup};
 
 #[derive(Default)]
 pub struct Native {
@@ -50,25 +50,27 @@ impl Native {
                 let node = self.print(node);
                 quote!(#node;)
             }
-            Statement::Item(code) | Statement::PatternCheck { code, .. } => code.clone(),
+            Statement::Item(code) => code.clone(),
         }
     }
 
-    /// Prints `receiver.call`, and has rustc confirm the kind of reference by which the twin ranks the methods.
-    fn method_call(&self, receiver: &Node, call: TokenStream, at: Span) -> TokenStream {
-        let printed = self.print(receiver);
-        match (&receiver.kind, receiver.reference()) {
-            (_, None) | (Kind::Borrow { .. }, _) => quote_spanned!(at=> #printed.#call),
-            // The call must reborrow a variable, not move it.
-            (Kind::Variable(Variable { name, .. }), Some(reference)) => {
-                let confirmation = reference.confirmation(name, at);
-                quote_spanned!(at=> ({ #confirmation #name.#call }))
+    /// Applies an operator. If it assigns, the first operand is a `&mut`.
+    fn operate(operator: &str, assigns: bool, operands: Vec<TokenStream>, at: Span) -> TokenStream {
+        let private = private(at);
+        let method = builtin::operator_method(operator, assigns, at);
+        let function = Ident::new(operator, at);
+        let item = hidden("item", at);
+        match Family::of(operator) {
+            Family::Unary => quote_spanned!(at=> #private::native::Operands(#(#operands,)* ()).#method()),
+            Family::Binary => quote_spanned!(at=> #private::native::Operands(#(#operands),*).#method()),
+            Family::Contracted => {
+                quote_spanned!(at=> #private::native::Contracted(#(#operands),*).#method(#private::Item::has_fma(&#item)))
             }
-            (_, Some(reference)) => {
-                let name = hidden("receiver", at);
-                let confirmation = reference.confirmation(&name, at);
-                quote_spanned!(at=> (match #printed { #name => { #confirmation #name.#call } }))
+            Family::Function if matches!(operator, "tile" | "atomic_tile") => {
+                let group = hidden("group", at);
+                quote_spanned!(at=> #private::Phases::#function(#group, #(#operands),*))
             }
+            Family::Function => quote_spanned!(at=> #private::native::#function(#(#operands),*)),
         }
     }
 
@@ -104,19 +106,22 @@ impl Native {
     }
 
     pub fn print(&self, node: &Node) -> TokenStream {
+        let printed = self.print_unguarded(node);
+        let Some(call) = node.blamed() else { return printed };
         let at = generated(node.span);
         let private = private(at);
-        let call = |operator: &str, operands: Vec<TokenStream>| {
-            let item = hidden("item", at);
-            let fuses = operator.contains("product").then(|| quote_spanned!(at=> #private::Item::has_fma(&#item),));
-            let operator = Ident::new(operator, at);
-            quote_spanned!(at=> #private::native::#operator(#fuses #(#operands),*))
-        };
+        let origin = origin(call, "");
+        quote_spanned!(at=> #private::guarded(#private::Caller(#origin), #printed))
+    }
+
+    fn print_unguarded(&self, node: &Node) -> TokenStream {
+        let at = generated(node.span);
+        let private = private(at);
         match &node.kind {
             Kind::Constant(value) => quote_spanned!(at=> (#value)),
             Kind::Variable(variable) => variable.name.to_token_stream(),
             Kind::Query { item, query } => quote_spanned!(at=> #private::Item::#query(&#item)),
-            Kind::Operator(operator, operands) => call(operator, self.all(operands)),
+            Kind::Operator(operator, operands) => Self::operate(operator, false, self.all(operands), at),
             Kind::Cast(value, ty) => {
                 let value = self.print(value);
                 quote_spanned!(at=> #private::native::cast::<_, #ty>(#value))
@@ -125,18 +130,20 @@ impl Native {
                 let base = self.print(base);
                 quote_spanned!(at=> #base.#member)
             }
-            Kind::Index { base, index, is_foreseen }
+            Kind::Index { base, index, name, is_foreseen, .. }
                 if base.as_local().is_some_and(|base| self.planar.contains(&base)) =>
             {
                 let base = self.print(base);
+                let origin = origin(index.span, name);
                 let index = self.print(index);
                 // Behind a reference, the copy can no more be changed than the value itself.
-                quote_spanned!(at=> (*&#private::Planes::get(&#base, #private::At(#index, #is_foreseen))))
+                quote_spanned!(at=> (*&#private::Planes::get(&#base, #private::At(#index, #is_foreseen, #origin))))
             }
-            Kind::Index { base, index, is_foreseen } => {
+            Kind::Index { base, index, name, is_foreseen, is_mutable } => {
                 let base = self.print(base);
+                let origin = origin(index.span, name);
                 let index = self.print(index);
-                quote_spanned!(at=> #base[#private::At(#index, #is_foreseen)])
+                quote_spanned!(at=> #base[#private::At::<_, #is_mutable>(#index, #is_foreseen, #origin)])
             }
             Kind::Deref(pointer) => {
                 let pointer = self.print(pointer);
@@ -154,12 +161,12 @@ impl Native {
             }
             Kind::Update { operator, place, operands } => {
                 let names: Vec<_> = (0..operands.len()).map(|k| hidden(&format!("operand{k}"), at)).collect();
-                let target = hidden("target", at);
                 let place = self.print(place);
+                let all =
+                    [quote_spanned!(at=> &mut #place)].into_iter().chain(names.iter().map(Ident::to_token_stream));
+                let update = Self::operate(operator, true, all.collect(), at);
                 let operands = self.all(operands);
-                let old = quote_spanned!(at=> *#target);
-                let new = call(operator, [old].into_iter().chain(names.iter().map(Ident::to_token_stream)).collect());
-                quote_spanned!(at=> ({ #(let #names = #operands;)* let #target = &mut #place; *#target = #new; }))
+                quote_spanned!(at=> (match (#(#operands,)*) { (#(#names,)*) => #update }))
             }
             Kind::Tuple(values) => {
                 let values = self.all(values);
@@ -189,10 +196,37 @@ impl Native {
                 }
                 quote_spanned!(at=> #function(#(#arguments),*))
             }
-            Kind::Method { receiver, name, generics, arguments } => {
+            Kind::Method { receiver, name, generics, arguments, .. } => {
+                let receiver = self.print(receiver);
                 let name = builtin::native_method(name);
                 let arguments = self.all(arguments);
-                self.method_call(receiver, quote_spanned!(at=> #name #generics(#(#arguments),*)), at)
+                quote_spanned!(at=> #receiver.#name #generics(#(#arguments),*))
+            }
+            Kind::Closure { borrow, parameters, body } => {
+                // Rust allows an attribute on an argument, but not inside one.
+                let inline = borrow.is_empty().then(|| quote!(#[inline(always)]));
+                let body = self.print(body);
+                quote_spanned!(at=> #inline #borrow |#(#parameters),*| #body)
+            }
+            Kind::Callback { borrow, name } => quote!(#borrow #name),
+            Kind::Invoke(callback, arguments) => {
+                let arguments = self.all(arguments);
+                quote_spanned!(at=> #callback(#(#arguments),*))
+            }
+            Kind::Function(function) => function.to_token_stream(),
+            Kind::Matches(place, pattern) => {
+                let place = self.print(place);
+                quote_spanned!(at=> (match #place { #pattern => true, _ => false }))
+            }
+            Kind::Parts(place, pattern) => {
+                let place = self.print(place);
+                let list = level::list(pattern);
+                quote_spanned!(at=> (match #place { #pattern => #list, _ => #private::native::never() }))
+            }
+            Kind::Check(place, patterns) => {
+                let check = patterns.applied_to(self.print(place), at);
+                // What the patterns move is not missed, since that way has no end.
+                quote_spanned!(at=> (if false { #check #private::native::never() }))
             }
             Kind::Block(statements, tail) => {
                 if let Some(split) =
@@ -230,7 +264,19 @@ impl Native {
                     None => quote_spanned!(at=> (return #value)),
                 }
             }
-            Kind::Fail(message) => quote_spanned!(at=> #private::native::fail(#message)),
+            Kind::Fail(message, None) => {
+                let origin = origin(node.span, "");
+                quote_spanned!(at=> #private::native::fail(#message, #origin))
+            }
+            Kind::Fail(message, Some(Text { values, format })) => {
+                let origin = origin(node.span, "");
+                let values = self.print(values);
+                quote_spanned!(at=> #private::native::fail_showing(#values, #format, #message, #origin))
+            }
+            Kind::Print(stream, Text { values, format }) => {
+                let values = self.print(values);
+                quote_spanned!(at=> #private::native::print(#values, #format, #private::Stream::#stream))
+            }
             Kind::Phase { .. } => self.phase(node, "each"),
         }
     }
@@ -250,5 +296,5 @@ impl Native {
 
 /// Lints that only the rewriting sets off.
 pub fn allowed_lints() -> TokenStream {
-    quote!(#[allow(unused_parens, unused_braces, unused_labels, clippy::all, clippy::pedantic, clippy::nursery)])
+    quote!(#[allow(unused_parens, unused_braces, unused_labels, unreachable_patterns, clippy::all, clippy::pedantic, clippy::nursery)])
 }

@@ -100,7 +100,7 @@ fn take_other_term(node: &mut Node, terms_of: impl Fn(&Node) -> Option<[Variable
         && let Some(position) = terms.iter().position(|term| term.origin == taken.origin)
     {
         *operator = "second";
-        operands[1].kind = Kind::Variable(terms[1 - position].clone());
+        operands.push(Node { span: operands[1].span, kind: Kind::Variable(terms[1 - position].clone()) });
     }
 }
 

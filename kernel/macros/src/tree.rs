@@ -1,11 +1,11 @@
 //! The core language that both printers read. Names are resolved, and all sugar is gone.
 
+use std::cell::Cell;
+
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 use syn::ext::IdentExt;
-use syn::{
-    AngleBracketedGenericArguments, ExprPath, GenericArgument, Ident, Lifetime, Member, Path, PathArguments, Type,
-};
+use syn::{AngleBracketedGenericArguments, ExprPath, Ident, Lifetime, Member, Pat, Path, Type};
 
 pub const NO_ATTRIBUTES: &str = "a kernel cannot hold this attribute: put it outside the kernel";
 
@@ -22,15 +22,19 @@ pub enum Kind {
         item: Ident,
         query: Ident,
     },
-    /// A function of `__private::native` and of `__private::twin`.
+    /// Something that both `__private::native` and `__private::twin` have. See [`Family`].
     Operator(&'static str, Vec<Node>),
     Cast(Box<Node>, Box<Type>),
     Field(Box<Node>, Member),
     Index {
         base: Box<Node>,
         index: Box<Node>,
+        /// What the source calls the base, if it has a name.
+        name: String,
         /// Whether the host's proven forms omit its check.
         is_foreseen: bool,
+        /// Whether the place is assigned or borrowed mutably.
+        is_mutable: bool,
     },
     Deref(Box<Node>),
     Borrow {
@@ -56,9 +60,32 @@ pub enum Kind {
     Method {
         receiver: Box<Node>,
         name: Ident,
+        /// Whether the name is that of a built-in method of numbers, which neither takes nor gives a reference.
+        is_numeric: bool,
         generics: Option<AngleBracketedGenericArguments>,
         arguments: Vec<Node>,
     },
+    /// A closure that is passed to a function, behind `&`, `&mut` or nothing.
+    Closure {
+        borrow: TokenStream,
+        parameters: Vec<Ident>,
+        body: Box<Node>,
+    },
+    /// A parameter that is a closure, passed on likewise.
+    Callback {
+        borrow: TokenStream,
+        name: Ident,
+    },
+    /// A call of such a parameter.
+    Invoke(Ident, Vec<Node>),
+    /// An argument that names a device function, or else a constant.
+    Function(ExprPath),
+    /// Whether a place matches one level of a pattern, which binds nothing.
+    Matches(Box<Node>, Box<Pat>),
+    /// What one level of a pattern binds, as the list `(a, (b, ()))`. The place is known to match.
+    Parts(Box<Node>, Box<Pat>),
+    /// The user's patterns in code that never runs, so that rustc checks them and infers types from them.
+    Check(Box<Node>, Patterns),
     Block(Vec<Statement>, Option<Box<Node>>),
     If(Box<Node>, Box<Node>, Option<Box<Node>>),
     /// A loop, or a labelled block if it does not repeat.
@@ -67,25 +94,73 @@ pub enum Kind {
         repeats: bool,
         turns: Turns,
         has_break: bool,
-        /// What its `break`s give, if that is a reference.
-        reference: Option<Reference>,
         body: Box<Node>,
     },
     Break(Lifetime, Option<Box<Node>>),
     Continue(Lifetime),
     Return(Option<Box<Node>>),
-    Fail(String),
+    /// The message as it is written, and the same as a text if it shows values.
+    Fail(String, Option<Text>),
+    /// The name of a variant of `Stream`, and what goes there.
+    Print(Ident, Text),
     Phase {
         item: Ident,
         body: Box<Node>,
     },
 }
 
+/// What the host formats, even if another device has computed its values.
+pub struct Text {
+    /// The list `(a, (b, ()))`.
+    pub values: Box<Node>,
+    /// A closure from that list to a `String`, which captures nothing.
+    pub format: TokenStream,
+}
+
+pub enum Patterns {
+    Arms(TokenStream),
+    /// Only in a `let` does `[a, b]` tell rustc that a value is an array.
+    Let(TokenStream),
+}
+
+impl Patterns {
+    /// The statement that applies them to a place.
+    pub fn applied_to(&self, place: TokenStream, at: Span) -> TokenStream {
+        match self {
+            Self::Arms(arms) => quote_spanned!(at=> match #place { #arms }),
+            Self::Let(pattern) => quote_spanned!(at=> #[allow(unused)] let #pattern = #place;),
+        }
+    }
+}
+
+/// How an operator is printed.
+#[derive(PartialEq)]
+pub enum Family {
+    /// These three are methods of a struct that holds the operands, so that a user's type can have them too.
+    Unary,
+    Binary,
+    Contracted,
+    Function,
+}
+
+impl Family {
+    pub fn of(operator: &str) -> Self {
+        match operator {
+            "neg" | "not" => Self::Unary,
+            "add" | "sub" | "mul" | "div" | "rem" | "bitand" | "bitor" | "bitxor" | "shl" | "shr" => Self::Binary,
+            "product_add" | "product_sub" | "add_product" | "sub_product" | "second" => Self::Contracted,
+            _ => Self::Function,
+        }
+    }
+}
+
 /// A use of a name.
 #[derive(Clone)]
 pub struct Variable {
     pub name: Ident,
+    /// What it is known to be.
     pub reference: Option<Reference>,
+    pub may_be_reference: bool,
     pub origin: Origin,
 }
 
@@ -111,10 +186,7 @@ pub struct Turns {
     pub are_few: bool,
 }
 
-/// Which method a name means depends on this, and the twin's handles do not show it.
-///
-/// It is read from the syntax, since no element, capture or result of a call is a reference. An alias can mislead that,
-/// so the native form has rustc confirm each kind. Where a reference is missed, the twin does not compile.
+/// A kind of reference that the syntax shows. No safety rests on it: the twin has the types that the host's form has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reference {
     Shared,
@@ -130,35 +202,14 @@ impl Reference {
         match ty {
             Type::Reference(reference) => Some(Self::new(reference.mutability.is_some())),
             Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => Self::of_type(elem),
-            // No element holds a reference, so a type with one among its arguments is an alias.
-            Type::Path(alias) => type_arguments(alias).find_map(Self::of_type),
             _ => None,
         }
-    }
-
-    /// A native statement that compiles only if the variable is a reference of this kind.
-    pub fn confirmation(self, variable: &Ident, at: Span) -> TokenStream {
-        let private = private(at);
-        let mutable = self == Self::Mutable;
-        quote_spanned!(generated(at)=> #private::native::confirm_reference::<#mutable, _>(&#variable);)
     }
 
     /// The kind that two branches are coerced to. One that gives no reference never ends.
     pub fn common(one: Option<Self>, other: Option<Self>) -> Option<Self> {
         one.into_iter().chain(other).min()
     }
-}
-
-fn type_arguments(ty: &syn::TypePath) -> impl Iterator<Item = &Type> {
-    let lists = ty.path.segments.iter().filter_map(|segment| match &segment.arguments {
-        PathArguments::AngleBracketed(list) => Some(&list.args),
-        _ => None,
-    });
-    let arguments = lists.flatten().filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    });
-    ty.qself.iter().map(|qself| &*qself.ty).chain(arguments)
 }
 
 pub enum Statement {
@@ -172,23 +223,18 @@ pub enum Statement {
     },
     Run(Node),
     Item(TokenStream),
-    /// The user's patterns, applied to `value` without effect, so that rustc checks them and infers types from them.
-    PatternCheck {
-        value: Ident,
-        code: TokenStream,
-    },
 }
 
 impl Node {
-    /// A use of a variable that holds no reference.
-    pub fn variable(name: Ident, origin: Origin, span: Span) -> Self {
-        Self { span, kind: Kind::Variable(Variable { name, reference: None, origin }) }
+    /// A use of a variable of which it is not known what kind of reference it is.
+    pub fn variable(name: Ident, origin: Origin, may_be_reference: bool, span: Span) -> Self {
+        Self { span, kind: Kind::Variable(Variable { name, reference: None, may_be_reference, origin }) }
     }
 
     /// Whether control never leaves through the end. The twin has no `!` type, so it must know.
     pub fn diverges(&self) -> bool {
         match &self.kind {
-            Kind::Break(..) | Kind::Continue(_) | Kind::Return(_) | Kind::Fail(_) => true,
+            Kind::Break(..) | Kind::Continue(_) | Kind::Return(_) | Kind::Fail(..) => true,
             Kind::Block(_, Some(tail)) => tail.diverges(),
             Kind::Block(statements, None) => statements.iter().any(|s| matches!(s, Statement::Run(n) if n.diverges())),
             Kind::If(_, then, Some(otherwise)) => then.diverges() && otherwise.diverges(),
@@ -197,15 +243,38 @@ impl Node {
         }
     }
 
-    /// The kind of reference that the node gives, if it gives one.
+    /// The kind of reference that the node gives, if it plainly gives one.
     pub fn reference(&self) -> Option<Reference> {
         match &self.kind {
             Kind::Variable(variable) => variable.reference,
             Kind::Borrow { mutable, .. } => Some(Reference::new(*mutable)),
             Kind::Block(_, Some(tail)) => tail.reference(),
             Kind::If(_, then, Some(otherwise)) => Reference::common(then.reference(), otherwise.reference()),
-            Kind::Labelled { reference, body, .. } => Reference::common(*reference, body.reference()),
             _ => None,
+        }
+    }
+
+    /// Whether rustc could convert its value where that is passed or stored. It saves the twin work to know where not.
+    pub fn may_be_reference(&self) -> bool {
+        match &self.kind {
+            Kind::Variable(variable) => variable.may_be_reference,
+            Kind::Constant(constant) => constant.to_string().starts_with("const"),
+            Kind::Operator(operator, _) => matches!(*operator, "tie" | "item"),
+            Kind::Method { is_numeric, .. } => !is_numeric,
+            Kind::Block(_, tail) => tail.as_ref().is_some_and(|tail| tail.may_be_reference()),
+            Kind::If(_, then, Some(otherwise)) => then.may_be_reference() || otherwise.may_be_reference(),
+            Kind::Index { base, .. } => {
+                !matches!(base.kind, Kind::Variable(Variable { origin: Origin::Capture(_), .. }))
+            }
+            kind => matches!(
+                kind,
+                Kind::Borrow { .. }
+                    | Kind::Field(..)
+                    | Kind::Deref(_)
+                    | Kind::Call(..)
+                    | Kind::Invoke(..)
+                    | Kind::Labelled { .. }
+            ),
         }
     }
 
@@ -219,6 +288,36 @@ pub fn hidden(name: &str, at: Span) -> Ident {
     Ident::new(&format!("__{name}"), generated(at))
 }
 
+/// How a name from [`Fresh`] starts.
+pub const UNIQUE: &str = "__unique";
+
+/// Makes hidden names that occur once in a kernel or a function, so that they neither hide another nor are hidden.
+#[derive(Default)]
+pub struct Fresh(Cell<usize>);
+
+impl Fresh {
+    pub fn number(&self) -> usize {
+        self.0.replace(self.0.get() + 1)
+    }
+
+    pub fn name(&self, stem: &str, at: Span) -> Ident {
+        Ident::new(&format!("{UNIQUE}{}_{stem}", self.number()), generated(at))
+    }
+
+    /// For a value that is only handed on.
+    pub fn passing(&self, at: Span) -> Ident {
+        self.name("value", at)
+    }
+
+    pub fn label(&self, at: Span) -> Lifetime {
+        Lifetime::new(&format!("'{UNIQUE}{}", self.number()), generated(at))
+    }
+}
+
+pub fn is_unique(name: &Ident) -> bool {
+    name.to_string().starts_with(UNIQUE)
+}
+
 /// Marks tokens as the macro's own, so that lints skip them, while errors still point at the user's code.
 pub fn generated(at: Span) -> Span {
     Span::mixed_site().located_at(at)
@@ -226,6 +325,14 @@ pub fn generated(at: Span) -> Span {
 
 pub fn private(at: Span) -> TokenStream {
     quote_spanned!(generated(at)=> ::windrow::__private)
+}
+
+/// A `&'static Origin`, which tells the user where a check is written.
+pub fn origin(at: Span, indexed: &str) -> TokenStream {
+    let file = at.unwrap().file();
+    let line = at.unwrap().line() as u32;
+    let column = at.unwrap().column() as u32;
+    quote_spanned!(generated(at)=> &::windrow::__private::Origin { source: (#file, #line, #column), indexed: #indexed })
 }
 
 /// What a name is compared by: `r#kind` and `kind` are one name.

@@ -1,14 +1,24 @@
 //! Visiting the tree, and the questions that the passes over it share.
 
-use crate::tree::{Kind, Local, Node, Origin, Statement, Variable};
+use proc_macro2::Span;
+
+use crate::tree::{Kind, Local, Node, Origin, Statement, Text, Variable};
+use crate::{builtin, level};
 
 /// The direct operands of a `Kind`, in the order in which they are written. It serves for `&` and for `&mut`.
 macro_rules! children {
     ($kind:expr, $statement_node:ident $(, $mutable:tt)?) => {{
         let mut all: Vec<&$($mutable)? Node> = Vec::new();
         match $kind {
-            Kind::Constant(_) | Kind::Variable(_) | Kind::Query { .. } | Kind::Continue(_) | Kind::Fail(_) => {}
-            Kind::Operator(_, nodes) | Kind::Tuple(nodes) | Kind::Array(nodes) | Kind::Call(_, nodes) => all.extend(nodes),
+            Kind::Constant(_) | Kind::Variable(_) | Kind::Query { .. } | Kind::Continue(_) => {}
+            Kind::Fail(_, None) => {}
+            Kind::Fail(_, Some(Text { values, .. })) | Kind::Print(_, Text { values, .. }) => all.push(values),
+            Kind::Callback { .. } | Kind::Function(_) => {}
+            Kind::Operator(_, nodes) | Kind::Tuple(nodes) | Kind::Array(nodes) => all.extend(nodes),
+            Kind::Call(_, nodes) | Kind::Invoke(_, nodes) => all.extend(nodes),
+            Kind::Matches(node, _) | Kind::Parts(node, _) | Kind::Check(node, _) | Kind::Closure { body: node, .. } => {
+                all.push(node);
+            }
             Kind::Cast(node, _) | Kind::Field(node, _) | Kind::Deref(node) | Kind::Repeat(node, _) => all.push(node),
             Kind::Borrow { place: node, .. } | Kind::Labelled { body: node, .. } | Kind::Phase { body: node, .. } => {
                 all.push(node);
@@ -45,7 +55,7 @@ impl Statement {
         match self {
             Self::Let { value, .. } => value.as_ref(),
             Self::Run(node) => Some(node),
-            Self::Item(_) | Self::PatternCheck { .. } => None,
+            Self::Item(_) => None,
         }
     }
 
@@ -53,7 +63,7 @@ impl Statement {
         match self {
             Self::Let { value, .. } => value.as_mut(),
             Self::Run(node) => Some(node),
-            Self::Item(_) | Self::PatternCheck { .. } => None,
+            Self::Item(_) => None,
         }
     }
 
@@ -121,7 +131,40 @@ impl Node {
                 Some(place.root())
             }
             Kind::Method { receiver, .. } => Some(receiver.root()),
+            Kind::Parts(place, pattern) if level::borrows_mutably(pattern) => Some(place.root()),
             _ => None,
+        }
+    }
+
+    /// The place that is blamed if the language's own code fails in this node: that of a divisor, or of a call.
+    pub fn blamed(&self) -> Option<Span> {
+        let called = match &self.kind {
+            Kind::Operator("div" | "rem", operands) | Kind::Update { operator: "div" | "rem", operands, .. } => {
+                return operands.last().filter(|divisor| !divisor.is_literal()).map(|divisor| divisor.span);
+            }
+            Kind::Method { name, .. } => name,
+            Kind::Call(function, _) => &function.path.segments.last()?.ident,
+            _ => return None,
+        };
+        builtin::can_fail(called).then(|| called.span())
+    }
+
+    /// Whether it is a literal other than `0`.
+    fn is_literal(&self) -> bool {
+        let Kind::Constant(value) = &self.kind else { return false };
+        match syn::parse2(value.clone()) {
+            Ok(syn::Lit::Int(whole)) => whole.base10_digits() != "0",
+            other => other.is_ok(),
+        }
+    }
+
+    /// Marks the indices on the way to a place that is assigned or borrowed mutably.
+    pub fn mark_mutable(&mut self) {
+        if let Kind::Index { is_mutable, .. } = &mut self.kind {
+            *is_mutable = true;
+        }
+        if let Kind::Field(base, _) | Kind::Index { base, .. } = &mut self.kind {
+            base.mark_mutable();
         }
     }
 

@@ -130,7 +130,7 @@ impl Run<'_> {
                 return None;
             }
             Statement::Continue(_) => return None,
-            Statement::Fail { .. } | Statement::Combine { .. } | Statement::CheckOwn(_) => {
+            Statement::Fail { .. } | Statement::Combine { .. } | Statement::CheckOwn { .. } | Statement::Print(..) => {
                 statement.expressions().for_each(|expr| drop(self.value(expr, &mut state)));
                 return (!matches!(statement, Statement::Fail { .. })).then_some(state);
             }
@@ -172,8 +172,8 @@ impl Run<'_> {
         if is_assertion && !self.in_builtin {
             return false;
         }
-        let failure = statement.children().next().expect("a check has its failure");
-        let values = Vec::from_iter(failure.expressions().map(|expr| self.interval(expr, state)));
+        let Some(Statement::Fail { values, .. }) = statement.children().next() else { unreachable!("it is a check") };
+        let values = Vec::from_iter(values.iter().flatten().map(|expr| self.interval(expr, state)));
         let fails = self.values.symbols.interval(fails, &state.facts);
         let truth = self.values.symbols.formula.negation(fails);
         self.demands.push(Demand { truth, check: Some(check), values: values.try_into().ok() });

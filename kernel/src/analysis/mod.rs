@@ -31,7 +31,9 @@ pub fn prove(program: &Program) -> Proof {
         return Proof::default();
     }
     let wanted = narrow::Wanted::of(program);
-    let findings = bounds::find(program, &wanted).filter(|_| !program.has_unsure_constants);
+    // A fast form may do once what several items would each do, which would lose their lines.
+    let may_be_fast = !program.has_unsure_constants && program.prints.is_empty();
+    let findings = bounds::find(program, &wanted).filter(|_| may_be_fast);
     let proof = findings.map_or_else(Proof::default, |findings| triage::settle(program, &findings, &wanted));
     Proof { uniformity: uniformity::of(program), ..proof }
 }

@@ -149,7 +149,7 @@ impl Pass<'_> {
                 self.found.gathers.push(Gather { pace: self.pace(position), is_repeated });
             }
             ExprKind::AddressOf(place) => {
-                // No function keeps a pointer. Any other can be written through from anywhere.
+                // A function that could keep a pointer is inlined. Any other can be written through from anywhere.
                 let is_lent = parent.is_some_and(|parent| matches!(*parent.kind, ExprKind::Call(..)));
                 if let Some(variable) = place.holder() {
                     self.store(variable, jumping(if is_lent { stored.varies } else { ALL_AXES }));

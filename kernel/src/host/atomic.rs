@@ -9,6 +9,8 @@ use crate::seal::SEAL;
 #[allow(missing_debug_implementations, reason = "only kernels hold one")]
 pub struct AtomicCell<T: Word>(T::Cell);
 
+crate::direct_operands!([T: Word] AtomicCell<T>;);
+
 /// Defines operations that replace the value, and give the old one.
 macro_rules! updates {
     ($($(#[$doc:meta])* $name:ident($($operand:ident),*) = |$old:pat_param| $new:expr;)*) => {$(

@@ -31,11 +31,14 @@ impl<T> Elements<T> {
     }
 
     #[inline(always)]
-    pub(crate) fn checked<const D: usize>(&self, At(at, is_foreseen): At<impl Position<D>>) -> *mut T {
+    pub(crate) fn checked<const D: usize, const M: bool>(
+        &self,
+        At(at, is_foreseen, origin): At<impl Position<D>, M>,
+    ) -> *mut T {
         if is_foreseen && self.is_proven {
             assert_proven(at.axes(), self.shape);
         } else {
-            check_axes::<D>(at.axes(), self.shape);
+            check_axes::<D>(at.axes(), self.shape, origin);
         }
         self.address(at.axes())
     }

@@ -65,7 +65,9 @@ impl<C: Argument, R: Reducers> Run<C, R> {
             unsafe {
                 let mut state = C::open(&self.bound, item.id, inside);
                 let mut leaves = R::open(&self.cursor, self.leaf + k, self.linear + k, false, SEAL);
+                let running = item.running();
                 native(item, C::view(&mut state), R::view(&mut leaves, SEAL));
+                std::mem::forget(running);
                 C::close(state);
                 R::close(leaves, SEAL);
             }

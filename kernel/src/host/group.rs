@@ -10,10 +10,13 @@ use super::local::{Local, Planes};
 use super::planes;
 use super::reducers::Reducers;
 use super::simd::compiled_for;
+use super::tile::{AtomicTile, Tile};
 use crate::extents::{shifted, unflatten};
 use crate::lang::accessor::Captured;
+use crate::lang::atomic::AtomicElement;
+use crate::lang::blame::guarded;
 use crate::lang::element::Element;
-use crate::lang::range::Id;
+use crate::lang::range::{Id, Shape};
 use crate::lang::space::Space;
 use crate::seal::{SEAL, Seal};
 
@@ -50,6 +53,28 @@ impl<I: Id, P: Argument, R: Reducers> Phases<I, P, R> {
         Planes(self.run::<T, true>(phase))
     }
 
+    /// Local memory of these extents, with the value that `element` gives for each position.
+    ///
+    /// Like a phase it borrows the group mutably, so that none can be made while another is being filled.
+    #[inline(always)]
+    pub fn tile<T: Element, S: Shape<D>, const D: usize>(
+        &mut self,
+        extents: S,
+        element: impl Fn(S) -> T,
+    ) -> Tile<T, D> {
+        Tile::new(extents, self.is_proven, element)
+    }
+
+    /// The same, for phases to update atomically.
+    #[inline(always)]
+    pub fn atomic_tile<T: AtomicElement, S: Shape<D>, const D: usize>(
+        &mut self,
+        extents: S,
+        element: impl Fn(S) -> T,
+    ) -> AtomicTile<T, D> {
+        AtomicTile(self.tile(extents, element))
+    }
+
     #[inline(always)]
     fn run<T: Element, const IN_PLANES: bool>(
         &mut self,
@@ -81,7 +106,7 @@ impl<I: Id, P: Argument, R: Reducers> Phases<I, P, R> {
                     unsafe {
                         let value = self.item(phase, [plane, row, column], member);
                         if IN_PLANES {
-                            planes::write(values, len, member, value)
+                            planes::write(values, len, member, &value)
                         } else {
                             values.add(member).write(value)
                         }
@@ -107,7 +132,7 @@ impl<I: Id, P: Argument, R: Reducers> Phases<I, P, R> {
         unsafe {
             let mut state = P::open(&self.bound, id, inside);
             let mut leaves = R::open(&self.cursor, member, space.linear(id), true, SEAL);
-            let value = phase(item, P::view(&mut state), R::view(&mut leaves, SEAL));
+            let value = guarded(item.running(), phase(item, P::view(&mut state), R::view(&mut leaves, SEAL)));
             P::close(state);
             R::close(leaves, SEAL);
             value
@@ -152,7 +177,9 @@ where
                         // SAFETY: the caller promised live bindings, and that no other thread runs this group.
                         unsafe {
                             let mut state = G::open(&of_group, group, false);
+                            let running = item.running();
                             (self.native)(item, G::view(&mut state), &mut phases);
+                            std::mem::forget(running);
                             G::close(state);
                         }
                     },

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::extents::flatten;
+use crate::lang::blame::Running;
 use crate::lang::range::Id;
 use crate::lang::space::Space;
 use crate::seal::SEAL;
@@ -28,6 +29,14 @@ pub struct Own<I> {
     pub(crate) id: I,
     pub(crate) inside: bool,
     pub(crate) member: usize,
+}
+
+impl<I> Own<I> {
+    /// The id itself, for a user's `Index`.
+    #[inline(always)]
+    pub fn id(self) -> I {
+        self.id
+    }
 }
 
 /// The index that opens the running group's own element.
@@ -60,6 +69,7 @@ impl<I: Id> Item<'_, I> {
         group_linear(item) -> usize = flatten(item.group().to_axes(0, SEAL), item.space.groups());
         own(item) -> Own<I> = Own { id: item.id(), inside: item.inside, member: item.member };
         own_group(item) -> OwnGroup<I> = OwnGroup(item.group());
+        running(item) -> Running = Running(item.id, I::RANK);
         has_fma(item) -> bool = item.has_fma;
     }
 

@@ -3,14 +3,15 @@
 //! Only the macro's output calls these, which `OneSource` vouches for. It opens one lane at a time, names only lanes of
 //! [`Lanes::all`], and gets no value that it has not set.
 
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::argument::Argument;
 use super::item::Item;
+use super::operators::Token;
 use super::planes;
 use super::reducers::{Reducers, SWEEP};
+use crate::lang::layout::Layout;
 use crate::lang::range::Id;
 use crate::seal::SEAL;
 
@@ -88,60 +89,48 @@ impl<C: Argument, R: Reducers> Open<C, R> {
     }
 }
 
-/// A value for each lane.
+/// Room for a value of each lane.
 #[derive(Debug)]
 #[repr(C, align(64))]
-pub struct PerLane<T> {
+pub struct PerLane {
     /// The odd size keeps neighbouring variables out of each other's cache sets.
     planes: MaybeUninit<[u8; MAX_CARRIED_BYTES * SWEEP + 320]>,
-    value: PhantomData<T>,
 }
 
-impl<T: Copy> PerLane<T> {
+impl PerLane {
     /// It has no values yet.
     #[inline(always)]
     #[expect(clippy::new_without_default, reason = "only the macro's output makes one")]
     pub fn new() -> Self {
-        Self { planes: MaybeUninit::uninit(), value: PhantomData }
+        Self { planes: MaybeUninit::uninit() }
     }
 
-    /// Whether there is room for values of this type. Nothing else may be called if not.
+    /// Whether values of this type can be kept. Nothing else may be called if not. A reference could outlive its lane's turn.
     #[inline(always)]
-    pub fn fits(&self) -> bool {
-        size_of::<T>() <= MAX_CARRIED_BYTES
+    pub fn fits<T: Layout>(_: Token<T>) -> bool {
+        size_of::<T>() <= MAX_CARRIED_BYTES && T::__WINDROW_REFERENCES == 0
     }
 
     /// The value that was set last.
     #[inline(always)]
-    pub fn get(&self, lane: usize) -> T {
-        // SAFETY: the value fits, the lane is below `SWEEP`, and it has been set.
+    pub fn get<T: Layout>(&self, _: Token<T>, lane: usize) -> T {
+        // SAFETY: the value fits, the lane is below `SWEEP`, and it has been set. No value of a kernel owns anything.
         unsafe { planes::read(self.planes.as_ptr().cast(), SWEEP, lane) }
     }
 
     /// Keeps a value.
     #[inline(always)]
-    pub fn set(&mut self, lane: usize, value: T) {
+    pub fn set<T>(&mut self, _: Token<T>, lane: usize, value: &T) {
         // SAFETY: the value fits, and the lane is below `SWEEP`.
         unsafe { planes::write(self.planes.as_mut_ptr().cast(), SWEEP, lane, value) };
     }
 }
 
-/// Gives one type to each computation of a variable that is not kept.
-#[derive(Debug, Default)]
-pub struct Recomputed<T>(PhantomData<T>);
-
-impl<T> Recomputed<T> {
-    /// The type is inferred from its uses.
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self(PhantomData)
-    }
-
-    /// Returns its argument.
-    #[inline(always)]
-    pub fn like(&self, value: T) -> T {
-        value
-    }
+/// Copies a variable that all lanes share, whether or not its type says that it is `Copy`.
+#[inline(always)]
+pub fn copy<T: Layout>(shared: &T) -> T {
+    // SAFETY: no value of a kernel owns anything, and the macro shares no variable that could hold a `&mut`.
+    unsafe { std::ptr::read(shared) }
 }
 
 /// The lanes whose items have not returned.

@@ -11,6 +11,7 @@ use super::item::Own;
 use super::planes;
 use super::position::{At, Linear, assert_proven, check_axes};
 use crate::extents::flatten;
+use crate::ir::Origin;
 use crate::lang::fault::check_index;
 use crate::lang::range::Axes;
 use crate::seal::SEAL;
@@ -26,6 +27,8 @@ pub struct Local<T, I> {
     is_proven: bool,
     rank: PhantomData<I>,
 }
+
+crate::direct_operands!([T, I] Local<T, I>;);
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -92,14 +95,14 @@ pub trait LocalPosition<I> {
     const IS_LINEAR: bool = false;
 
     /// The row-major position, which is checked to lie in `shape` unless it `is_proven`.
-    fn position(self, shape: [usize; 3], is_proven: bool) -> usize;
+    fn position(self, shape: [usize; 3], is_proven: bool, origin: &'static Origin) -> usize;
 }
 
 impl<I> LocalPosition<I> for Own<I> {
     const IS_OWN: bool = true;
 
     #[inline(always)]
-    fn position(self, _: [usize; 3], _: bool) -> usize {
+    fn position(self, _: [usize; 3], _: bool, _: &'static Origin) -> usize {
         self.member
     }
 }
@@ -108,38 +111,38 @@ impl<I> LocalPosition<I> for Linear {
     const IS_LINEAR: bool = true;
 
     #[inline(always)]
-    fn position(self, shape: [usize; 3], _: bool) -> usize {
-        check_index(self.0, shape[0] * shape[1] * shape[2]);
+    fn position(self, shape: [usize; 3], _: bool, origin: &'static Origin) -> usize {
+        check_index(self.0, shape[0] * shape[1] * shape[2], origin);
         self.0
     }
 }
 
 impl LocalPosition<usize> for usize {
     #[inline(always)]
-    fn position(self, shape: [usize; 3], is_proven: bool) -> usize {
-        [self].position(shape, is_proven)
+    fn position(self, shape: [usize; 3], is_proven: bool, origin: &'static Origin) -> usize {
+        [self].position(shape, is_proven, origin)
     }
 }
 
 impl<const D: usize> LocalPosition<[usize; D]> for [usize; D] {
     #[inline(always)]
-    fn position(self, shape: [usize; 3], is_proven: bool) -> usize {
+    fn position(self, shape: [usize; 3], is_proven: bool, origin: &'static Origin) -> usize {
         if is_proven {
             assert_proven(self.to_axes(0, SEAL), shape);
         } else {
-            check_axes::<D>(self.to_axes(0, SEAL), shape);
+            check_axes::<D>(self.to_axes(0, SEAL), shape, origin);
         }
         flatten(self.to_axes(0, SEAL), shape)
     }
 }
 
-impl<T, I, P: LocalPosition<I>> Index<At<P>> for Local<T, I> {
+impl<T, I, P: LocalPosition<I>, const M: bool> Index<At<P, M>> for Local<T, I> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, At(at, is_foreseen): At<P>) -> &T {
+    fn index(&self, At(at, is_foreseen, origin): At<P, M>) -> &T {
         // SAFETY: the position is checked, proven, or that of an item of this group. Its phase has written every value.
-        unsafe { &*self.start.add(at.position(self.shape, is_foreseen && self.is_proven)) }
+        unsafe { &*self.start.add(at.position(self.shape, is_foreseen && self.is_proven, origin)) }
     }
 }
 
@@ -150,9 +153,11 @@ pub struct Planes<T, I>(pub(super) Local<T, I>);
 impl<T: Copy, I> Planes<T, I> {
     /// A copy of one item's value.
     #[inline(always)]
-    pub fn get(&self, At(at, is_foreseen): At<impl LocalPosition<I>>) -> T {
+    pub fn get(&self, At(at, is_foreseen, origin): At<impl LocalPosition<I>>) -> T {
         let Local { start, shape, is_proven, .. } = self.0;
         // SAFETY: as for `Local`, and its phase has written the values in planes.
-        unsafe { planes::read(start, shape[0] * shape[1] * shape[2], at.position(shape, is_foreseen && is_proven)) }
+        unsafe {
+            planes::read(start, shape[0] * shape[1] * shape[2], at.position(shape, is_foreseen && is_proven, origin))
+        }
     }
 }

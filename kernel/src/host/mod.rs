@@ -19,4 +19,6 @@ pub mod position;
 pub mod reducers;
 pub(crate) mod shape;
 pub mod simd;
+pub(crate) mod slices;
+pub mod tile;
 pub mod view;

@@ -6,6 +6,7 @@ use super::item::OwnGroup;
 use super::position::At;
 use super::reducers::Reducers;
 use crate::extents::unflatten;
+use crate::ir::Origin;
 use crate::lang::accessor::{Captured, Chunks, Read, Write};
 use crate::lang::element::Element;
 use crate::lang::range::{Id, Shape};
@@ -71,7 +72,7 @@ impl<I: Shape<D>, T: Element, const D: usize> HostAccessor<I> for Write<T, D> {
 
     #[inline]
     fn plain(view: <Self as Argument>::View<'_>, id: I) -> Self::Plain<'_> {
-        &mut view[At(OwnGroup(id), false)]
+        &mut view[At::<_>(OwnGroup(id), false, Origin::NONE)]
     }
 }
 
@@ -85,7 +86,7 @@ impl<T: Element> HostAccessor<usize> for Chunks<T> {
 
     #[inline]
     fn plain(view: <Self as Argument>::View<'_>, id: usize) -> Self::Plain<'_> {
-        &mut view[At(OwnGroup(id), false)]
+        &mut view[At::<_>(OwnGroup(id), false, Origin::NONE)]
     }
 }
 

@@ -11,21 +11,21 @@ const fn word_size<T>() -> usize {
 /// # Safety
 /// There must be room for `len` values, and the position must be below that.
 #[inline(always)]
-pub unsafe fn write<T: Copy>(planes: *mut T, len: usize, position: usize, value: T) {
+pub unsafe fn write<T>(planes: *mut T, len: usize, position: usize, value: &T) {
     let size = const { word_size::<T>() };
     for word in 0..size_of::<T>() / size {
         // SAFETY: the caller's promise, and the word is within the value.
         unsafe {
             let place = planes.cast::<u8>().add((word * len + position) * size);
-            place.copy_from_nonoverlapping((&raw const value).cast::<u8>().add(word * size), size);
+            place.copy_from_nonoverlapping(std::ptr::from_ref(value).cast::<u8>().add(word * size), size);
         }
     }
 }
 
 /// # Safety
-/// A value must have been written there, with the same `len`.
+/// A value must have been written there, with the same `len`, and the type must own nothing.
 #[inline(always)]
-pub unsafe fn read<T: Copy>(planes: *const T, len: usize, position: usize) -> T {
+pub unsafe fn read<T>(planes: *const T, len: usize, position: usize) -> T {
     let size = const { word_size::<T>() };
     let mut value = MaybeUninit::<T>::uninit();
     // SAFETY: the caller's promise, and these are all the bytes of that value.

@@ -1,15 +1,17 @@
 //! The types of indices, which say what each may reach.
 
 use super::item::{Own, OwnGroup};
+use crate::ir::Origin;
 use crate::lang::fault::check_index;
 use crate::lang::range::{Axes, Shape};
 use crate::seal::SEAL;
 
 /// Wraps every index in a kernel, so that arrays report a bad one as a fault too.
 ///
-/// The flag says that the macro has foreseen it, so that a view in a proven form omits its check.
+/// The flag says that the macro has foreseen it, so that a view in a proven form omits its check. `MUTABLE` says that the
+/// place is assigned or borrowed mutably in so many words. Only then may a user's `IndexMut` run, since the twin must know.
 #[derive(Clone, Copy, Debug)]
-pub struct At<I>(pub I, pub bool);
+pub struct At<I, const MUTABLE: bool = false>(pub I, pub bool, pub &'static Origin);
 
 /// The index in `x[0]`, which is how a kernel reads a scalar that an earlier one left in a buffer.
 #[derive(Clone, Copy, Debug)]
@@ -111,12 +113,12 @@ fn wrong_proof(at: [usize; 3], shape: [usize; 3]) -> ! {
 }
 
 #[inline(always)]
-pub(crate) fn check_axes<const D: usize>(at: [usize; 3], shape: [usize; 3]) {
+pub(crate) fn check_axes<const D: usize>(at: [usize; 3], shape: [usize; 3], origin: &'static Origin) {
     if D > 2 {
-        check_index(at[0], shape[0]);
+        check_index(at[0], shape[0], origin);
     }
     if D > 1 {
-        check_index(at[1], shape[1]);
+        check_index(at[1], shape[1], origin);
     }
-    check_index(at[2], shape[2]);
+    check_index(at[2], shape[2], origin);
 }

@@ -1,16 +1,22 @@
 //! What accessors become inside a kernel on the host. Each type offers only the indexing that cannot race.
 
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
+use std::mem::MaybeUninit;
+use std::ops::{Deref, Index, IndexMut};
+use std::sync::Arc;
 
 use super::elements::{Elements, First};
 use super::position::{At, OwnPosition, Position, check_axes};
+use crate::direct_operands;
+use crate::ir::{Origin, Type};
 use crate::lang::element::Element;
 use crate::lang::fault::check_index;
+use crate::lang::layout::{Layout, Samples, layout_of};
+use crate::seal::Seal;
 
 /// A [`Read`](crate::Read) accessor inside a kernel: the type to give a device function's parameter.
 ///
-/// It is indexed like the buffer, and has `len()`, `is_empty()` and `shape()`.
+/// It is indexed like the buffer, and has `len()`, `is_empty()` and `shape()`. One of rank 1 also acts as a slice.
 ///
 /// ```
 /// # use windrow::prelude::*;
@@ -48,13 +54,13 @@ impl<T, const D: usize> std::fmt::Debug for View<'_, T, D> {
 }
 
 #[doc(hidden)]
-impl<T, I: Position<D>, const D: usize> Index<At<I>> for View<'_, T, D> {
+impl<T, I: Position<D>, const D: usize, const M: bool> Index<At<I, M>> for View<'_, T, D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, index @ At(at, _): At<I>) -> &T {
+    fn index(&self, index @ At(at, _, origin): At<I, M>) -> &T {
         if const { I::IS_ZERO && First::fits::<T>() } {
-            check_index(0, self.elements.shape[2]);
+            check_index(0, self.elements.shape[2], origin);
             // SAFETY: there is a first element, and it fits, so it was copied.
             return unsafe { &*self.first.0.as_ptr().cast() };
         }
@@ -68,6 +74,19 @@ impl<T, I: Position<D>, const D: usize> Index<At<I>> for View<'_, T, D> {
     }
 }
 
+impl<T> Deref for View<'_, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        let len = self.elements.shape[2];
+        // An access to no elements may have no address.
+        let start = if len == 0 { std::ptr::dangling() } else { self.elements.start.cast_const() };
+        // SAFETY: the view has so many valid elements, and nothing writes a buffer while a kernel reads it.
+        unsafe { std::slice::from_raw_parts(start, len) }
+    }
+}
+
 /// A copy of the item's own element, which the loop stores back. Holding it by value lets unused loads vanish.
 #[derive(Debug)]
 pub struct OwnedView<T, const D: usize> {
@@ -77,21 +96,21 @@ pub struct OwnedView<T, const D: usize> {
     pub(crate) exists: bool,
 }
 
-impl<T, I: OwnPosition<D>, const D: usize> Index<At<I>> for OwnedView<T, D> {
+impl<T, I: OwnPosition<D>, const D: usize, const M: bool> Index<At<I, M>> for OwnedView<T, D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, _: At<I>) -> &T {
+    fn index(&self, At(_, _, origin): At<I, M>) -> &T {
         if !self.exists {
-            check_axes::<D>(self.at, self.elements.shape);
+            check_axes::<D>(self.at, self.elements.shape, origin);
         }
         &self.value
     }
 }
 
-impl<T, I: OwnPosition<D>, const D: usize> IndexMut<At<I>> for OwnedView<T, D> {
+impl<T, I: OwnPosition<D>, const D: usize, const M: bool> IndexMut<At<I, M>> for OwnedView<T, D> {
     #[inline(always)]
-    fn index_mut(&mut self, at: At<I>) -> &mut T {
+    fn index_mut(&mut self, at: At<I, M>) -> &mut T {
         self.index(at);
         &mut self.value
     }
@@ -108,8 +127,8 @@ pub struct ChunkView<T> {
 
 impl<T> ChunkView<T> {
     #[inline(always)]
-    fn chunk(&self) -> *mut [T] {
-        check_index(self.own, self.chunks);
+    fn chunk(&self, origin: &'static Origin) -> *mut [T] {
+        check_index(self.own, self.chunks, origin);
         let first = self.own * self.chunk_len;
         std::ptr::slice_from_raw_parts_mut(
             self.elements.start.wrapping_add(first),
@@ -118,21 +137,21 @@ impl<T> ChunkView<T> {
     }
 }
 
-impl<T, I: OwnPosition<1>> Index<At<I>> for ChunkView<T> {
+impl<T, I: OwnPosition<1>, const M: bool> Index<At<I, M>> for ChunkView<T> {
     type Output = [T];
 
     #[inline(always)]
-    fn index(&self, _: At<I>) -> &[T] {
+    fn index(&self, At(_, _, origin): At<I, M>) -> &[T] {
         // SAFETY: the chunk is in bounds, and no other item has a view of it.
-        unsafe { &*self.chunk() }
+        unsafe { &*self.chunk(origin) }
     }
 }
 
-impl<T, I: OwnPosition<1>> IndexMut<At<I>> for ChunkView<T> {
+impl<T, I: OwnPosition<1>, const M: bool> IndexMut<At<I, M>> for ChunkView<T> {
     #[inline(always)]
-    fn index_mut(&mut self, _: At<I>) -> &mut [T] {
+    fn index_mut(&mut self, At(_, _, origin): At<I, M>) -> &mut [T] {
         // SAFETY: the chunk is in bounds, and no other item has a view of it.
-        unsafe { &mut *self.chunk() }
+        unsafe { &mut *self.chunk(origin) }
     }
 }
 
@@ -140,38 +159,43 @@ impl<T, I: OwnPosition<1>> IndexMut<At<I>> for ChunkView<T> {
 #[derive(Debug)]
 pub struct AnywhereView<T, const D: usize>(pub(crate) Elements<T>);
 
-impl<T, I: Position<D>, const D: usize> Index<At<I>> for AnywhereView<T, D> {
+impl<T, I: Position<D>, const D: usize, const M: bool> Index<At<I, M>> for AnywhereView<T, D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, at: At<I>) -> &T {
+    fn index(&self, at: At<I, M>) -> &T {
         // SAFETY: the index is checked or proven. The element is atomic, the item runs alone, or the user ruled out races.
         unsafe { &*self.0.checked(at) }
     }
 }
 
-impl<T: Element, I: Position<D>, const D: usize> IndexMut<At<I>> for AnywhereView<T, D> {
+impl<T: Element, I: Position<D>, const D: usize, const M: bool> IndexMut<At<I, M>> for AnywhereView<T, D> {
     #[inline(always)]
-    fn index_mut(&mut self, at: At<I>) -> &mut T {
+    fn index_mut(&mut self, at: At<I, M>) -> &mut T {
         // SAFETY: the index is checked or proven. The item runs alone, or the user ruled out races: an atomic is no `Element`.
         unsafe { &mut *self.0.checked(at) }
     }
 }
 
-impl<T, I: Position<1>> Index<At<I>> for [T] {
-    type Output = T;
-
-    #[inline(always)]
-    fn index(&self, At(at, _): At<I>) -> &T {
-        check_index(at.axes()[2], self.len());
-        &self[at.axes()[2]]
-    }
+direct_operands! {
+    [T, const D: usize] View<'_, T, D>;
+    [T, const D: usize] OwnedView<T, D>;
+    [T] ChunkView<T>;
+    [T, const D: usize] AnywhereView<T, D>;
 }
 
-impl<T, I: Position<1>> IndexMut<At<I>> for [T] {
-    #[inline(always)]
-    fn index_mut(&mut self, At(at, _): At<I>) -> &mut T {
-        check_index(at.axes()[2], self.len());
-        &mut self[at.axes()[2]]
+// SAFETY: filling makes it a view of no elements.
+unsafe impl<T: Element, const D: usize> Layout for View<'_, T, D> {
+    const __WINDROW_REFERENCES: usize = 1;
+
+    fn layout(_: Seal) -> Type {
+        Type::View(Arc::new(layout_of::<T>()), D)
+    }
+
+    unsafe fn __windrow_fill(place: *mut Self, _: usize, _: &mut Samples) {
+        let elements = Elements { start: std::ptr::dangling_mut(), shape: [0; 3], is_proven: false };
+        let first = const { &First(MaybeUninit::new(0)) };
+        // SAFETY: the caller's promise.
+        unsafe { place.write(View { elements, hoisted: false, first, borrow: PhantomData }) };
     }
 }

@@ -87,6 +87,13 @@ pub enum Operation {
     /// used only where the two items lie in one aligned run of 32. The whole group evaluates it: it is the value of a `Let`
     /// between phases, or of a phase's first statement.
     Exchange,
+    /// The variant at this position of the expression's type, with the operands as its fields.
+    Variant(usize),
+    /// Whether an enum is the variant at this position.
+    IsVariant(usize),
+    /// A view of part of a view, or of the array that a pointer points to: from the second operand on, and as long as the
+    /// third. That was checked to lie within it.
+    Slice,
     /// Relaxed, on the element that the first operand points to. Only ever the whole value of a `Let`.
     Atomic(AtomicOperation),
 }
@@ -157,7 +164,7 @@ pub enum ExprKind {
     Aggregate(Vec<Expr>),
     /// `[value; N]`, with the length of the expression's type.
     Repeat(Expr),
-    /// A record's field, by its position in declaration order.
+    /// A record's field, by its position in declaration order, or one of `Enum::fields` if the value is that variant.
     Field(Expr, usize),
     /// An element of an array, a view or local memory, by its checked linear position.
     Element(Expr, Expr),
@@ -177,6 +184,8 @@ pub enum ExprKind {
     Query(Query),
     /// The number of bins of the reduction at this position.
     BinCount(usize),
+    /// A view of the group's tile at this position.
+    Tile(usize),
 }
 
 impl Expr {
@@ -238,9 +247,18 @@ pub enum Statement {
         check: usize,
         /// The index and the length, for a bad index or bin.
         values: Option<[Expr; 2]>,
+        /// What an assertion's message shows, if it has a format.
+        shown: Option<Expr>,
     },
-    /// Fails unless the parameter has an element for the running item.
-    CheckOwn(usize),
+    /// Fails unless a parameter has an element for the running item.
+    CheckOwn {
+        /// A position in `Program::parameters`.
+        parameter: usize,
+        /// A position in `Program::own_checks`.
+        check: usize,
+    },
+    /// Prints these values, as this entry of `Program::prints` says. Between phases it prints once for the group.
+    Print(usize, Expr),
     /// Makes one contribution to a reduction.
     Combine {
         /// A position in `Program::reductions`.

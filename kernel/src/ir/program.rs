@@ -1,6 +1,7 @@
 //! A traced kernel, with its functions, parameters and reductions.
 
 use super::code::{AtomicOperation, Check, Expr, Statement};
+use super::origin::{Format, MAX_SHOWN_BYTES, Origin, Stream};
 use super::proof::Proof;
 use super::types::Type;
 
@@ -153,16 +154,31 @@ pub struct PrivateMemory {
     pub largest: usize,
 }
 
-/// A file, a line and a column.
-pub type Source = (&'static str, u32, u32);
+/// Local memory that has extents of its own.
+#[derive(Debug)]
+pub struct Tile {
+    /// What it holds.
+    pub element: Type,
+    /// One for each of its axes.
+    pub extents: Vec<usize>,
+}
+
+impl Tile {
+    /// The number of its elements.
+    pub fn count(&self) -> usize {
+        self.extents.iter().fold(1, |count, &extent| count.saturating_mul(extent))
+    }
+}
 
 /// One place where an item can fail.
 #[derive(Clone, Copy, Debug)]
 pub struct CheckSite {
     /// What it checks.
     pub kind: Check,
-    /// For a check inside one of the language's own methods, the file is Windrow's.
-    pub source: Source,
+    /// Where it is written.
+    pub origin: Origin,
+    /// The format of an assertion's message, if that shows values.
+    pub format: Option<usize>,
     /// Whether the host's proven forms lack it.
     pub is_omitted_on_host: bool,
 }
@@ -188,8 +204,16 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// The kernel's closure.
     pub body: Function,
-    /// The first entry is the index check of `CheckOwn`.
+    /// The first entry stands for every `CheckOwn`.
     pub checks: Vec<CheckSite>,
+    /// Where each `CheckOwn` is written.
+    pub own_checks: Vec<Origin>,
+    /// The formats of its assertions' messages.
+    pub formats: Vec<Format>,
+    /// What each `Print` writes, and where.
+    pub prints: Vec<(Stream, Format)>,
+    /// Those of a group kernel.
+    pub tiles: Vec<Tile>,
     /// Whether an item may loop, so that `operations` does not bound its work.
     pub has_loops: bool,
     /// Whether it reaches memory at indices other than its own and constants.
@@ -224,6 +248,18 @@ pub enum Refusal {
     /// A field is reached through the user's own `Deref`, which only the host could run.
     #[error("the field `{0}` is reached through `Deref`, which a kernel cannot call: name each field on the way to it")]
     FieldBehindDeref(&'static str),
+    /// A reference is converted by the user's own `Deref`.
+    #[error("a reference is converted through `Deref`, which a kernel cannot call: borrow the field that it leads to")]
+    ConversionThroughDeref,
+    /// A pattern borrows the rest of an array.
+    #[error("a pattern `name @ ..` cannot borrow the rest of an array: match on the slice `&array[..]`")]
+    BorrowedRest,
+    /// A constant has references inside it.
+    #[error("a constant of type `{0}` holds references: build the value in the kernel")]
+    ConstantWithReferences(&'static str),
+    /// A text shows too many values.
+    #[error("a text in a kernel shows {0} bytes of values, over the limit of {MAX_SHOWN_BYTES}: print it in parts")]
+    TooMuchShown(usize),
     /// A struct expression gives a field that the type's layout does not list.
     #[error("the field `{0}` is not among those that `#[derive(Element)]` saw")]
     UnknownField(&'static str),
@@ -254,6 +290,18 @@ impl Program {
     /// The outermost statements of the body and of every function.
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         self.functions.iter().chain([&self.body]).flat_map(|function| &function.body)
+    }
+
+    /// The local memory of a work-group's tiles, with the padding that a GPU may add. Nothing counts as less than one.
+    pub fn tile_bytes(&self) -> usize {
+        let padded = |bytes: usize, align| bytes.checked_next_multiple_of(align).unwrap_or(usize::MAX);
+        let after = |start: usize, Tile { element, extents }: &Tile| {
+            let bytes =
+                extents.iter().fold(element.size().max(1), |bytes, &extent| bytes.saturating_mul(extent.max(1)));
+            // A GPU may lay them out in another order.
+            padded(bytes, 16).saturating_add(element.align().max(16) - 16).saturating_add(start)
+        };
+        padded(self.tiles.iter().fold(0, after), 128)
     }
 
     /// The local memory that each item of a work-group needs.

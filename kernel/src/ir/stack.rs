@@ -78,7 +78,10 @@ impl Counter<'_> {
                 Statement::Combine { bin, value, .. } => {
                     bin.iter().chain([value]).for_each(|part| self.expression(part))
                 }
-                Statement::Break(_) | Statement::Continue(_) | Statement::Fail { .. } | Statement::CheckOwn(_) => {}
+                Statement::Print(..) | Statement::Fail { .. } => {
+                    statement.expressions().for_each(|shown| self.parts(shown))
+                }
+                Statement::Break(_) | Statement::Continue(_) | Statement::CheckOwn { .. } => {}
             }
         }
     }
@@ -110,7 +113,8 @@ impl Counter<'_> {
             | ExprKind::Parameter(_)
             | ExprKind::Constant(_)
             | ExprKind::Query(_)
-            | ExprKind::BinCount(_) => {}
+            | ExprKind::BinCount(_)
+            | ExprKind::Tile(_) => {}
         }
     }
 }

@@ -42,7 +42,7 @@ impl Scalar {
     }
 }
 
-/// The type of a value in the IR. Only the first four kinds are elements.
+/// The type of a value in the IR. Elements are those that hold no pointers, views or local memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// `()`, which takes no room.
@@ -53,15 +53,17 @@ pub enum Type {
     Array(Arc<Type>, usize),
     /// A struct, or a tuple that is not empty.
     Record(Arc<Record>),
-    /// A reference to an element, shared or mutable.
+    /// One of several variants, each with fields of its own.
+    Enum(Arc<Enum>),
+    /// A reference, shared or mutable.
     Pointer(Arc<Type>),
-    /// Elements in device memory, with their rank.
+    /// Elements in device memory, with their rank. A slice, and a reference to one, has rank 1.
     View(Arc<Type>, usize),
     /// One value per item of a work-group.
     Local(Arc<Type>),
 }
 
-/// A struct or a tuple, with its fields in declaration order.
+/// A struct or a tuple, with its fields in declaration order. If it holds references, a device lays it out as it likes.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Record {
     /// The struct's name without generic arguments, or `Tuple`. It need not be unique.
@@ -74,14 +76,65 @@ pub struct Record {
     pub fields: Vec<Field>,
 }
 
-/// One field of a [`Record`].
+/// An enum. If it holds references it has no [`Tag`], and a device lays it out as it likes.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Enum {
+    /// Its name without generic arguments. It need not be unique.
+    pub name: &'static str,
+    /// In bytes, with padding.
+    pub size: usize,
+    /// In bytes.
+    pub align: usize,
+    /// A single variant needs none.
+    pub tag: Option<Tag>,
+    /// In declaration order.
+    pub variants: Vec<Variant>,
+}
+
+/// The unsigned integer in an enum that tells its variants apart. A new value is zero wherever it has no tag or field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tag {
+    /// In bytes from the enum's start.
+    pub offset: usize,
+    /// In bytes.
+    pub size: usize,
+}
+
+/// One variant of an [`Enum`].
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Its name.
+    pub name: &'static str,
+    /// The value of the tag. A variant that has a field there lacks one, and has every value that no other has.
+    pub tag: Option<u64>,
+    /// Their offsets are from the enum's start.
+    pub fields: Vec<Field>,
+}
+
+impl Enum {
+    /// What a variant's position is listed as, among a value's scalars.
+    pub const POSITION: Scalar = Scalar::Unsigned(32);
+
+    /// The position of the variant that has this value of the tag.
+    pub fn variant_with(&self, tag: u64) -> usize {
+        let position = |tag| self.variants.iter().position(|variant| variant.tag == tag);
+        position(Some(tag)).or_else(|| position(None)).expect("a valid tag names a variant")
+    }
+
+    /// The fields of all variants in a row, as `ExprKind::Field` counts them. Each comes with its variant's position.
+    pub fn fields(&self) -> impl Iterator<Item = (usize, &Field)> {
+        self.variants.iter().enumerate().flat_map(|(k, variant)| variant.fields.iter().map(move |field| (k, field)))
+    }
+}
+
+/// One field of a [`Record`] or a [`Variant`].
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     /// Its name, or in a tuple its position as text.
     pub name: &'static str,
     /// In bytes from the record's start.
     pub offset: usize,
-    /// Always an element type.
+    /// Anything but local memory.
     pub ty: Type,
 }
 
@@ -91,23 +144,39 @@ impl Type {
     /// The type of ids, indices and lengths: `usize`.
     pub const INDEX: Self = Self::Scalar(Scalar::Unsigned(64));
 
-    /// The size of an element type.
+    /// The size in bytes. For what holds references it is about right.
     pub fn size(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
             Self::Array(element, len) => element.size() * len,
             Self::Record(record) => record.size,
-            Self::Unit | Self::Pointer(_) | Self::View(..) | Self::Local(_) => 0,
+            Self::Enum(choice) => choice.size,
+            Self::Pointer(_) => 8,
+            Self::View(_, rank) => 8 + 8 * rank,
+            Self::Unit | Self::Local(_) => 0,
         }
     }
 
-    /// The alignment of an element type.
+    /// The alignment in bytes.
     pub fn align(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
             Self::Array(element, _) => element.align(),
             Self::Record(record) => record.align,
-            Self::Unit | Self::Pointer(_) | Self::View(..) | Self::Local(_) => 1,
+            Self::Enum(choice) => choice.align,
+            Self::Pointer(_) | Self::View(..) => 8,
+            Self::Unit | Self::Local(_) => 1,
+        }
+    }
+
+    /// Whether it is a pointer or a view, or has one among its parts.
+    pub fn holds_references(&self) -> bool {
+        match self {
+            Self::Pointer(_) | Self::View(..) => true,
+            Self::Array(element, _) => element.holds_references(),
+            Self::Record(record) => record.fields.iter().any(|field| field.ty.holds_references()),
+            Self::Enum(choice) => choice.fields().any(|(_, field)| field.ty.holds_references()),
+            Self::Unit | Self::Scalar(_) | Self::Local(_) => false,
         }
     }
 
@@ -119,14 +188,16 @@ impl Type {
         }
     }
 
-    /// Visits the scalars of an element type in declaration order, each with its offset from `start`.
-    pub fn for_each_scalar(&self, start: usize, visit: &mut dyn FnMut(usize, Scalar)) {
+    /// Visits the scalars of an element type in declaration order. An enum has [`Enum::POSITION`], and every field.
+    pub fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
         match self {
-            Self::Scalar(scalar) => visit(start, *scalar),
-            Self::Array(element, len) => {
-                (0..*len).for_each(|k| element.for_each_scalar(start + k * element.size(), visit))
+            Self::Scalar(scalar) => visit(*scalar),
+            Self::Array(element, len) => (0..*len).for_each(|_| element.for_each_scalar(visit)),
+            Self::Record(record) => record.fields.iter().for_each(|field| field.ty.for_each_scalar(visit)),
+            Self::Enum(choice) => {
+                visit(Enum::POSITION);
+                choice.fields().for_each(|(_, field)| field.ty.for_each_scalar(visit));
             }
-            Self::Record(record) => record.fields.iter().for_each(|f| f.ty.for_each_scalar(start + f.offset, visit)),
             Self::Unit | Self::Pointer(_) | Self::View(..) | Self::Local(_) => {}
         }
     }

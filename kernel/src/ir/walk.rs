@@ -7,7 +7,7 @@ impl Expr {
     pub fn operands(&self) -> impl Iterator<Item = &Self> {
         use ExprKind::*;
         let (pair, list): ([Option<&Self>; 2], &[Self]) = match &*self.kind {
-            Variable(_) | Parameter(_) | Constant(_) | Query(_) | BinCount(_) => ([None; 2], &[]),
+            Variable(_) | Parameter(_) | Constant(_) | Query(_) | BinCount(_) | Tile(_) => ([None; 2], &[]),
             Aggregate(list) | Operation(_, list) | Call(_, list) => ([None; 2], list),
             Element(base, position) => ([Some(base), Some(position)], &[]),
             Repeat(one) | Field(one, _) | Own(one) | Extent(one, _) | Deref(one) | AddressOf(one) => {
@@ -64,8 +64,9 @@ impl Statement {
         let both = match self {
             Self::Let(_, value) => [value.as_ref(), None],
             Self::Assign(place, value) => [Some(place), Some(value)],
-            Self::If(value, ..) | Self::Return(value) => [Some(value), None],
+            Self::If(value, ..) | Self::Return(value) | Self::Print(_, value) => [Some(value), None],
             Self::Fail { values: Some([index, len]), .. } => [Some(index), Some(len)],
+            Self::Fail { shown, .. } => [shown.as_ref(), None],
             Self::Combine { bin, value, .. } => [bin.as_ref(), Some(value)],
             _ => [None; 2],
         };

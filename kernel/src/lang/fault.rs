@@ -1,6 +1,8 @@
 //! The ways in which a work-item fails.
 
-use crate::ir::Check;
+use super::blame::{self, FaultSite};
+use super::launch::is_in_kernel;
+use crate::ir::{Check, Origin};
 
 /// Why a work-item stopped. If several items fail, the event reports one of them.
 ///
@@ -54,39 +56,36 @@ pub fn fault_of(check: Check, index: usize, len: usize) -> Fault {
     }
 }
 
-thread_local! {
-    static IN_KERNEL: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
-
-/// Runs kernel code, in which faults unwind silently, with a [`Fault`] as their payload.
-pub fn in_kernel<R>(run: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IN_KERNEL.set(self.0);
-        }
-    }
-    let _restore = Restore(IN_KERNEL.replace(true));
-    run()
+/// What happened, with the values that an assertion's message shows.
+pub fn message_of(fault: &Fault, site: &FaultSite) -> String {
+    blame::text_of(site).map_or_else(|| fault.to_string(), |text| format!("assertion failed: {text}"))
 }
 
 /// Stops the running work-item. A device function that ordinary Rust called panics in the usual way.
 #[cold]
 #[inline(never)]
-pub fn raise(check: Check, index: usize, len: usize) -> ! {
-    let fault = fault_of(check, index, len);
+pub fn raise(check: Check, index: usize, len: usize, origin: &'static Origin) -> ! {
+    raise_with_text(fault_of(check, index, len), origin, None)
+}
+
+/// The same, with the text that an assertion's message has become.
+#[cold]
+pub fn raise_with_text(fault: Fault, origin: &'static Origin, text: Option<String>) -> ! {
+    blame::begin(origin, text);
     // Under `panic = "abort"` nothing catches the fault, so it must be printed.
-    if cfg!(panic = "unwind") && IN_KERNEL.get() {
+    if cfg!(panic = "unwind") && is_in_kernel() {
         std::panic::resume_unwind(Box::new(fault))
     } else {
-        panic!("{fault}")
+        let site = blame::take();
+        let message = message_of(&fault, &site);
+        if site.source().is_some() { panic!("{message} ({site})") } else { panic!("{message}") }
     }
 }
 
 /// Stops the work-item with [`Fault::Index`] unless `index < len`.
 #[inline(always)]
-pub fn check_index(index: usize, len: usize) {
+pub fn check_index(index: usize, len: usize, origin: &'static Origin) {
     if index >= len {
-        raise(Check::Index, index, len);
+        raise(Check::Index, index, len, origin);
     }
 }

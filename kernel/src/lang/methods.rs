@@ -117,6 +117,10 @@ pub trait FloatMethods: Element {
     fn is_sign_negative(self) -> bool;
     /// Whether the sign bit is clear, as it is for +0.
     fn is_sign_positive(self) -> bool;
+    /// Converts from radians.
+    fn to_degrees(self) -> Self;
+    /// Converts from degrees.
+    fn to_radians(self) -> Self;
     /// e to this power.
     fn exp(self) -> Self;
     /// 2 to this power.
@@ -127,14 +131,44 @@ pub trait FloatMethods: Element {
     fn ln(self) -> Self;
     /// The logarithm to base 2.
     fn log2(self) -> Self;
+    /// The logarithm to base 10.
+    fn log10(self) -> Self;
+    /// `self.ln() / base.ln()`.
+    fn log(self, base: Self) -> Self;
     /// `ln(1 + self)`, accurate near zero.
     fn ln_1p(self) -> Self;
     /// The sine of an angle in radians, however large.
     fn sin(self) -> Self;
     /// The cosine of an angle in radians, however large.
     fn cos(self) -> Self;
+    /// The sine and the cosine, for little more than the cost of one.
+    fn sin_cos(self) -> (Self, Self);
+    /// The tangent of an angle in radians, however large.
+    fn tan(self) -> Self;
+    /// The inverse sine, from -π/2 to π/2.
+    fn asin(self) -> Self;
+    /// The inverse cosine, from 0 to π.
+    fn acos(self) -> Self;
+    /// The inverse tangent, from -π/2 to π/2.
+    fn atan(self) -> Self;
+    /// The angle of the point (`x`, `self`), from -π to π.
+    fn atan2(self, x: Self) -> Self;
+    /// `√(self² + other²)`, with no overflow or underflow on the way.
+    fn hypot(self, other: Self) -> Self;
+    /// The cube root.
+    fn cbrt(self) -> Self;
+    /// The hyperbolic sine.
+    fn sinh(self) -> Self;
+    /// The hyperbolic cosine.
+    fn cosh(self) -> Self;
     /// The hyperbolic tangent.
     fn tanh(self) -> Self;
+    /// The inverse hyperbolic sine.
+    fn asinh(self) -> Self;
+    /// The inverse hyperbolic cosine.
+    fn acosh(self) -> Self;
+    /// The inverse hyperbolic tangent.
+    fn atanh(self) -> Self;
     /// The error function, from -1 to 1.
     fn erf(self) -> Self;
     /// This to a real power.
@@ -150,6 +184,10 @@ pub trait HalfMethods: Element {
     fn to_f32(self) -> f32;
     /// Rounds to nearest, ties to even. Every NaN narrows to the same one.
     fn from_f32(value: f32) -> Self;
+    /// Widens it, exactly.
+    fn to_f64(self) -> f64;
+    /// Rounds once, to nearest, ties to even.
+    fn from_f64(value: f64) -> Self;
     /// The bits as they are stored.
     fn to_bits(self) -> u16;
     /// The inverse of `to_bits`.

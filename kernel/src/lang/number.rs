@@ -5,7 +5,7 @@ use std::fmt::{Debug, Display};
 use super::element::Element;
 use super::fault::raise;
 use super::methods::{FloatMethods, IntegerMethods, NumberMethods};
-use crate::ir::Check;
+use crate::ir::{Check, Origin};
 use crate::seal::{SEAL, Seal};
 
 /// An integer of up to 64 bits, `f32` or `f64`: the bound for kernels that are generic over their element type.
@@ -264,7 +264,7 @@ macro_rules! integers {
 
 #[inline(always)]
 fn divisor<T: Number>(value: T) -> T {
-    if value == T::ZERO { raise(Check::Divisor, 0, 0) } else { value }
+    if value == T::ZERO { raise(Check::Divisor, 0, 0, Origin::NONE) } else { value }
 }
 
 integers!(of_i64, i128: i8, i16, i32, i64, isize);

@@ -165,3 +165,8 @@ ranges! {
     [Range<usize>; 2] => [usize; 2], |ranges| Space::of_ranges(ranges);
     [Range<usize>; 3] => [usize; 3], |ranges| Space::of_ranges(ranges);
 }
+
+/// The number of items in a sub-group, on every device: a work-group's items in row-major order, so many at a time.
+///
+/// The last sub-group is shorter if this does not divide the work-group.
+pub const SUB_GROUP_LEN: usize = 32;

@@ -1,9 +1,9 @@
-//! What `for` becomes over anything but a plain `a..b`. Counting steps, not comparing values, avoids overflow.
+//! What `for` and iterators are built from, beyond a plain `a..b`. Counting steps, not comparing values, avoids overflow.
 
 use windrow_macros::{Element, device};
 
 use super::element::Element;
-use super::number::Integer;
+use super::number::{Integer, Number};
 
 /// The state of a loop over a range of any integer type, in wrapping 64-bit arithmetic.
 #[derive(Clone, Copy, Debug, Element)]
@@ -44,22 +44,69 @@ pub fn advance<T: Integer>(steps: &mut Steps, _start: T) -> T {
     value
 }
 
-/// What a `for` can run over besides a range: an array.
-#[diagnostic::on_unimplemented(
-    message = "a kernel's `for` cannot run over a `{Self}`",
-    note = "it takes an array or a range written in place: loop over `0..x.len()`"
-)]
-pub trait Iterable: Element {
-    /// The number of elements.
-    const LEN: usize;
-}
-
-impl<T: Element, const N: usize> Iterable for [T; N] {
-    const LEN: usize = N;
-}
-
-/// Returns its argument. It is here for its bound's message.
+/// The number of values in `start..end`, or in `start..=end` if `inclusive`, or `usize::MAX` if there are more.
 #[device]
-pub fn array<A: Iterable>(array: A) -> A {
-    array
+pub fn count<T: Integer>(start: T, end: T, inclusive: bool) -> usize {
+    if start <= end { (end as usize - start as usize).saturating_add(inclusive as usize) } else { 0 }
+}
+
+/// The value so many steps after `start`.
+#[device]
+pub fn nth<T: Integer>(start: T, steps: usize) -> T {
+    start + steps as T
+}
+
+/// How many of `len` values `step_by` keeps. A step of zero fails the work-item.
+#[device]
+pub fn stepped(len: usize, step: usize) -> usize {
+    assert!(step != 0, "step_by needs a step above zero");
+    len.div_ceil(step)
+}
+
+/// How many `windows` of this size `len` values have. A size of zero fails the work-item.
+#[device]
+pub fn windows(len: usize, size: usize) -> usize {
+    assert!(size != 0, "window size must be non-zero");
+    len.saturating_sub(size - 1)
+}
+
+/// How many `chunks` of this size `len` values have, with a shorter one unless `are_exact`. Zero fails the work-item.
+#[device]
+pub fn chunks(len: usize, size: usize, are_exact: bool) -> usize {
+    assert!(size != 0, "chunk size must be non-zero");
+    if are_exact { len / size } else { len.div_ceil(size) }
+}
+
+/// What an iterator's `sum` and `product` work on.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take the sum or the product of `{Self}`",
+    note = "write `.fold(zero, |total, x| total + x)`"
+)]
+pub trait Summable: Element {
+    /// The sum of nothing. For a float it is -0, as in Rust.
+    const EMPTY_SUM: Self;
+    /// The product of nothing.
+    const EMPTY_PRODUCT: Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Number> Summable for T {
+    const EMPTY_SUM: Self = T::ADDS_NOTHING;
+    const EMPTY_PRODUCT: Self = T::ONE;
+}
+
+/// `start..end` as an index.
+#[derive(Clone, Copy, Debug, Element)]
+pub struct Span {
+    /// The first position.
+    pub start: usize,
+    /// The one after the last.
+    pub end: usize,
+}
+
+/// `start..` as an index.
+#[derive(Clone, Copy, Debug, Element)]
+pub struct SpanFrom {
+    /// The first position.
+    pub start: usize,
 }

@@ -13,6 +13,14 @@ pub const LN_2_LO_F32: f32 = 1.428_606_8e-6;
 pub const LOG2_E_HI_F32: f32 = 1.442_695;
 pub const LOG2_E_LO_F32: f32 = 1.925_963e-8;
 
+// log10(2). The high part times any exponent is exact.
+pub const LOG10_2_HI_F32: f32 = 3.010_330_2e-1;
+pub const LOG10_2_LO_F32: f32 = -3.024_355_5e-6;
+
+// 1 / ln(10).
+pub const LOG10_E_HI_F32: f32 = 4.342_945e-1;
+pub const LOG10_E_LO_F32: f32 = -1.010_305e-8;
+
 // π/2.
 pub const HALF_PI_HI_F32: f32 = 1.570_796_4;
 pub const HALF_PI_MID_F32: f32 = -4.371_139e-8;
@@ -42,6 +50,14 @@ pub const LN_2_LO_F64: f64 = 5.497_923_018_708_371e-14;
 // 1 / ln(2).
 pub const LOG2_E_HI_F64: f64 = 1.442_695_040_888_963_4;
 pub const LOG2_E_LO_F64: f64 = 2.035_527_374_093_103_3e-17;
+
+// log10(2). The high part times any exponent is exact.
+pub const LOG10_2_HI_F64: f64 = 3.010_299_956_639_528_3e-1;
+pub const LOG10_2_LO_F64: f64 = 2.836_339_455_104_496_4e-14;
+
+// 1 / ln(10).
+pub const LOG10_E_HI_F64: f64 = 4.342_944_819_032_518e-1;
+pub const LOG10_E_LO_F64: f64 = 1.098_319_650_216_765e-17;
 
 // π/2.
 pub const HALF_PI_HI_F64: f64 = 1.570_796_326_794_896_6;
@@ -323,4 +339,79 @@ pub fn ln_erfc_poly_f64(x: f64) -> f64 {
     let p = square.mul_add(p, x.mul_add(1.003_382_520_721_730_2e-2, -4.156_109_802_850_560_5e-2));
     let p = square.mul_add(p, x.mul_add(-8.431_072_563_591_865e-1, -2.638_967_514_234_782_4));
     p.mul_add(x, -1.849_605_509_933_248_2)
+}
+
+/// `(asin(s) - s) / s^3, x = s^2` on [0.000, 0.250].
+/// Adds a relative error of 2^-31.7 to its caller's result.
+#[device]
+pub fn asin_poly_f32(x: f32) -> f32 {
+    let p = x.mul_add(3.757_668_3e-2, 1.439_125_6e-2);
+    let p = p.mul_add(x, 3.182_182e-2);
+    let p = p.mul_add(x, 4.451_499_5e-2);
+    let p = p.mul_add(x, 7.500_516_6e-2);
+    p.mul_add(x, 1.666_666e-1)
+}
+
+/// `(asin(s) - s) / s^3, x = s^2` on [0.000, 0.250].
+/// Adds a relative error of 2^-59.9 to its caller's result.
+#[device]
+pub fn asin_poly_f64(x: f64) -> f64 {
+    let square = x * x;
+    let p = x.mul_add(3.262_570_133_077_445e-2, -2.099_417_866_717_46e-2);
+    let p = square.mul_add(p, x.mul_add(2.170_382_710_373_957_4e-2, 3.707_975_858_608_946e-3));
+    let p = square.mul_add(p, x.mul_add(1.077_981_372_063_626_9e-2, 1.139_899_557_765_076_8e-2));
+    let p = square.mul_add(p, x.mul_add(1.398_080_963_612_462_2e-2, 1.735_161_299_699_675_5e-2));
+    let p = square.mul_add(p, x.mul_add(2.237_221_492_778_682_8e-2, 3.038_194_271_014_761_3e-2));
+    let p = square.mul_add(p, x.mul_add(4.464_285_717_455_557e-2, 7.499_999_999_970_87e-2));
+    p.mul_add(x, 1.666_666_666_666_676e-1)
+}
+
+/// `(atan(s) - s) / s^3, x = s^2` on [0.000, 1.000].
+/// Adds a relative error of 2^-28.5 to its caller's result.
+#[device]
+pub fn atan_poly_f32(x: f32) -> f32 {
+    let square = x * x;
+    let p = x.mul_add(-1.791_449_8e-3, 1.090_434_7e-2);
+    let p = square.mul_add(p, x.mul_add(-3.115_749_7e-2, 5.793_561_8e-2));
+    let p = square.mul_add(p, x.mul_add(-8.402_05e-2, 1.095_165_4e-1));
+    let p = square.mul_add(p, x.mul_add(-1.426_412_6e-1, 1.999_853_6e-1));
+    p.mul_add(x, -3.333_33e-1)
+}
+
+/// `(atan(s) - s) / s^3, x = s^2` on [0.000, 1.000].
+/// Adds a relative error of 2^-57.6 to its caller's result.
+#[device]
+pub fn atan_poly_f64(x: f64) -> f64 {
+    let square = x * x;
+    let p = 1.323_028_485_498_714_1e-5;
+    let p = square.mul_add(p, x.mul_add(-1.522_141_573_240_787_8e-4, 8.315_744_303_534_929e-4));
+    let p = square.mul_add(p, x.mul_add(-2.885_654_424_713_521e-3, 7.197_978_358_259_869e-3));
+    let p = square.mul_add(p, x.mul_add(-1.390_271_652_752_264_6e-2, 2.198_723_161_518_431_6e-2));
+    let p = square.mul_add(p, x.mul_add(-2.990_587_773_808_417_4e-2, 3.664_324_587_691_828e-2));
+    let p = square.mul_add(p, x.mul_add(-4.219_248_018_746_495e-2, 4.722_350_165_178_123_4e-2));
+    let p = square.mul_add(p, x.mul_add(-5.253_527_352_839_653e-2, 5.880_529_947_823_349e-2));
+    let p = square.mul_add(p, x.mul_add(-6.666_404_449_118_636e-2, 7.692_279_892_388_534e-2));
+    let p = square.mul_add(p, x.mul_add(-9.090_907_008_124_742e-2, 1.111_111_100_736_177_5e-1));
+    let p = square.mul_add(p, x.mul_add(-1.428_571_428_258_876_6e-1, 1.999_999_999_995_176e-1));
+    p.mul_add(x, -3.333_333_333_333_307e-1)
+}
+
+/// `(sinh(s) - s) / s^3, x = s^2` on [0.000, 1.000].
+/// Adds a relative error of 2^-31.4 to its caller's result.
+#[device]
+pub fn sinh_poly_f32(x: f32) -> f32 {
+    let p = x.mul_add(2.789_984e-6, 1.984_166_6e-4);
+    let p = p.mul_add(x, 8.333_315e-3);
+    p.mul_add(x, 1.666_666_7e-1)
+}
+
+/// `(sinh(s) - s) / s^3, x = s^2` on [0.000, 1.000].
+/// Adds a relative error of 2^-61.5 to its caller's result.
+#[device]
+pub fn sinh_poly_f64(x: f64) -> f64 {
+    let square = x * x;
+    let p = x.mul_add(7.765_916_718_686_882e-13, 1.605_699_996_314_889_6e-10);
+    let p = square.mul_add(p, x.mul_add(2.505_212_686_200_493_8e-8, 2.755_731_913_035_248_6e-6));
+    let p = square.mul_add(p, x.mul_add(1.984_126_984_153_124_5e-4, 8.333_333_333_332_97e-3));
+    p.mul_add(x, 1.666_666_666_666_666_9e-1)
 }

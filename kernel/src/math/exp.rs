@@ -132,3 +132,29 @@ pub fn exp_m1_f64(x: f64) -> f64 {
     let half = head + scale.mul_add(tail, error);
     if x.abs() < 1e-17 { x } else { half + half }
 }
+
+/// `(e^a + sign e^-a) / 2`, for `a >= 0`. It overflows only where the result does.
+#[device]
+pub fn mean_of_exps_f32(a: f32, sign: f32) -> f32 {
+    let (shifted_k, hi, lo) = reduce_f32(clamp_f32(a, 0.0, 90.0));
+    let r = hi + lo;
+    let (head, error) = sum_f32(1.0, hi);
+    let tail = (r * r).mul_add(exp_m1_poly_f32(r), lo + error);
+    // `e^-a` is `2^-2k / e^r` on the scale of `e^r`, and too small to count for a large `k`.
+    let k = clamp_f32(shifted_k - SHIFT_F32, 0.0, 16.0);
+    let falling = scale_f32(sign / (head + tail), k.mul_add(-2.0, SHIFT_F32));
+    scale_f32(head + (tail + falling), shifted_k - 1.0)
+}
+
+/// `(e^a + sign e^-a) / 2`, for `a >= 0`. It overflows only where the result does.
+#[device]
+pub fn mean_of_exps_f64(a: f64, sign: f64) -> f64 {
+    let (shifted_k, hi, lo) = reduce_f64(clamp_f64(a, 0.0, 711.0));
+    let r = hi + lo;
+    let (head, error) = sum_f64(1.0, hi);
+    let tail = (r * r).mul_add(exp_m1_poly_f64(r), lo + error);
+    // `e^-a` is `2^-2k / e^r` on the scale of `e^r`, and too small to count for a large `k`.
+    let k = clamp_f64(shifted_k - SHIFT_F64, 0.0, 32.0);
+    let falling = scale_f64(sign / (head + tail), k.mul_add(-2.0, SHIFT_F64));
+    scale_f64(head + (tail + falling), shifted_k - 1.0)
+}

@@ -57,3 +57,12 @@ pub fn bf16_to_f32(bits: u16) -> f32 {
 pub fn f32_to_bf16(x: f32) -> u16 {
     if x.is_nan() { 0x7fc0 } else { round_off(x.to_bits(), 16) as u16 }
 }
+
+/// `x`, rounded towards zero, with the last bit set if anything was lost. Narrowing that further gives what narrowing
+/// `x` would, where the nearest f32 could land on a tie that `x` is not on.
+#[device]
+pub fn round_to_odd(x: f64) -> f32 {
+    let nearest = x as f32;
+    let truncated = nearest.to_bits() - (nearest.abs() as f64 > x.abs()) as u32;
+    f32::from_bits(truncated | (nearest as f64 != x) as u32)
+}

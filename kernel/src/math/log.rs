@@ -2,9 +2,10 @@
 
 use super::coefficients::{
     LN_2_HI_F32, LN_2_HI_F64, LN_2_LO_F32, LN_2_LO_F64, LOG2_E_HI_F32, LOG2_E_HI_F64, LOG2_E_LO_F32, LOG2_E_LO_F64,
-    TWO_THIRDS_HI_F64, TWO_THIRDS_LO_F64, ln_poly_f32, ln_poly_f64, long_ln_poly_f64,
+    LOG10_2_HI_F32, LOG10_2_HI_F64, LOG10_2_LO_F32, LOG10_2_LO_F64, LOG10_E_HI_F32, LOG10_E_HI_F64, LOG10_E_LO_F32,
+    LOG10_E_LO_F64, TWO_THIRDS_HI_F64, TWO_THIRDS_LO_F64, ln_poly_f32, ln_poly_f64, long_ln_poly_f64,
 };
-use super::exact::{TWO_TO_52, product_f64, sum_f64};
+use super::exact::{TWO_TO_52, product_f32, product_f64, sum_f32, sum_f64};
 use windrow_macros::device;
 
 // The bits of the least `1 + f`.
@@ -138,6 +139,28 @@ pub fn log2_f64(x: f64) -> f64 {
     e + f.mul_add(LOG2_E_HI_F64, lo)
 }
 
+/// The base-10 logarithm.
+#[device]
+pub fn log10_f32(x: f32) -> f32 {
+    let (e, m) = split_f32(x);
+    let f = m - 1.0;
+    let (linear, linear_error) = product_f32(f, LOG10_E_HI_F32);
+    let (head, error) = sum_f32(e * LOG10_2_HI_F32, linear);
+    let lo = e.mul_add(LOG10_2_LO_F32, f.mul_add(LOG10_E_LO_F32, linear_error + error));
+    or_special_f32(x, head + tail_f32(f, 0.0).mul_add(LOG10_E_HI_F32, lo))
+}
+
+/// The base-10 logarithm.
+#[device]
+pub fn log10_f64(x: f64) -> f64 {
+    let (e, m) = split_f64(x);
+    let f = m - 1.0;
+    let (linear, linear_error) = product_f64(f, LOG10_E_HI_F64);
+    let (head, error) = sum_f64(e * LOG10_2_HI_F64, linear);
+    let lo = e.mul_add(LOG10_2_LO_F64, f.mul_add(LOG10_E_LO_F64, linear_error + error));
+    or_special_f64(x, head + tail_f64(f, f / (m + 1.0), 0.0).mul_add(LOG10_E_HI_F64, lo))
+}
+
 /// `ln(1 + x)`, accurate near 0.
 #[device]
 pub fn ln_1p_f32(x: f32) -> f32 {
@@ -159,4 +182,22 @@ pub fn ln_1p_f64(x: f64) -> f64 {
     let (f, lost) = if e == 0.0 { (x, 0.0) } else { (m - 1.0, lost) };
     let result = e.mul_add(LN_2_HI_F64, f + tail_f64(f, f / (2.0 + f), e.mul_add(LN_2_LO_F64, lost)));
     or_special_f64(sum, result.copysign(x))
+}
+
+/// `ln(x (1 + lost) 2^doublings)`, for a tiny `lost` and an `x` that is not subnormal.
+#[device]
+pub fn corrected_ln_f32(x: f32, lost: f32, doublings: f32) -> f32 {
+    let (e, m) = split_normal_f32(x, 127);
+    let e = e + doublings;
+    let f = m - 1.0;
+    or_special_f32(x, e.mul_add(LN_2_HI_F32, f + tail_f32(f, e.mul_add(LN_2_LO_F32, lost))))
+}
+
+/// `ln(x (1 + lost) 2^doublings)`, for a tiny `lost` and an `x` that is not subnormal.
+#[device]
+pub fn corrected_ln_f64(x: f64, lost: f64, doublings: f64) -> f64 {
+    let (e, m) = split_normal_f64(x, 1023.0);
+    let e = e + doublings;
+    let f = m - 1.0;
+    or_special_f64(x, e.mul_add(LN_2_HI_F64, f + tail_f64(f, f / (m + 1.0), e.mul_add(LN_2_LO_F64, lost))))
 }

@@ -1,16 +1,11 @@
 //! The built-in methods. An intrinsic is one exactly defined IR operation; the rest are written once, in the kernel
 //! language, so that devices cannot differ.
 
-use half::{bf16, f16};
+use ::half::{bf16, f16};
 use windrow_macros::device;
 
-use super::erf::{erf_f32, erf_f64};
-use super::exp::{exp_f32, exp_f64, exp_m1_f32, exp_m1_f64, exp2_f32, exp2_f64};
-use super::half::{bf16_to_f32, f16_to_f32, f32_to_bf16, f32_to_f16};
-use super::log::{ln_1p_f32, ln_1p_f64, ln_f32, ln_f64, log2_f32, log2_f64};
-use super::pow::{powf_f32, powf_f64, powi_f32, powi_f64};
-use super::tanh::{tanh_f32, tanh_f64};
-use super::trig::{cos_f32, cos_f64, sin_f32, sin_f64};
+use super::half::round_to_odd;
+use super::*;
 use crate::lang::methods::{FloatMethods, HalfMethods, IntegerMethods, NumberMethods};
 use crate::lang::number::Integer;
 
@@ -99,7 +94,7 @@ fn swap_bytes(x: u64) -> u64 {
 integers!(i8 u8, i16 u16, i32 u32, i64 u64, isize usize, u8 u8, u16 u16, u32 u32, u64 u64, usize usize);
 
 macro_rules! floats {
-    ($ty:ident $bits:ident $powf:ident $powi:ident: $($method:ident $function:ident),*) => {
+    ($ty:ident $bits:ident $powf:ident $powi:ident $atan2:ident $hypot:ident $sin_cos:ident: $($method:ident $function:ident),*) => {
         #[device(builtin)]
         impl NumberMethods for $ty {
             type Bits = $bits;
@@ -161,14 +156,32 @@ macro_rules! floats {
             $(fn $method(self) -> Self { $function(self) })*
             fn powf(self, exponent: Self) -> Self { $powf(self, exponent) }
             fn powi(self, exponent: i32) -> Self { $powi(self, exponent) }
+            fn atan2(self, x: Self) -> Self { $atan2(self, x) }
+            fn hypot(self, other: Self) -> Self { $hypot(self, other) }
+            fn sin_cos(self) -> (Self, Self) { $sin_cos(self) }
+            fn log(self, base: Self) -> Self { self.ln() / base.ln() }
+            fn to_degrees(self) -> Self {
+                const RADIAN: $ty = $ty::to_degrees(1.0);
+                self * RADIAN
+            }
+            fn to_radians(self) -> Self {
+                const DEGREE: $ty = $ty::to_radians(1.0);
+                self * DEGREE
+            }
         }
     };
 }
 
-floats!(f32 u32 powf_f32 powi_f32: exp exp_f32, exp2 exp2_f32, exp_m1 exp_m1_f32, ln ln_f32, log2 log2_f32,
-    ln_1p ln_1p_f32, sin sin_f32, cos cos_f32, tanh tanh_f32, erf erf_f32);
-floats!(f64 u64 powf_f64 powi_f64: exp exp_f64, exp2 exp2_f64, exp_m1 exp_m1_f64, ln ln_f64, log2 log2_f64,
-    ln_1p ln_1p_f64, sin sin_f64, cos cos_f64, tanh tanh_f64, erf erf_f64);
+floats!(f32 u32 powf_f32 powi_f32 atan2_f32 hypot_f32 sin_cos_f32:
+    exp exp_f32, exp2 exp2_f32, exp_m1 exp_m1_f32, ln ln_f32, log2 log2_f32, log10 log10_f32, ln_1p ln_1p_f32,
+    sin sin_f32, cos cos_f32, tan tan_f32, asin asin_f32, acos acos_f32, atan atan_f32,
+    sinh sinh_f32, cosh cosh_f32, tanh tanh_f32, asinh asinh_f32, acosh acosh_f32, atanh atanh_f32,
+    cbrt cbrt_f32, erf erf_f32);
+floats!(f64 u64 powf_f64 powi_f64 atan2_f64 hypot_f64 sin_cos_f64:
+    exp exp_f64, exp2 exp2_f64, exp_m1 exp_m1_f64, ln ln_f64, log2 log2_f64, log10 log10_f64, ln_1p ln_1p_f64,
+    sin sin_f64, cos cos_f64, tan tan_f64, asin asin_f64, acos acos_f64, atan atan_f64,
+    sinh sinh_f64, cosh cosh_f64, tanh tanh_f64, asinh asinh_f64, acosh acosh_f64, atanh atanh_f64,
+    cbrt cbrt_f64, erf erf_f64);
 
 macro_rules! halves {
     ($($ty:ident $widen:ident $narrow:ident),*) => {$(
@@ -176,6 +189,8 @@ macro_rules! halves {
         impl HalfMethods for $ty {
             fn to_f32(self) -> f32 { $widen(self.to_bits()) }
             fn from_f32(value: f32) -> Self { $ty::from_bits($narrow(value)) }
+            fn to_f64(self) -> f64 { self.to_f32() as f64 }
+            fn from_f64(value: f64) -> Self { $ty::from_f32(round_to_odd(value)) }
             #[intrinsic(Bitcast)] fn to_bits(self) -> u16 { $ty::to_bits(self) }
             #[intrinsic(Bitcast)] fn from_bits(bits: u16) -> Self { $ty::from_bits(bits) }
         }

@@ -1,4 +1,4 @@
-//! Sine and cosine: `|x| = quadrant * π/2 + hi + lo`, with `|hi + lo|` at most about `π/4`.
+//! Sine, cosine and tangent: `|x| = quadrant * π/2 + hi + lo`, with `|hi + lo|` at most about `π/4`.
 
 use super::coefficients::{
     HALF_PI_HI_F32, HALF_PI_HI_F64, HALF_PI_LO_F32, HALF_PI_LO_F64, HALF_PI_MID_F32, HALF_PI_MID_F64, HUGE_ANGLE_F32,
@@ -88,4 +88,58 @@ pub fn cos_f32(x: f32) -> f32 {
 pub fn cos_f64(x: f64) -> f64 {
     let (quadrant, hi, lo) = reduce_f64(x.abs());
     reduced_sin_f64(quadrant.wrapping_add(1), hi, lo)
+}
+
+/// The sine and the cosine of `x` radians, with the bits that each has alone.
+#[device]
+pub fn sin_cos_f32(x: f32) -> (f32, f32) {
+    let (quadrant, hi, lo) = reduce_f32(x.abs());
+    let sin = reduced_sin_f32(quadrant ^ ((x.to_bits() >> 30) & 2), hi, lo);
+    (sin, reduced_sin_f32(quadrant.wrapping_add(1), hi, lo))
+}
+
+/// The sine and the cosine of `x` radians, with the bits that each has alone.
+#[device]
+pub fn sin_cos_f64(x: f64) -> (f64, f64) {
+    let (quadrant, hi, lo) = reduce_f64(x.abs());
+    let sin = reduced_sin_f64(quadrant ^ ((x.to_bits() >> 62) & 2), hi, lo);
+    (sin, reduced_sin_f64(quadrant.wrapping_add(1), hi, lo))
+}
+
+/// The tangent of `x` radians.
+#[device]
+pub fn tan_f32(x: f32) -> f32 {
+    let (quadrant, hi, lo) = reduce_f32(x.abs());
+    // Sine and cosine are each a sum of two, since their roundings would add up in the quotient.
+    let (z, z_lo) = product_f32(hi, hi);
+    let sin = sum_f32(hi, sin_poly_f32(z).mul_add(hi, -0.5 * lo).mul_add(z, lo));
+    let cos_poly = cos_poly_f32(z);
+    let cos_hi = cos_poly.mul_add(z, 1.0);
+    let cos = (cos_hi, cos_poly.mul_add(z, 1.0 - cos_hi) - z_lo.mul_add(0.5, hi * lo));
+
+    let ((above, above_lo), (below, below_lo)) = if quadrant & 1 == 0 { (sin, cos) } else { (cos, sin) };
+    let inverse = 1.0 / below;
+    let quotient = above * inverse;
+    let residual = quotient.mul_add(-below, above) + quotient.mul_add(-below_lo, above_lo);
+    let sign = (quadrant ^ (x.to_bits() >> 31)) << 31;
+    f32::from_bits(residual.mul_add(inverse, quotient).to_bits() ^ sign)
+}
+
+/// The tangent of `x` radians.
+#[device]
+pub fn tan_f64(x: f64) -> f64 {
+    let (quadrant, hi, lo) = reduce_f64(x.abs());
+    // Sine and cosine are each a sum of two, since their roundings would add up in the quotient.
+    let (z, z_lo) = product_f64(hi, hi);
+    let sin = sum_f64(hi, sin_poly_f64(z).mul_add(hi, -0.5 * lo).mul_add(z, lo));
+    let cos_poly = cos_poly_f64(z);
+    let cos_hi = cos_poly.mul_add(z, 1.0);
+    let cos = (cos_hi, cos_poly.mul_add(z, 1.0 - cos_hi) - z_lo.mul_add(0.5, hi * lo));
+
+    let ((above, above_lo), (below, below_lo)) = if quadrant & 1 == 0 { (sin, cos) } else { (cos, sin) };
+    let inverse = 1.0 / below;
+    let quotient = above * inverse;
+    let residual = quotient.mul_add(-below, above) + quotient.mul_add(-below_lo, above_lo);
+    let sign = (quadrant ^ (x.to_bits() >> 63)) << 63;
+    f64::from_bits(residual.mul_add(inverse, quotient).to_bits() ^ sign)
 }

@@ -4,16 +4,19 @@
 //! `#[device]` defines, from receivers that rank the candidates alike. For a free function, the twin is found through
 //! a type of the function's name, and so must confirm that the name, as a value, means its own function. The
 //! call takes no result without that confirmation, since a module or a type of the user's could have the name too.
+//!
+//! A function becomes one of the program's, unless it is *inlined*: traced anew into its caller, wherever it is called.
+//! That is so if it takes a closure or part of an array or view, or if a reference could outlive the call.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 
+use super::constants::constant;
 use super::control::Exit;
 use super::handle::{Erased, Val};
-use super::places::constant;
-use super::tracer::{Frame, Tracer, with};
-use crate::ir::{Expr, ExprKind, Function, Refusal, Type};
-use crate::lang::element::{Element, layout_of, zeroed};
+use super::tracer::{Frame, FunctionKey, Tracer, with};
+use crate::ir::{Expr, ExprKind, Function, Operation, Refusal, Type};
+use crate::lang::element::{Element, zeroed};
+use crate::lang::layout::{Layout, layout_of};
 
 /// What a call hands to the twin that it found: the function that the host calls, and the arguments.
 ///
@@ -69,40 +72,92 @@ fn refuse_hidden(name: &'static str) {
     with(|tracer| tracer.program.refusal = Some(Refusal::HiddenFunction(name)));
 }
 
-/// A call of a device function, whose body is traced the first time that a kernel meets it.
+/// Inlined calls that are nested deeper than this are taken to be endless.
+const MAX_INLINE_DEPTH: usize = 48;
+
+/// What the macro knows of a device function.
+#[derive(Clone, Copy)]
+pub struct Callee {
+    /// Its name, without a path.
+    pub name: &'static str,
+    /// Whether it is a method of the language.
+    pub builtin: bool,
+    /// Whether any parameter is a closure.
+    pub takes_closures: bool,
+    /// Whether it has a `return`, or never reaches its end.
+    pub ends_otherwise: bool,
+}
+
+/// A call of a device function.
 pub struct Call<R> {
-    site: CallSite,
-    result: PhantomData<R>,
+    kind: CallKind,
+    /// The function's way out, if its body must be traced now.
+    exit: Option<Exit<R>>,
+}
+
+enum CallKind {
+    Outlined(CallSite),
+    Inlined(&'static str),
 }
 
 struct CallSite {
-    function: TypeId,
+    function: FunctionKey,
     name: &'static str,
     arguments: Vec<Erased>,
     /// The program's cost before the body was traced, if it is being traced now.
     cost_before: Option<usize>,
 }
 
-impl<R: Element> Call<R> {
+impl<R: Layout> Call<R> {
     /// The closure's type identifies the function together with its generic arguments.
-    pub fn new<Key: 'static>(_: Key, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
-        Self { site: CallSite::new(TypeId::of::<Key>(), name, builtin, arguments), result: PhantomData }
+    pub fn new<Key>(_: Key, callee: Callee, arguments: &[Erased]) -> Self {
+        let caller = with(|tracer| std::mem::take(&mut tracer.blames_caller).then_some(tracer.origin.source));
+        if callee.takes_closures || R::__WINDROW_REFERENCES > 0 || need_inlining(arguments) {
+            let may_go_on = with(|tracer| {
+                tracer.inline_depth += 1;
+                tracer.inline_depth <= MAX_INLINE_DEPTH && tracer.program.refusal.is_none()
+            });
+            let exit = may_go_on.then(|| Exit::inlined(layout_of::<R>(), callee.ends_otherwise));
+            return Self { kind: CallKind::Inlined(callee.name), exit };
+        }
+        let site = CallSite::new((typeid::of::<Key>(), caller), callee.name, callee.builtin, arguments);
+        Self { exit: site.cost_before.map(|_| Exit::new()), kind: CallKind::Outlined(site) }
     }
 
     /// The function's way out, if its body must be traced now.
-    pub fn first_time(&self) -> Option<Exit<R>> {
-        self.site.cost_before.map(|_| Exit::new())
+    pub fn exit(&self) -> Option<&Exit<R>> {
+        self.exit.as_ref()
     }
 
     /// Declares the function's next parameter, with the type of its argument.
     pub fn parameter<T>(&self, name: &'static str, mutable: bool, argument: Val<T>) -> Val<T> {
-        parameter(name, mutable, argument.erase()).typed()
+        match self.kind {
+            CallKind::Outlined(_) => parameter(name, mutable, argument.erase()).typed(),
+            CallKind::Inlined(_) => with(|tracer| tracer.bind(name, mutable, argument.erase())).typed(),
+        }
     }
 
     /// Ends the body if it was being traced, and records the call.
     pub fn finish(self) -> Val<R> {
-        with(|tracer| self.site.finish(tracer, layout_of::<R>())).typed()
+        let result = layout_of::<R>();
+        match self.kind {
+            CallKind::Outlined(site) => with(|tracer| site.finish(tracer, result)).typed(),
+            CallKind::Inlined(name) => {
+                with(|tracer| tracer.inline_depth -= 1);
+                let refuse = || with(|tracer| tracer.refuse(Refusal::Recursion(name), result));
+                self.exit.map_or_else(refuse, |exit| exit.close()).typed()
+            }
+        }
     }
+}
+
+fn need_inlining(arguments: &[Erased]) -> bool {
+    let needs_it = |argument: &Expr| match &argument.ty {
+        _ if matches!(*argument.kind, ExprKind::Operation(Operation::Slice, _)) => true,
+        Type::Pointer(target) | Type::View(target, _) => target.holds_references(),
+        ty => ty.holds_references(),
+    };
+    with(|tracer| arguments.iter().any(|argument| needs_it(&tracer.nodes[argument.0].expr)))
 }
 
 fn parameter(name: &'static str, mutable: bool, argument: Erased) -> Erased {
@@ -114,7 +169,7 @@ fn parameter(name: &'static str, mutable: bool, argument: Erased) -> Erased {
 }
 
 impl CallSite {
-    fn new(function: TypeId, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
+    fn new(function: FunctionKey, name: &'static str, builtin: bool, arguments: &[Erased]) -> Self {
         let cost_before = with(|tracer| {
             if tracer.functions.contains_key(&function) {
                 return None;
@@ -138,8 +193,7 @@ impl CallSite {
             tracer.program.functions.push(Function { body, result: Some(result.clone()), ..callee.function });
         }
         let Some((position, cost)) = tracer.functions[&self.function] else {
-            tracer.program.refusal = Some(Refusal::Recursion(self.name));
-            return tracer.value(Expr::new(result, ExprKind::Constant(0)), true);
+            return tracer.refuse(Refusal::Recursion(self.name), result);
         };
         tracer.last_called = position;
         tracer.program.operations = tracer.program.operations.saturating_add(cost);
@@ -196,4 +250,21 @@ impl PlainFunction {
     ) -> Confirmed<Val<R>> {
         unreachable!("nothing implements `DeviceFunction`")
     }
+
+    /// An argument whose name could have been that of a device function, and is a constant.
+    pub fn __windrow_argument<T: Layout>(value: T) -> Val<T> {
+        constant(value)
+    }
 }
+
+/// Refuses the program unless a function that is passed by name is the one whose twin is passed.
+pub fn confirm_argument<Passed, Traced>(_: Passed, _: Traced, name: &'static str) {
+    if typeid::of::<Passed>() != typeid::of::<Traced>() {
+        refuse_hidden(name);
+    }
+}
+
+/// Holds only for one type, and so lets rustc infer that.
+pub trait Is<T> {}
+
+impl<T> Is<T> for T {}

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::handle::{Erased, Val};
 use super::tracer::{Tracer, with};
-use crate::ir::{Check, Expr, Source, Statement, Type};
+use crate::ir::{Expr, Statement, Type};
 
 /// The variable that takes the value of an `if` or a loop. Its type is known once something is stored.
 #[derive(Clone, Copy)]
@@ -19,18 +19,48 @@ impl Outcome {
     fn store(self, tracer: &mut Tracer, value: Erased) {
         let value = tracer.take(value).expr;
         if value.ty != Type::Unit {
+            let value = tracer.storable(value);
             tracer.program.variables[self.0].ty = value.ty.clone();
             tracer.effect(Statement::Assign(tracer.variable_expr(self.0), value));
         }
     }
 
-    fn close(self, tracer: &mut Tracer, statement: Statement) -> Erased {
+    fn close(self, tracer: &mut Tracer, mut statement: Statement) -> Erased {
+        let stores_reference =
+            |inner: &Statement| matches!(inner, Statement::Assign(_, value) if value.ty.holds_references());
+        if !tracer.temporaries.is_empty() && statement.any(&stores_reference) {
+            declare_temporaries_first(tracer, &mut statement);
+        }
         let has_value = tracer.program.variables[self.0].ty != Type::Unit;
         if has_value {
             tracer.push(Statement::Let(self.0, None));
         }
         tracer.push(statement);
         if has_value { tracer.value(tracer.variable_expr(self.0), true) } else { tracer.unit() }
+    }
+}
+
+/// Rust lets a reference to a temporary outlive the block that made it, as in `if c { &1 } else { &2 }`.
+fn declare_temporaries_first(tracer: &mut Tracer, statement: &mut Statement) {
+    let blocks = match statement {
+        Statement::If(_, then, otherwise) => vec![then, otherwise],
+        Statement::Labelled { body, .. } => vec![body],
+        _ => return,
+    };
+    for block in blocks {
+        block.retain_mut(|inner| match inner {
+            Statement::Let(variable, value) if tracer.temporaries.contains(variable) => {
+                let variable = *variable;
+                tracer.program.variables[variable].mutable = true;
+                tracer.push(Statement::Let(variable, None));
+                let assignment = value.take().map(|value| Statement::Assign(tracer.variable_expr(variable), value));
+                assignment.map(|assignment| *inner = assignment).is_some()
+            }
+            _ => {
+                declare_temporaries_first(tracer, inner);
+                true
+            }
+        });
     }
 }
 
@@ -130,21 +160,60 @@ fn emit(statement: Statement) {
 }
 
 /// The way out of a function, a kernel or a phase.
-pub struct Exit<R>(PhantomData<R>);
+pub struct Exit<R>(Way, PhantomData<R>);
+
+#[derive(Clone, Copy)]
+enum Way {
+    Return,
+    /// That of an inlined function that has only its end.
+    End,
+    /// That of an inlined function that is a labelled block.
+    Break(usize, Outcome),
+}
 
 impl<R> Exit<R> {
     pub(crate) fn new() -> Self {
-        Self(PhantomData)
+        Self(Way::Return, PhantomData)
+    }
+
+    /// Opens the body of an inlined function, whose result has this type.
+    pub(super) fn inlined(result: Type, ends_otherwise: bool) -> Self {
+        let open = |tracer: &mut Tracer| {
+            tracer.labels += 1;
+            let outcome = Outcome::open(tracer);
+            tracer.program.variables[outcome.0].ty = result;
+            Way::Break(tracer.labels, outcome)
+        };
+        Self(if ends_otherwise { with(open) } else { Way::End }, PhantomData)
+    }
+
+    /// Closes that body, and gives its result.
+    pub(super) fn close(&self) -> Erased {
+        with(|tracer| match self.0 {
+            Way::Break(label, outcome) => {
+                let body = tracer.close_block();
+                outcome.close(tracer, Statement::Labelled { label, repeats: false, body })
+            }
+            _ => tracer.inline_result.take().expect("the body has given its result"),
+        })
     }
 
     /// Records a `return` with this value.
     pub fn give(&self, value: Val<R>) {
-        emit(Statement::Return(with(|tracer| tracer.take(value.erase()).expr)));
+        give(self.0, value.erase());
     }
 }
 
-/// Records an assertion that has failed, and makes the function fallible.
-pub fn fail(message: &'static str, source: Source) {
-    with(|tracer| tracer.source = source);
-    emit(with(|tracer| tracer.failure(Check::Assertion(message), None)));
+fn give(way: Way, value: Erased) {
+    with(|tracer| match way {
+        Way::Return => {
+            let value = tracer.take(value).expr;
+            tracer.push(Statement::Return(value));
+        }
+        Way::End => tracer.inline_result = Some(value),
+        Way::Break(label, outcome) => {
+            outcome.store(tracer, value);
+            tracer.push(Statement::Break(label));
+        }
+    });
 }

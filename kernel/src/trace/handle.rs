@@ -4,11 +4,13 @@ use std::marker::PhantomData;
 
 use crate::host::atomic::AtomicCell;
 use crate::host::local::Local;
-use crate::host::view::{AnywhereView, ChunkView, OwnedView, View};
+use crate::host::tile::{AtomicTile, Tile};
+use crate::host::view::{AnywhereView, ChunkView, OwnedView};
+use crate::ir::Type;
 use crate::lang::atomic::Word;
-use crate::lang::element::{Element, zeroed};
+use crate::lang::layout::{Layout, Object, Operand, Samples, layout_of};
 
-/// A value or a place of type `T` in the program being traced.
+/// A value or a place in the program being traced. `T` is the type that it has on the host.
 pub struct Val<T: ?Sized>(pub(crate) usize, PhantomData<fn() -> PhantomData<T>>);
 
 impl<T: ?Sized> Clone for Val<T> {
@@ -34,20 +36,22 @@ impl<T: ?Sized> Val<T> {
     pub fn erase(self) -> Erased {
         Erased(self.0)
     }
-}
 
-impl<T> Val<T> {
     /// For closures that exist only for rustc to type them.
     ///
     /// # Panics
     /// If it is ever called.
-    pub fn witness(self) -> T {
+    pub fn witness<'a>(self) -> &'a mut T {
         unreachable!("a witness is never called")
     }
 }
 
-/// Stands for `&T` and for `&mut T`.
-pub struct Ref<T: ?Sized>(PhantomData<T>);
+impl<T> Val<T> {
+    /// The same as [`Val::witness`], by value.
+    pub fn moved(self) -> T {
+        unreachable!("a witness is never called")
+    }
+}
 
 /// The receiver on which a twin's method is looked up, for a type that has no value to spare.
 pub struct Handle<T: ?Sized>(PhantomData<T>);
@@ -67,48 +71,40 @@ impl<T: ?Sized> Clone for Handle<T> {
 impl<T: ?Sized> Copy for Handle<T> {}
 
 /// What a twin's method is looked up on. No reference is one, so a method that takes it by value is found last.
-pub trait StandIn: Copy {}
+pub trait StandIn: Sized {}
 
-impl<T: Element> StandIn for T {}
+impl<T: Object> StandIn for T {}
 impl<T: ?Sized> StandIn for Handle<T> {}
 
-/// Something that has fields, indices or methods.
-#[diagnostic::on_unimplemented(message = "a kernel cannot use a `{Self}`", note = "derive `Element` for a struct")]
-pub trait Operand {
-    /// What is left after auto-dereferencing.
-    type Target: ?Sized;
-    /// What its twin methods are looked up on: an element itself, or else a [`Handle`].
-    type Receiver;
+/// Something that can have methods.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call methods on a `{Self}`",
+    note = "put `#[device]` on a struct or an enum of your own"
+)]
+pub trait HasMethods {
+    /// What their twins are looked up on: a value itself, or else a [`Handle`].
+    type StandIn;
 
-    /// A value for that look-up. Nothing reads it.
-    fn receiver() -> Self::Receiver;
+    /// A valid one, which lives as long as the samples. Nothing reads it.
+    fn stand_in(samples: &mut Samples) -> *mut Self::StandIn;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Operand for T {
-    type Target = T;
-    type Receiver = T;
+impl<T: Object> HasMethods for T {
+    type StandIn = T;
 
-    fn receiver() -> T {
-        zeroed()
+    fn stand_in(samples: &mut Samples) -> *mut T {
+        samples.of(0)
     }
-}
-
-impl<T: Operand + ?Sized> Operand for Ref<T> {
-    type Target = T::Target;
-    type Receiver = ();
-
-    fn receiver() {}
 }
 
 macro_rules! handles {
     ($([$($generics:tt)*] $ty:ty;)*) => {$(
-        impl<$($generics)*> Operand for $ty {
-            type Target = Self;
-            type Receiver = Handle<Self>;
+        impl<$($generics)*> HasMethods for $ty {
+            type StandIn = Handle<Self>;
 
-            fn receiver() -> Handle<Self> {
-                Handle::default()
+            fn stand_in(_: &mut Samples) -> *mut Handle<Self> {
+                std::ptr::dangling_mut()
             }
         }
     )*};
@@ -119,7 +115,7 @@ handles! {
     [T] ChunkView<T>;
     [T: Word] AtomicCell<T>;
     [T, I] Local<T, I>;
-    [T, const D: usize] View<'_, T, D>;
+    [T, const D: usize] AtomicTile<T, D>;
     [T, const D: usize] OwnedView<T, D>;
     [T, const D: usize] AnywhereView<T, D>;
 }
@@ -128,23 +124,43 @@ handles! {
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot copy or pass on a `{Self}`",
     note = "use write accessors and reducers in place, by their own names; to give a function an element, pass `&mut y[i]`",
-    note = "read an atomic element with `.load()`"
+    note = "read an atomic element with `.load()`",
+    note = "put `#[device]` on a struct or an enum of your own"
 )]
-pub trait Movable {}
+pub trait Movable: Operand + Sized {
+    /// Its type in the IR, if a reference can be converted to it.
+    fn destination() -> Option<Type> {
+        None
+    }
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Movable for T {}
-impl<T: ?Sized> Movable for Ref<T> {}
-impl<T, I> Movable for Local<T, I> {}
-impl<T, const D: usize> Movable for View<'_, T, D> {}
+impl<T: Layout> Movable for T {
+    fn destination() -> Option<Type> {
+        Some(layout_of::<T>())
+    }
+}
 
-/// What `&` and `&mut` can take: an element or a chunk.
+impl<T, I> Movable for Local<T, I> {}
+
+/// What `&` and `&mut` can take: a value or a slice.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot borrow a `{Self}`",
-    note = "pass a read accessor by value, as a `View`; of anything else, borrow one element"
+    note = "of local memory, or of any accessor but a read accessor, borrow one element"
 )]
-pub trait Borrowable {}
+pub trait Borrowable {
+    /// A slice is its own reference in the IR.
+    const IS_SLICE: bool = false;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Element> Borrowable for T {}
-impl<T> Borrowable for [T] {}
+impl<T: Layout> Borrowable for T {}
+
+impl<T> Borrowable for [T] {
+    const IS_SLICE: bool = true;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, const D: usize> Borrowable for Tile<T, D> {
+    const IS_SLICE: bool = true;
+}

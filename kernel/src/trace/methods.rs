@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use super::constants::constant;
 use super::handle::{Erased, Handle, Val};
 use super::indexing::{extent, len};
-use super::operators::{eq, negated};
-use super::places::{array, constant};
+use super::operators::{intrinsic, negated};
+use super::places::array;
 use super::tracer::{operation, with};
 use crate::host::atomic::AtomicCell;
 use crate::host::shape::ShapeMethods;
+use crate::host::view::View;
 use crate::ir::{AtomicOperation, Expr, ExprKind, Operation, Type};
 use crate::lang::atomic::AtomicElement;
 use crate::lang::element::layout_of;
@@ -28,7 +30,7 @@ macro_rules! shape_methods {
 
         /// Records a comparison of the length with zero.
         fn __windrow_method_is_empty(self, this: Val<$of>, (): ()) -> Val<bool> {
-            eq(len(this.erase()), constant(0))
+            intrinsic(Operation::Eq, &[len(this.erase()).erase(), constant(0_usize).erase()])
         }
 
         /// Records an array of the extents.
@@ -44,6 +46,7 @@ pub trait ShapeTwins<V: ?Sized, const D: usize>: Sized {
 }
 
 impl<V: ShapeMethods<D> + ?Sized, const D: usize> ShapeTwins<V, D> for Handle<V> {}
+impl<T, const D: usize> ShapeTwins<Self, D> for View<'_, T, D> {}
 
 /// The twins of the methods that an array has on the host by becoming a slice.
 pub trait ArrayTwins: Sized {

@@ -5,15 +5,19 @@
 
 pub(crate) mod arguments;
 pub mod calls;
+pub(crate) mod constants;
 pub(crate) mod control;
 pub mod handle;
 pub mod indexing;
 pub(crate) mod item;
 pub(crate) mod methods;
 pub(crate) mod operators;
+pub(crate) mod patterns;
 pub(crate) mod places;
 pub mod reducers;
+pub(crate) mod references;
 pub(crate) mod site;
+pub(crate) mod text;
 pub(crate) mod tracer;
 
-pub use self::places::constant_expr;
+pub use self::constants::constant_expr;

@@ -1,129 +1,183 @@
 //! The twins of the host's operators, with the same bounds.
 
+use super::constants::constant;
 use super::handle::{Erased, Val};
-use super::places::{constant, discard};
+use super::places::{assign, discard, read, read_erased};
 use super::tracer::{operation, with};
-use crate::host::operators::Nothing;
+use crate::host::operators::{Iterable, Nothing};
 use crate::host::position::{Linear, Zero};
-use crate::ir::{Check, Expr, ExprKind, Operation, Source, Statement, Type};
-use crate::lang::element::{Element, layout_of};
-use crate::lang::number::{Arithmetic, Bits, Integer, Negatable, Number, Primitive};
-use crate::lang::steps::Iterable;
+use crate::ir::{Check, Expr, ExprKind, Operation, Origin, Statement, Type};
+use crate::lang::element::Element;
+use crate::lang::layout::{Layout, Operand, layout_of};
+use crate::lang::number::{Arithmetic, Bits, Integer, Negatable, Number};
 
 pub(crate) fn intrinsic<R: Element>(kind: Operation, operands: &[Erased]) -> Val<R> {
     apply(layout_of::<R>(), kind, operands).typed()
 }
 
+/// Operands that are references stand for their targets.
 fn apply(ty: Type, kind: Operation, operands: &[Erased]) -> Erased {
-    with(|tracer| tracer.combine(operands, |operands| operation(ty, kind, operands)))
+    with(|tracer| {
+        let operands = Vec::from_iter(operands.iter().map(|&operand| tracer.peel(operand)));
+        tracer.combine(&operands, |operands| operation(ty, kind, operands))
+    })
+}
+
+/// The operands of one operator. A unary one has `()` as the second, and one that assigns has a place as the first.
+pub struct Operands<A, B>(pub Val<A>, pub Val<B>);
+
+/// Says where the next check is written, and returns the operands of the operator that makes it.
+pub fn at<T>(origin: &Origin, operands: T) -> T {
+    with(|tracer| tracer.locate(origin));
+    operands
+}
+
+/// The same for the arguments of a call, which is blamed for the checks inside the language's own function.
+pub fn called_at<T>(origin: &Origin, arguments: T) -> T {
+    with(|tracer| tracer.blames_caller = true);
+    at(origin, arguments)
 }
 
 macro_rules! binary {
-    ($($bound:ident -> $result:ty: $($name:ident $kind:ident),*;)*) => {$($(
-        #[doc = concat!("Records [`Operation::", stringify!($kind), "`], which needs no check.")]
-        pub fn $name<T: $bound>(a: Val<T>, b: Val<T>) -> Val<$result> {
-            intrinsic(Operation::$kind, &[a.erase(), b.erase()])
-        }
-    )*)*};
+    ($([$($generics:tt)*] $right:ident { $($name:ident $assign:ident $kind:ident;)* })*) => {$(
+        impl<$($generics)*> Operands<T, $right> {$(
+            #[doc = concat!("Records [`Operation::", stringify!($kind), "`].")]
+            pub fn $name(self) -> Val<T> {
+                checked(layout_of::<T>(), Operation::$kind, self.0.erase(), self.1.erase()).typed()
+            }
+
+            /// Records the same, and assigns the result.
+            pub fn $assign(self) -> Val<()> {
+                assign(Operands(read(self.0), self.1).$name(), self.0)
+            }
+        )*}
+    )*};
 }
 
 binary! {
-    Number -> T: add Add, sub Sub, mul Mul;
-    Bits -> T: and And, or Or, xor Xor;
-    Primitive -> bool: eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge;
+    [T: Number] T {
+        __windrow_add __windrow_add_assign Add;
+        __windrow_sub __windrow_sub_assign Sub;
+        __windrow_mul __windrow_mul_assign Mul;
+        __windrow_div __windrow_div_assign Div;
+        __windrow_rem __windrow_rem_assign Rem;
+    }
+    [T: Bits] T {
+        __windrow_bitand __windrow_bitand_assign And;
+        __windrow_bitor __windrow_bitor_assign Or;
+        __windrow_bitxor __windrow_bitxor_assign Xor;
+    }
+    [T: Integer, S: Integer] S {
+        __windrow_shl __windrow_shl_assign Shl;
+        __windrow_shr __windrow_shr_assign Shr;
+    }
 }
 
-/// Records `a / b`, after a check of an integer divisor that could be zero.
-pub fn div<T: Number>(a: Val<T>, b: Val<T>, source: Source) -> Val<T> {
-    intrinsic(Operation::Div, &[a.erase(), divisor(b.erase(), T::IS_FLOAT, source)])
+/// Records a binary operation, after a check of an integer divisor that could be zero.
+fn checked(ty: Type, kind: Operation, a: Erased, b: Erased) -> Erased {
+    let is_float = matches!(ty, Type::Scalar(crate::ir::Scalar::Float(_)));
+    let b = if matches!(kind, Operation::Div | Operation::Rem) && !is_float { divisor(b) } else { b };
+    apply(ty, kind, &[a, b])
 }
 
-/// Records `a % b`, after a check of an integer divisor that could be zero.
-pub fn rem<T: Number>(a: Val<T>, b: Val<T>, source: Source) -> Val<T> {
-    intrinsic(Operation::Rem, &[a.erase(), divisor(b.erase(), T::IS_FLOAT, source)])
-}
-
-fn divisor(value: Erased, is_float: bool, source: Source) -> Erased {
+fn divisor(value: Erased) -> Erased {
     with(|tracer| {
-        if is_float || matches!(*tracer.nodes[value.0].expr.kind, ExprKind::Constant(1..)) {
+        if matches!(*tracer.nodes[value.0].expr.kind, ExprKind::Constant(1..)) {
             return value;
         }
         let value = tracer.take(value);
         let value = tracer.pin(value);
         let zero = Expr::new(value.ty.clone(), ExprKind::Constant(0));
-        tracer.source = source;
         let failure = tracer.failure(Check::Divisor, None);
-        tracer.push(Statement::If(
-            operation(Type::BOOL, Operation::Eq, [value.clone(), zero]),
-            vec![failure],
-            Vec::new(),
-        ));
+        let is_zero = operation(Type::BOOL, Operation::Eq, [value.clone(), zero]);
+        tracer.push(Statement::If(is_zero, vec![failure], Vec::new()));
         tracer.value(value, true)
     })
 }
 
-/// Records `value << by`. The back end masks the amount.
-pub fn shl<T: Integer, S: Integer>(value: Val<T>, by: Val<S>) -> Val<T> {
-    intrinsic(Operation::Shl, &[value.erase(), by.erase()])
-}
-
-/// Records `value >> by`. The back end masks the amount.
-pub fn shr<T: Integer, S: Integer>(value: Val<T>, by: Val<S>) -> Val<T> {
-    intrinsic(Operation::Shr, &[value.erase(), by.erase()])
-}
-
-/// Records `-value`, for the types that have a sign.
-pub fn neg<T: Negatable>(value: Val<T>) -> Val<T> {
-    negated(value)
+impl<T: Negatable> Operands<T, ()> {
+    /// Records `-value`, for the types that have a sign.
+    pub fn __windrow_neg(self) -> Val<T> {
+        negated(self.0)
+    }
 }
 
 pub(crate) fn negated<T: Arithmetic>(value: Val<T>) -> Val<T> {
     intrinsic(Operation::Neg, &[value.erase()])
 }
 
-/// Records `!value`, logical or bitwise.
-pub fn not<T: Bits>(value: Val<T>) -> Val<T> {
-    intrinsic(Operation::Not, &[value.erase()])
-}
-
-/// Records `value as To`, or nothing if the IR has one type for both.
-pub fn cast<From: Primitive, To: Number>(value: Val<From>) -> Val<To> {
-    if layout_of::<From>() == layout_of::<To>() {
-        value.erase().typed()
-    } else {
-        intrinsic(Operation::Cast, &[value.erase()])
+impl<T: Bits> Operands<T, ()> {
+    /// Records `!value`, logical or bitwise.
+    pub fn __windrow_not(self) -> Val<T> {
+        intrinsic(Operation::Not, &[self.0.erase()])
     }
 }
 
-/// Records `a * b + c` under `fast_math`, as a `mul_add`.
-pub fn product_add<T: Number>(a: Val<T>, b: Val<T>, c: Val<T>) -> Val<T> {
-    T::__windrow_fn_mul_add((a, b, c))
+/// Three operands that `fast_math` may treat as one operation, in the order in which they are written.
+pub struct Contracted<A, B, C>(pub Val<A>, pub Val<B>, pub Val<C>);
+
+impl<T: Number> Contracted<T, T, T> {
+    /// Records `a * b + c` as a `mul_add`.
+    pub fn __windrow_product_add(self) -> Val<T> {
+        T::__windrow_fn_mul_add((self.0, self.1, self.2))
+    }
+
+    /// Records `a * b - c` as a `mul_add`.
+    pub fn __windrow_product_sub(self) -> Val<T> {
+        Self(self.0, self.1, negated(self.2)).__windrow_product_add()
+    }
+
+    /// Records `c + a * b` as a `mul_add`.
+    pub fn __windrow_add_product(self) -> Val<T> {
+        Self(self.1, self.2, self.0).__windrow_product_add()
+    }
+
+    /// Records `c - a * b` as a `mul_add`.
+    pub fn __windrow_sub_product(self) -> Val<T> {
+        Self(negated(self.1), self.2, self.0).__windrow_product_add()
+    }
+
+    /// Records `c += a * b` as a `mul_add`.
+    pub fn __windrow_add_product_assign(self) -> Val<()> {
+        assign(Self(read(self.0), self.1, self.2).__windrow_add_product(), self.0)
+    }
+
+    /// Records `c -= a * b` as a `mul_add`.
+    pub fn __windrow_sub_product_assign(self) -> Val<()> {
+        assign(Self(read(self.0), self.1, self.2).__windrow_sub_product(), self.0)
+    }
+
+    /// Gives `b` for `(a + b) - a`, given the sum, `a` and `b`.
+    pub fn __windrow_second(self) -> Val<T> {
+        discard(self.0);
+        discard(self.1);
+        self.2
+    }
 }
 
-/// Records `a * b - c` under `fast_math`, as a `mul_add`.
-pub fn product_sub<T: Number>(a: Val<T>, b: Val<T>, c: Val<T>) -> Val<T> {
-    product_add(a, b, negated(c))
+/// Records a copy of what a reference leads to.
+pub fn plain<T: Operand<WindrowTarget: Element>>(value: Val<T>) -> Val<T::WindrowTarget> {
+    read_erased(with(|tracer| tracer.peel(value.erase()))).typed()
 }
 
-/// Records `c + a * b` under `fast_math`, as a `mul_add`.
-pub fn add_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
-    product_add(a, b, c)
+/// The same for a term of a sum, or a factor of a product.
+pub fn term<S>(term: Val<impl crate::host::operators::Term<S>>) -> Val<S> {
+    read_erased(with(|tracer| tracer.peel(term.erase()))).typed()
 }
 
-/// Records `c - a * b` under `fast_math`, as a `mul_add`.
-pub fn sub_product<T: Number>(c: Val<T>, a: Val<T>, b: Val<T>) -> Val<T> {
-    product_add(negated(a), b, c)
+/// The twin of the host's token. It records nothing.
+pub fn token<T>() -> Val<crate::host::operators::Token<T>> {
+    constant(()).erase().typed()
 }
 
-/// Drops the sum of `(a + b) - a` under `fast_math`.
-pub fn second<T: Number>(sum: Val<T>, b: Val<T>) -> Val<T> {
-    discard(sum);
-    b
-}
-
-/// Records nothing. It has the bound that the host's form needs for patterns.
-pub fn element<T: Element>(value: Val<T>) -> Val<T> {
+/// Records nothing.
+pub fn tie<T>(_: Val<crate::host::operators::Token<T>>, value: Val<T>) -> Val<T> {
     value
+}
+
+/// Records nothing.
+pub fn option_like<T>(option: Val<Option<T>>, _: Val<&T>) -> Val<Option<T>> {
+    option
 }
 
 /// Records that a loop's value lies in its range, for the analysis.
@@ -136,10 +190,19 @@ pub fn note_unsure_constants() {
     with(|tracer| tracer.program.has_unsure_constants = true);
 }
 
-/// The length of the array that a `for` runs over, as a constant.
-pub fn array_len<A: Iterable>(array: Val<A>) -> Val<usize> {
-    discard(array);
-    constant(A::LEN)
+/// Records the length of what a `for` runs over.
+pub fn count<S: Iterable>(source: Val<&S>) -> Val<usize> {
+    super::indexing::len(with(|tracer| tracer.peel(source.erase())))
+}
+
+/// Records what a `for` over the source gets of one of its values.
+pub fn item<'a, S: Iterable<Value: Layout>>(_source: Val<&S>, value: Val<&'a S::Value>) -> Val<S::Item<'a>> {
+    if S::COPIES { read_erased(with(|tracer| tracer.deref(value.erase()))) } else { value.erase() }.typed()
+}
+
+/// Records the length of a slice that an iterator runs over.
+pub fn slice_len<T>(slice: Val<&[T]>) -> Val<usize> {
+    super::indexing::len(slice.erase())
 }
 
 /// Marks an index as a row-major position in local memory. See [`Operation::Exchange`].

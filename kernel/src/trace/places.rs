@@ -1,59 +1,27 @@
-//! The twins of variables, fields, references and aggregates.
+//! The twins of variables, fields and aggregates.
 
 use std::sync::Arc;
 
-use super::handle::{Borrowable, Erased, Movable, Operand, Ref, Val};
-use super::tracer::{Tracer, with};
-use crate::ir::{Expr, ExprKind, Field, Refusal, Statement, Type};
-use crate::lang::element::{Element, layout_of, scalars_of};
-
-/// Records a literal or a `const`, whose value becomes part of the program.
-pub fn constant<T: Element>(value: T) -> Val<T> {
-    with(|tracer| tracer.value(constant_expr(&value), true)).typed()
-}
-
-/// A value as a tree of constants. It needs no tracer.
-pub fn constant_expr<T: Element>(value: &T) -> Expr {
-    fn build(ty: &Type, bits: &mut dyn Iterator<Item = u64>) -> Expr {
-        let kind = match ty {
-            Type::Array(element, len) => ExprKind::Aggregate((0..*len).map(|_| build(element, bits)).collect()),
-            Type::Record(record) => {
-                ExprKind::Aggregate(record.fields.iter().map(|field| build(&field.ty, bits)).collect())
-            }
-            Type::Scalar(_) => ExprKind::Constant(bits.next().unwrap_or_default()),
-            _ => ExprKind::Constant(0),
-        };
-        Expr::new(ty.clone(), kind)
-    }
-    build(&layout_of::<T>(), &mut scalars_of(value).into_iter().map(|(_, bits)| bits))
-}
+use super::handle::{Erased, Movable, Val};
+use super::tracer::{Tracer, is_addressable, operation, with};
+use crate::ir::{Expr, ExprKind, Field, Operation, Refusal, Statement, Type};
+use crate::lang::layout::{Layout, Object, Samples, layout_of};
 
 /// Records `let name = value`, and gives the variable as a place.
 pub fn bind<T>(name: &'static str, mutable: bool, value: Val<T>) -> Val<T> {
-    bind_erased(name, mutable, value.erase()).typed()
+    with(|tracer| tracer.bind(name, mutable, value.erase())).typed()
 }
 
-fn bind_erased(name: &'static str, mutable: bool, value: Erased) -> Erased {
-    with(|tracer| {
-        let value = tracer.take(value);
-        // The macros' own temporaries need no variable of their own.
-        let is_alias = !mutable && value.stable && matches!(name, "whole" | "matched");
-        let is_simple = |parts: &[Expr]| {
-            parts.iter().all(|part| !matches!(*part.kind, ExprKind::Operation(..) | ExprKind::Call(..)))
-        };
-        let variable = match &*value.expr.kind {
-            ExprKind::Variable(_) if is_alias => value.expr,
-            ExprKind::Aggregate(parts) if is_alias && is_simple(parts) => value.expr,
-            _ => tracer.define(name, mutable, value.expr),
-        };
-        tracer.place(variable, !mutable)
-    })
+/// The same for one of the macros' own temporaries, which needs no variable of its own.
+pub fn pass<T>(name: &'static str, value: Val<T>) -> Val<T> {
+    with(|tracer| tracer.pass(name, value.erase())).typed()
 }
 
 /// Records a `let` without a value, and gives the variable as a place.
-pub fn declare<T: Element>(name: &'static str) -> Val<T> {
+pub fn declare<T: Layout>(name: &'static str) -> Val<T> {
+    let ty = layout_of::<T>();
     with(|tracer| {
-        let variable = tracer.variable(name, layout_of::<T>(), true);
+        let variable = tracer.variable(name, ty, true);
         tracer.push(Statement::Let(variable, None));
         tracer.place(tracer.variable_expr(variable), false).typed()
     })
@@ -64,7 +32,7 @@ pub fn read<T: Movable>(place: Val<T>) -> Val<T> {
     read_erased(place.erase()).typed()
 }
 
-fn read_erased(place: Erased) -> Erased {
+pub(super) fn read_erased(place: Erased) -> Erased {
     with(|tracer| {
         let place = tracer.take(place);
         tracer.value(place.expr, place.stable)
@@ -81,174 +49,150 @@ fn assign_erased(value: Erased, place: Erased) -> Erased {
         let place = tracer.take(place);
         let value = tracer.take(value);
         // Nothing can read a temporary afterwards.
-        if place.is_place {
-            tracer.effect(Statement::Assign(place.expr, value.expr));
+        if place.is_place && is_addressable(&place.expr) {
+            let value = tracer.storable(value.expr);
+            tracer.effect(Statement::Assign(place.expr, value));
         }
         tracer.unit()
     })
 }
 
 /// Drops the value of an expression statement, so that no temporary is made for it.
-pub fn discard<T>(value: Val<T>) {
+pub fn discard<T: ?Sized>(value: Val<T>) {
     with(|tracer| tracer.take(value.erase()));
 }
 
-/// Follows references, as `.` and `[]` do.
-pub fn peel<T: Operand + ?Sized>(value: Val<T>) -> Val<T::Target> {
-    let mut value = value.erase();
-    while with(|tracer| matches!(tracer.nodes[value.0].expr.ty, Type::Pointer(_))) {
-        value = deref_erased(value);
-    }
-    value.typed()
-}
-
-/// Records `*reference`, as a place.
-pub fn deref<T: ?Sized>(reference: Val<Ref<T>>) -> Val<T> {
-    deref_erased(reference.erase()).typed()
-}
-
-fn deref_erased(reference: Erased) -> Erased {
-    with(|tracer| {
-        let reference = tracer.take(reference);
-        let reference = tracer.pin(reference);
-        match reference.ty.clone() {
-            Type::Pointer(target) => tracer.place(Expr::new((*target).clone(), ExprKind::Deref(reference)), false),
-            // A slice is its own reference.
-            _ => tracer.place(reference, true),
-        }
-    })
-}
-
-/// Records `&place` or `&mut place`. A value without an address is first stored in a temporary.
-pub fn borrow<T: Borrowable + ?Sized>(place: Val<T>) -> Val<Ref<T>> {
-    borrow_erased(place.erase()).typed()
-}
-
-fn borrow_erased(place: Erased) -> Erased {
-    fn is_addressable(expr: &Expr) -> bool {
-        match &*expr.kind {
-            ExprKind::Variable(_) | ExprKind::Deref(_) | ExprKind::Own(_) => true,
-            ExprKind::Element(base, _) if !matches!(base.ty, Type::Array(..)) => true,
-            ExprKind::Field(base, _) | ExprKind::Element(base, _) => is_addressable(base),
-            _ => false,
-        }
-    }
-    with(|tracer| {
-        let node = tracer.take(place);
-        let is_place = node.is_place || node.place.is_some();
-        let place = node.place.unwrap_or(node.expr);
-        if matches!(place.ty, Type::View(..)) {
-            return tracer.value(place, node.stable);
-        }
-        let place = if is_place && is_addressable(&place) { place } else { tracer.define("", true, place) };
-        tracer.value(Expr::new(Type::Pointer(Arc::new(place.ty.clone())), ExprKind::AddressOf(place)), true)
-    })
-}
-
-/// Reads a method's receiver before its arguments are evaluated, and remembers the place in case it is borrowed.
-pub fn hold<T: ?Sized>(receiver: Val<T>) -> Val<T> {
-    hold_erased(receiver.erase()).typed()
-}
-
-fn hold_erased(receiver: Erased) -> Erased {
-    with(|tracer| {
-        if !tracer.nodes[receiver.0].is_place {
-            return receiver;
-        }
-        let place = tracer.take(receiver);
-        let held = tracer.value(place.expr.clone(), place.stable);
-        tracer.nodes[held.0].place = Some(place.expr);
-        held
-    })
-}
-
-/// The stand-in on which the twin of a method of this value is looked up.
-pub fn receiver<T: Operand + ?Sized>(_: Val<T>) -> T::Receiver {
-    T::receiver()
-}
-
 /// `witness` reaches the field as the host does, which may be through a `Deref` of the user's.
-pub fn field<S: Element, F: Element>(base: Val<S>, name: &'static str, witness: fn(&S) -> &F) -> Val<F> {
-    // SAFETY: `Layout` promises that zero bytes are a value.
-    let sample = unsafe { Box::<S>::new_zeroed().assume_init() };
-    let offset = std::ptr::from_ref(witness(&sample)).addr().wrapping_sub(std::ptr::from_ref(&*sample).addr());
+pub fn field<S: Object, F: Layout>(base: Val<S>, name: &'static str, witness: fn(&S) -> &F) -> Val<F> {
+    let mut samples = Samples::default();
+    let sample = samples.of::<S>(0);
+    // SAFETY: samples are valid.
+    let offset = std::ptr::from_ref(witness(unsafe { &*sample })).addr().wrapping_sub(sample.addr());
     reached_field(base.erase(), &layout_of::<S>(), Field { name, offset, ty: layout_of::<F>() }).typed()
 }
 
 /// A `Deref` can lead into a field, but never to one of the same place and type: that would have to contain itself.
 fn reached_field(base: Erased, base_type: &Type, reached: Field) -> Erased {
-    if matches!(base_type, Type::Record(record) if record.fields.contains(&reached)) {
-        return field_erased(base, reached.name);
-    }
-    refused(Refusal::FieldBehindDeref(reached.name), reached.ty)
-}
-
-/// Refuses the program, and gives a value with which tracing can go on to its end.
-fn refused(refusal: Refusal, ty: Type) -> Erased {
-    with(|tracer| {
-        tracer.program.refusal = Some(refusal);
-        tracer.value(Expr::new(ty, ExprKind::Constant(0)), true)
+    let fields = if let Type::Record(record) = base_type { &record.fields[..] } else { &[] };
+    with(|tracer| match fields.iter().position(|field| *field == reached) {
+        Some(position) => tracer.field(base, None, position),
+        None => tracer.refuse(Refusal::FieldBehindDeref(reached.name), reached.ty),
     })
 }
 
-fn field_erased(base: Erased, name: &str) -> Erased {
-    with(|tracer| {
-        let base = tracer.base(base);
-        let Type::Record(record) = &base.expr.ty else { unreachable!("rustc found the field") };
-        let position = record.fields.iter().position(|field| field.name == name).expect("rustc found the field");
-        let expr = match &*base.expr.kind {
-            ExprKind::Aggregate(parts) => parts[position].clone(),
-            _ => Expr::new(record.fields[position].ty.clone(), ExprKind::Field(base.expr.clone(), position)),
-        };
-        tracer.part(base.is_place, expr, base.stable)
-    })
-}
-
-/// Records a struct or a tuple. Fields not `given` come from `base`, and the witness only fixes the type.
-pub fn record<T: Element>(
-    _witness: impl FnOnce() -> T,
+/// Records a struct, a tuple or a variant. Fields not `given` come from `base`, and `like` only fixes the type.
+pub fn record<T: Layout>(
+    _like: Val<T>,
+    variant: Option<usize>,
     given: &[(&'static str, Erased)],
     base: Option<Val<T>>,
 ) -> Val<T> {
-    record_erased(layout_of::<T>(), given, base.map(Val::erase)).typed()
+    let ty = layout_of::<T>();
+    with(|tracer| tracer.record(ty, variant, given, base.map(Val::erase))).typed()
 }
 
-fn record_erased(ty: Type, given: &[(&'static str, Erased)], base: Option<Erased>) -> Erased {
-    let Type::Record(record) = &ty else { return with(Tracer::unit) };
-    let is_field = |name| record.fields.iter().any(|field| field.name == name);
-    if let Some(&(unknown, _)) = given.iter().find(|&&(name, _)| !is_field(name)) {
-        return refused(Refusal::UnknownField(unknown), ty);
-    }
-    let base = base.map(|base| bind_erased("whole", false, base));
-    let part = |name| match given.iter().find(|(given, _)| *given == name) {
-        Some(&(_, part)) => part,
-        None => field_erased(base.expect("rustc found every field"), name),
-    };
-    let parts: Vec<_> = record.fields.iter().map(|field| part(field.name)).collect();
-    with(|tracer| tracer.combine(&parts, |parts| Expr::new(ty.clone(), ExprKind::Aggregate(parts))))
+/// A handle that stands only for the type of the witness's result.
+pub fn like<T>(_witness: impl FnOnce() -> T) -> Val<T> {
+    Erased(usize::MAX).typed()
 }
 
 /// Records `[a, b, ..]`.
-pub fn array<T: Element, const N: usize>(elements: [Val<T>; N]) -> Val<[T; N]> {
+pub fn array<T: Layout, const N: usize>(elements: [Val<T>; N]) -> Val<[T; N]> {
     let ty = Type::Array(Arc::new(layout_of::<T>()), N);
-    with(|tracer| tracer.combine(&elements.map(Val::erase), |parts| Expr::new(ty, ExprKind::Aggregate(parts)))).typed()
+    let make = |parts| Expr::new(ty, ExprKind::Aggregate(parts));
+    with(|tracer| tracer.combine_stored(&elements.map(Val::erase), make)).typed()
 }
 
 /// Records `[element; N]`. The second argument only carries the length.
-pub fn repeat<T: Element, const N: usize>(element: Val<T>, _len: [(); N]) -> Val<[T; N]> {
+pub fn repeat<T: Layout, const N: usize>(element: Val<T>, _len: [(); N]) -> Val<[T; N]> {
     let ty = Type::Array(Arc::new(layout_of::<T>()), N);
-    with(|tracer| tracer.combine(&[element.erase()], |parts| Expr::new(ty, ExprKind::Repeat(parts[0].clone())))).typed()
+    let make = |mut parts: Vec<Expr>| Expr::new(ty, ExprKind::Repeat(parts.remove(0)));
+    with(|tracer| tracer.combine_stored(&[element.erase()], make)).typed()
+}
+
+impl Tracer {
+    pub(super) fn bind(&mut self, name: &'static str, mutable: bool, value: Erased) -> Erased {
+        if !mutable && self.type_of(value).holds_references() {
+            return self.pass(name, value);
+        }
+        let value = self.take(value);
+        let variable = self.define(name, mutable, value.expr);
+        self.place(variable, !mutable)
+    }
+
+    fn pass(&mut self, name: &'static str, value: Erased) -> Erased {
+        let value = self.take(value);
+        let is_settled = value.stable && value.expr.as_variable().is_some();
+        let alias = if is_settled { value.expr } else { self.alias(name, value.expr) };
+        self.place(alias, true)
+    }
+
+    /// The field at a position in a record, or in one variant of an enum.
+    pub(super) fn field(&mut self, base: Erased, variant: Option<usize>, position: usize) -> Erased {
+        let base = self.base(base);
+        let (position, ty) = match (&base.expr.ty, variant) {
+            (Type::Record(record), _) => (position, &record.fields[position].ty),
+            (Type::Enum(choice), Some(variant)) => {
+                let earlier = choice.fields().take_while(|(owner, _)| *owner < variant).count();
+                (earlier + position, &choice.variants[variant].fields[position].ty)
+            }
+            _ => unreachable!("rustc found the field"),
+        };
+        let expr = match &*base.expr.kind {
+            ExprKind::Aggregate(parts) => parts[position].clone(),
+            _ => Expr::new(ty.clone(), ExprKind::Field(base.expr.clone(), position)),
+        };
+        self.part(base.is_place, expr, base.stable)
+    }
+
+    fn record(
+        &mut self,
+        ty: Type,
+        variant: Option<usize>,
+        given: &[(&'static str, Erased)],
+        base: Option<Erased>,
+    ) -> Erased {
+        let fields = match (&ty, variant) {
+            (Type::Record(record), _) => &record.fields,
+            (Type::Enum(choice), Some(variant)) => &choice.variants[variant].fields,
+            _ => return self.unit(),
+        };
+        let is_field = |name| fields.iter().any(|field| field.name == name);
+        if let Some(&(unknown, _)) = given.iter().find(|&&(name, _)| !is_field(name)) {
+            return self.refuse(Refusal::UnknownField(unknown), ty);
+        }
+        let base = base.map(|base| self.pass("", base));
+        let part = |(position, field): (usize, &Field)| match given.iter().find(|(name, _)| *name == field.name) {
+            Some(&(_, part)) => part,
+            None => self.field(base.expect("rustc found every field"), None, position),
+        };
+        let parts = Vec::from_iter(fields.iter().enumerate().map(part));
+        match variant {
+            Some(variant) => self.combine_stored(&parts, |parts| operation(ty, Operation::Variant(variant), parts)),
+            None => self.combine(&parts, |parts| Expr::new(ty, ExprKind::Aggregate(parts))),
+        }
+    }
+
+    /// Makes a value that keeps its parts in memory, and so needs their references to have addresses.
+    fn combine_stored(&mut self, parts: &[Erased], make: impl FnOnce(Vec<Expr>) -> Expr) -> Erased {
+        for part in parts {
+            self.nodes[part.0].expr = self.storable(self.nodes[part.0].expr.clone());
+        }
+        self.combine(parts, make)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::ir::Program;
+    use crate::trace::constants::constant;
     use crate::trace::tracer::trace;
 
     #[test]
     fn a_name_that_matches_no_field_is_refused() {
-        let twin = || discard(record(|| (0_u8,), &[("1", constant(1_u8).erase())], Some(constant((2_u8,)))));
+        let given = || [("1", constant(1_u8).erase())];
+        let twin = || discard(record(like(|| (0_u8,)), None, &given(), Some(constant((2_u8,)))));
         let program = trace(Program::default(), &[], &twin);
         assert!(matches!(program.refusal, Some(Refusal::UnknownField("1"))));
     }

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use windrow::host::position::{At, Position};
 use windrow::host::reducers::{SWEEP, Staging};
 use windrow::host::simd::Compiled;
+use windrow::ir::Origin;
 use windrow::ir::{Check, Spread, Strategy, Upkeep};
 use windrow::lang::fault::raise;
 
@@ -12,7 +13,7 @@ use super::fold::{self, NODES_PER_SWEEP, STAGING};
 use super::levels::{Levels, RUN};
 use super::wide;
 use crate::kind::{Accumulator, Input, Kind};
-use crate::operators::algebra::{Rules, join, lift};
+use crate::operators::algebra::{Rules, Written, join, lift};
 use crate::order::exact;
 use crate::placement::Geometry;
 
@@ -39,7 +40,7 @@ impl<V> Cursor<V> {
     }
 }
 
-/// Takes one work-item's contributions.
+/// Takes one work-item's contributions. In a kernel, `+=` and its like stand for `combine` where they are the operator.
 pub struct Reducer<K: Kind> {
     own: Accumulator<K>,
     cursor: Cursor<Accumulator<K>>,
@@ -109,6 +110,15 @@ impl<K: Kind> Reducer<K> {
         self.combine(input);
     }
 
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __windrow_host_combine_as<const SYMBOL: char>(&mut self, input: Input<K>)
+    where
+        K::Algebra: Written<SYMBOL>,
+    {
+        self.combine(input);
+    }
+
     /// Contributes a value.
     #[inline(always)]
     pub fn combine(&mut self, input: Input<K>) {
@@ -162,20 +172,20 @@ impl<K: Kind> Reducer<K> {
 /// Gives the [`Reducer`] of a bin.
 pub struct Bins<K: Kind>(Reducer<K>);
 
-impl<K: Kind, I: Position<1>> Index<At<I>> for Bins<K> {
+impl<K: Kind, I: Position<1>, const M: bool> Index<At<I, M>> for Bins<K> {
     type Output = Reducer<K>;
 
     #[inline(always)]
-    fn index(&self, At(bin, _): At<I>) -> &Reducer<K> {
+    fn index(&self, At(bin, _, origin): At<I, M>) -> &Reducer<K> {
         let bin = bin.axes()[2];
         let bins = self.0.cursor.outputs;
-        if bin >= bins { raise(Check::Bin, bin, bins) } else { &self.0 }
+        if bin >= bins { raise(Check::Bin, bin, bins, origin) } else { &self.0 }
     }
 }
 
-impl<K: Kind, I: Position<1>> IndexMut<At<I>> for Bins<K> {
+impl<K: Kind, I: Position<1>, const M: bool> IndexMut<At<I, M>> for Bins<K> {
     #[inline(always)]
-    fn index_mut(&mut self, bin: At<I>) -> &mut Reducer<K> {
+    fn index_mut(&mut self, bin: At<I, M>) -> &mut Reducer<K> {
         self.index(bin);
         self.0.output = bin.0.axes()[2];
         &mut self.0
@@ -186,13 +196,13 @@ impl<K: Kind> Index<usize> for Bins<K> {
     type Output = Reducer<K>;
 
     fn index(&self, bin: usize) -> &Reducer<K> {
-        &self[At(bin, false)]
+        &self[At::<_>(bin, false, Origin::NONE)]
     }
 }
 
 impl<K: Kind> IndexMut<usize> for Bins<K> {
     fn index_mut(&mut self, bin: usize) -> &mut Reducer<K> {
-        &mut self[At(bin, false)]
+        &mut self[At::<_>(bin, false, Origin::NONE)]
     }
 }
 

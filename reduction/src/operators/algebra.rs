@@ -10,6 +10,13 @@ pub trait Algebra: Rules {}
 
 impl<A: Rules> Algebra for A {}
 
+/// An operator that a reducer can be given a contribution to with this symbol, as in `total += x`.
+#[diagnostic::on_unimplemented(
+    message = "this reduction's operator is not {SYMBOL}",
+    note = "write `.combine(value)`; `+=` is for a sum or a count, `*=` for a product, and `&=`, `|=` and `^=` for the bit operators"
+)]
+pub trait Written<const SYMBOL: char> {}
+
 /// How far an operator's result depends on the order of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sensitivity {

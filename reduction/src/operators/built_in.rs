@@ -1,71 +1,72 @@
 //! The built-in operators.
 
-use windrow::ir::AtomicOperation;
-use windrow::lang::number::Bits;
+use windrow::ir::AtomicOperation::{self, Add, And, Or, Xor};
+use windrow::lang::number::{Arithmetic, Bits};
+use windrow::library::components::{Components, Separable, splat};
 use windrow::{Element, Float, Number, bf16, device, f16};
 
-use super::algebra::{Key, Rules, Sensitivity, algebra};
+use super::algebra::{Key, Rules, Sensitivity, Written, algebra};
 
 /// A sum of floats, which `exact` applies to.
 #[diagnostic::on_unimplemented(
     message = "only a sum of floats can be made exact",
-    note = "integer sums are exact already"
+    note = "integer sums are exact already; of an array or a complex number, sum each component by itself"
 )]
 pub trait FloatSum: Rules {}
 
 impl<T: Float> FloatSum for Sum<T> {}
 impl<T: Widen<Wide: Float>> FloatSum for SumWide<T> {}
 
+impl<T> Written<'+'> for Sum<T> {}
+impl<T> Written<'+'> for SumWide<T> {}
+impl Written<'+'> for Count {}
+impl<T> Written<'*'> for Product<T> {}
+impl<T> Written<'&'> for BitAnd<T> {}
+impl<T> Written<'|'> for BitOr<T> {}
+impl<T> Written<'^'> for BitXor<T> {}
+
 const fn rounds<T: Number>() -> Sensitivity {
     if T::IS_FLOAT { Sensitivity::Rounding } else { Sensitivity::None }
 }
 
-/// Defines exactly commutative operators on one type.
-macro_rules! simple {
-    ($($function:ident $name:ident<$bound:path> = $neutral:expr, $atomic:expr, |$a:ident, $b:ident| $join:expr;)*) => {$(
+/// The one instruction, which only a scalar has.
+const fn atomic<T: Components>(operation: AtomicOperation) -> Option<AtomicOperation> {
+    if T::IS_SCALAR { Some(operation) } else { None }
+}
+
+/// Defines operators that join each component with its like.
+macro_rules! by_components {
+    ($(
+        $function:ident $name:ident<$whole:ident of $bound:ident> = $neutral:expr, $sensitivity:expr, $atomic:expr,
+        $(sums floats if $is_float_sum:expr,)? |$a:ident, $b:ident| $join:expr;
+    )*) => {$(
         algebra! {
             #[doc = concat!("The operator of [`", stringify!($function), "`](crate::", stringify!($function), ").")]
-            $name<T: $bound> stringify!($function), T => T {
-                const NEUTRAL: T = $neutral;
-                const SENSITIVITY: Sensitivity = Sensitivity::None;
+            $name<T: $whole<Component: $bound>> stringify!($function), T => T {
+                const NEUTRAL: T = splat($neutral);
+                const SENSITIVITY: Sensitivity = $sensitivity;
                 const ATOMIC: Option<AtomicOperation> = $atomic;
+                $(const IS_FLOAT_SUM: bool = $is_float_sum;)?
                 lift |input| input,
-                join |$a, $b| $join,
+                join |left, right| <T as Components>::joined_by_components(left, right, |$a, $b| $join),
             }
         }
     )*};
 }
 
-simple! {
-    min Min<Number> = T::HIGHEST, Some(AtomicOperation::Min), |a, b| a.minimum(b);
-    max Max<Number> = T::LOWEST, Some(AtomicOperation::Max), |a, b| a.maximum(b);
-    nan_min NanMin<Float> = T::NAN, None, |a, b| a.min(b);
-    nan_max NanMax<Float> = T::NAN, None, |a, b| a.max(b);
-    bit_and BitAnd<Bits> = T::ALL_BITS, Some(AtomicOperation::And), |a, b| a & b;
-    bit_or BitOr<Bits> = T::NO_BITS, Some(AtomicOperation::Or), |a, b| a | b;
-    bit_xor BitXor<Bits> = T::NO_BITS, Some(AtomicOperation::Xor), |a, b| a ^ b;
-}
+type C<T> = <T as Components>::Component;
 
-algebra! {
-    /// The operator of [`sum`](crate::sum).
-    Sum<T: Number> "sum", T => T {
-        const NEUTRAL: T = T::ADDS_NOTHING;
-        const SENSITIVITY: Sensitivity = rounds::<T>();
-        const IS_FLOAT_SUM: bool = T::IS_FLOAT;
-        const ATOMIC: Option<AtomicOperation> = Some(AtomicOperation::Add);
-        lift |input| input,
-        join |a, b| a + b,
-    }
-}
-
-algebra! {
-    /// The operator of [`product`](crate::product).
-    Product<T: Number> "product", T => T {
-        const NEUTRAL: T = T::ONE;
-        const SENSITIVITY: Sensitivity = rounds::<T>();
-        lift |input| input,
-        join |a, b| a * b,
-    }
+by_components! {
+    sum Sum<Components of Number> = C::<T>::ADDS_NOTHING, rounds::<C<T>>(), atomic::<T>(Add),
+        sums floats if T::IS_SCALAR && C::<T>::IS_FLOAT, |a, b| a + b;
+    product Product<Separable of Number> = C::<T>::ONE, rounds::<C<T>>(), None, |a, b| a * b;
+    min Min<Separable of Number> = C::<T>::HIGHEST, Sensitivity::None, atomic::<T>(AtomicOperation::Min), |a, b| a.minimum(b);
+    max Max<Separable of Number> = C::<T>::LOWEST, Sensitivity::None, atomic::<T>(AtomicOperation::Max), |a, b| a.maximum(b);
+    nan_min NanMin<Separable of Float> = C::<T>::NAN, Sensitivity::None, None, |a, b| a.min(b);
+    nan_max NanMax<Separable of Float> = C::<T>::NAN, Sensitivity::None, None, |a, b| a.max(b);
+    bit_and BitAnd<Separable of Bits> = C::<T>::ALL_BITS, Sensitivity::None, atomic::<T>(And), |a, b| a & b;
+    bit_or BitOr<Separable of Bits> = C::<T>::NO_BITS, Sensitivity::None, atomic::<T>(Or), |a, b| a | b;
+    bit_xor BitXor<Separable of Bits> = C::<T>::NO_BITS, Sensitivity::None, atomic::<T>(Xor), |a, b| a ^ b;
 }
 
 algebra! {
@@ -73,7 +74,7 @@ algebra! {
     Count<> "count", bool => u64 {
         const NEUTRAL: u64 = 0;
         const SENSITIVITY: Sensitivity = Sensitivity::None;
-        const ATOMIC: Option<AtomicOperation> = Some(AtomicOperation::Add);
+        const ATOMIC: Option<AtomicOperation> = Some(Add);
         lift |input| input as u64,
         join |a, b| a + b,
     }
@@ -116,7 +117,7 @@ algebra! {
         const NEUTRAL: T::Wide = Sum::<T::Wide>::NEUTRAL;
         const SENSITIVITY: Sensitivity = Sum::<T::Wide>::SENSITIVITY;
         const IS_FLOAT_SUM: bool = Sum::<T::Wide>::IS_FLOAT_SUM;
-        const ATOMIC: Option<AtomicOperation> = Some(AtomicOperation::Add);
+        const ATOMIC: Option<AtomicOperation> = Some(Add);
         lift |input| <T as Widening<T::Wide>>::widened::<K>(input),
         join |a, b| a + b,
     }

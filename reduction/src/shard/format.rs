@@ -29,7 +29,7 @@ const VERSION: u16 = 1;
 /// The scalars of a type, with runs of one kind counted.
 fn scalar_names<T: Element>() -> String {
     let mut scalars = Vec::new();
-    layout_of::<T>().for_each_scalar(0, &mut |_, scalar| scalars.push(scalar));
+    layout_of::<T>().for_each_scalar(&mut |scalar| scalars.push(scalar));
     let runs = scalars.chunk_by(|a, b| a == b).map(|run| match run.len() {
         1 => run[0].name(),
         count => format!("{}x{count}", run[0].name()),

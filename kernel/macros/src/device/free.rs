@@ -6,6 +6,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Ident, Type, TypeParamBound, WherePredicate};
 
 use super::function::Function;
+use super::signature::{Callable, Explicit};
 use crate::tree::spelling;
 use crate::twin;
 
@@ -28,6 +29,10 @@ impl VisitMut for Anonymous {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         visit_mut::visit_type_mut(self, ty);
         if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = ty {
+            if let Some(callable) = Callable::of_bounds(&*bounds) {
+                *ty = callable.pointer();
+                return;
+            }
             let named = self.fresh_type();
             self.bounds.push(syn::parse_quote!(#named: #bounds));
             *ty = named;
@@ -49,15 +54,15 @@ pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     let Function { visibility, signature, .. } = function;
     let name = &signature.ident;
 
-    let mut output = function.output_type();
-    CaptureAll.visit_type_mut(&mut output);
-    let twin_output = twin::handle(&output);
+    let mut explicit = Explicit::of(signature);
+    CaptureAll.visit_type_mut(&mut explicit.result);
+    let twin_output = twin::handle(&explicit.result);
 
-    let mut types = function.parameter_types();
     let mut anonymous = Anonymous::default();
-    types.iter_mut().for_each(|ty| anonymous.visit_type_mut(ty));
-    anonymous.visit_type_mut(&mut output);
-    let mut generics = signature.generics.clone();
+    explicit.parameters.iter_mut().for_each(|ty| anonymous.visit_type_mut(ty));
+    anonymous.visit_type_mut(&mut explicit.result);
+    let Explicit { parameters: types, result: output, .. } = &explicit;
+    let mut generics = explicit.twin_generics();
     generics.make_where_clause().predicates.extend(anonymous.bounds);
     let bounds = &generics.where_clause;
     // They are parameters of the type, so that a caller's turbofish still fits the function.
@@ -65,10 +70,19 @@ pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
 
     let attributes = function.hidden_attributes();
     let twin = quote!(::windrow::__private::twin);
-    let handles = Vec::from_iter(types.iter().map(twin::handle));
+    let handles = explicit.handles();
     let turbofish = function.turbofish();
     let witness = twin::call_witness(types.len(), Span::call_site());
     let text = spelling(name);
+    let is_generic = !anonymous.is_empty() || !explicit.generics.params.is_empty();
+    let as_argument = (!is_generic && types.iter().all(|ty| Callable::of(ty, &generics).is_none())).then(|| {
+        quote! {
+            #visibility fn __windrow_argument(__passed: impl ::core::marker::Sized) -> &'static dyn ::core::ops::Fn((#(#handles,)*)) -> #twin_output {
+                #twin::confirm_argument(__passed, #name, #text);
+                &|__arguments| Self::trace((), __arguments)
+            }
+        }
+    });
     quote! {
         #attributes
         #[allow(missing_debug_implementations)]
@@ -82,6 +96,8 @@ pub fn twin(function: &Function<'_>, body: &TokenStream) -> TokenStream {
                 let (__confirmed, __arguments) = #twin::confirm_callee(__request, #name #turbofish, #witness, #text);
                 #twin::Confirmed::with(__confirmed, Self::trace #turbofish((), __arguments))
             }
+
+            #as_argument
 
             // Windrow's reductions call this themselves, with the function before its arguments.
             #visibility fn trace #generics(_: impl ::core::marker::Sized, __arguments: (#(#handles,)*)) -> #twin_output #bounds #body

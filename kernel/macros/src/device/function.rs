@@ -3,16 +3,14 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Ident, ItemTrait, Pat, Result, ReturnType, Signature, Type,
-    Visibility,
-};
+use syn::{Attribute, Block, Error, FnArg, GenericParam, Ident, ItemTrait, Pat, Result, Signature, Visibility};
 
 use super::attributes;
+use super::signature::{Callable, type_of};
 use crate::lower::{Lowering, into_block};
 use crate::native::{self, Native};
-use crate::tree::{Node, Origin, Reference, hidden, spelling};
-use crate::{builtin, foresee, twin};
+use crate::tree::{Kind, Node, Origin, hidden, spelling};
+use crate::{builtin, foresee, hoist, twin};
 
 /// Where a function is defined.
 #[derive(Clone, Copy)]
@@ -21,6 +19,8 @@ pub enum Home<'a> {
     Inherent,
     Trait(&'a ItemTrait),
     TraitImpl,
+    /// The `impl` of a standard trait's namesake.
+    Namesake,
 }
 
 pub struct Function<'a> {
@@ -33,11 +33,6 @@ pub struct Function<'a> {
     pub builtin: bool,
 }
 
-fn type_of(input: &FnArg) -> &Type {
-    let (FnArg::Receiver(syn::Receiver { ty, .. }) | FnArg::Typed(syn::PatType { ty, .. })) = input;
-    ty
-}
-
 /// A slice of these handles, without their types.
 fn erased(handles: &[Ident]) -> TokenStream {
     quote!(&[#(::windrow::__private::Val::erase(#handles)),*])
@@ -47,14 +42,13 @@ impl Function<'_> {
     /// The function for the host, whole, and the body of its twin, whose parameter is the tuple `__arguments`.
     pub fn forms(&self) -> Result<(TokenStream, TokenStream)> {
         let Function { visibility, signature, .. } = self;
-        if signature.asyncness.is_some() || signature.unsafety.is_some() || signature.constness.is_some() {
-            return Err(Error::new_spanned(
-                signature,
-                "a device function is a plain `fn`: not `async`, `const` or `unsafe`",
-            ));
+        let is_free_const = signature.constness.is_some() && !matches!(self.home, Home::Inherent);
+        if signature.asyncness.is_some() || signature.unsafety.is_some() || is_free_const {
+            let message = "a device function is neither `async` nor `unsafe`, and only one in an `impl` can be `const`";
+            return Err(Error::new_spanned(signature, message));
         }
         let name = &signature.ident;
-        if self.builtin && !builtin::is_builtin(name) {
+        if self.builtin && !builtin::is_builtin(name) && !builtin::is_of_library(name) {
             return Err(Error::new_spanned(name, "add this name to the list of built-in methods"));
         }
         // `#[intrinsic(Operation)]` keeps the body as it is, and makes the twin that one IR operation.
@@ -81,13 +75,28 @@ impl Function<'_> {
         native_signature.ident = self.native_name();
         let inline = self.body.map(|_| quote!(#[inline(always)]));
         let lints = native::allowed_lints();
-        Ok((quote!(#(#attributes)* #inline #lints #visibility #native_signature #native_body), twin_body))
+        // Kernel code cannot be `const`, so ordinary Rust keeps such a function as it is written.
+        let (as_written, hidden) = match native_signature.constness.take() {
+            Some(_) => {
+                let Function { attributes, body, .. } = self;
+                (quote!(#(#attributes)* #[allow(dead_code)] #visibility #signature #body), quote!(#[doc(hidden)]))
+            }
+            None => Default::default(),
+        };
+        let native =
+            quote!(#as_written #(#attributes)* #hidden #inline #lints #visibility #native_signature #native_body);
+        Ok((native, twin_body))
     }
 
     /// The name under which the function itself is defined for the host.
     pub fn native_name(&self) -> Ident {
         let name = &self.signature.ident;
-        if self.builtin { builtin::native_method(name) } else { name.clone() }
+        match self.home {
+            Home::Namesake => Ident::new("__windrow_operate", name.span()),
+            _ if self.builtin => builtin::native_method(name),
+            _ if self.signature.constness.is_some() => quote::format_ident!("__windrow_const_{name}"),
+            _ => name.clone(),
+        }
     }
 
     /// The attributes of each item that is added beside the function.
@@ -100,17 +109,6 @@ impl Function<'_> {
     pub fn parameter_names(&self) -> Vec<Ident> {
         let inputs = self.signature.inputs.iter().enumerate();
         inputs.map(|(position, input)| hidden(&format!("argument{position}"), input.span())).collect()
-    }
-
-    pub fn parameter_types(&self) -> Vec<Type> {
-        self.signature.inputs.iter().map(type_of).cloned().collect()
-    }
-
-    pub fn output_type(&self) -> Type {
-        match &self.signature.output {
-            ReturnType::Default => syn::parse_quote!(()),
-            ReturnType::Type(_, ty) => (**ty).clone(),
-        }
     }
 
     /// The function's own generic parameters, as the arguments of a call.
@@ -127,14 +125,20 @@ impl Function<'_> {
     fn bodies(&self, body: &Block, signature: &mut Signature, names: &[Ident]) -> Result<(TokenStream, TokenStream)> {
         let mut lowering = Lowering::default();
         let name = spelling(&signature.ident);
-        lowering.function =
-            Some(if matches!(self.home, Home::Module) { name.clone() } else { format!("Self::{name}") });
+        lowering.function = match self.home {
+            Home::Module => Some(name.clone()),
+            Home::Namesake => None,
+            _ => Some(format!("Self::{name}")),
+        };
+        lowering.generic_parameters =
+            signature.generics.const_params().map(|constant| constant.ident.clone()).collect();
         let [call, exit] = ["call", "exit"].map(|name| hidden(name, Span::call_site()));
         let twin = quote!(::windrow::__private::twin);
         let mut prelude = Vec::new();
         let mut parameters = Vec::new();
+        let mut values = Vec::new();
         for (input, argument) in signature.inputs.iter_mut().zip(names) {
-            let reference = Reference::of_type(type_of(input));
+            let ty = type_of(input).clone();
             let (bound, mutable) = match input {
                 FnArg::Receiver(receiver) => (
                     Ident::new("self", receiver.self_token.span),
@@ -145,32 +149,44 @@ impl Function<'_> {
                         (ident.clone(), mutability.is_some())
                     }
                     pattern => {
-                        let whole = Node::variable(argument.clone(), Origin::Unknown, pattern.span());
-                        prelude.extend(lowering.bind(pattern, None, Some(whole))?);
+                        let whole = Node::variable(argument.clone(), Origin::Unknown, false, pattern.span());
+                        if !matches!(pattern, Pat::Wild(_)) {
+                            prelude.extend(lowering.bind(pattern, None, Some(whole))?);
+                        }
                         *typed.pat = syn::parse_quote!(#argument);
                         (argument.clone(), false)
                     }
                 },
             };
-            lowering.declare_variable(&bound, reference);
+            if Callable::of(&ty, &self.signature.generics).is_some() {
+                lowering.declare_callback(&bound);
+                parameters.push(quote!(let #bound = #argument;));
+                continue;
+            }
+            lowering.declare_parameter(&bound, mutable, &ty);
+            values.push(argument.clone());
             let text = twin::display_name(&bound);
             let bound = twin::variable(&bound);
             parameters.push(quote!(let #bound = #twin::Call::parameter(&#call, #text, #mutable, #argument);));
         }
         let mut body = into_block(prelude, lowering.block(body)?);
+        hoist::loops(&mut body, &lowering.fresh);
         foresee::mark_indices(&mut body);
         let native = Native::default().print(&body);
         let traced = twin::returning(&body);
         let preamble = twin::preamble(&lowering);
         let warning = twin::warn_of_macros(&native);
         let builtin = self.builtin;
-        let erased = erased(names);
+        let takes_closures = values.len() < names.len();
+        let ends_otherwise = body.diverges() || body.all().iter().any(|node| matches!(node.kind, Kind::Return(_)));
+        let callee = quote!(#twin::Callee { name: #name, builtin: #builtin, takes_closures: #takes_closures, ends_otherwise: #ends_otherwise });
+        let erased = erased(&values);
         let native = quote!({ #[allow(unused_imports)] use ::windrow::__private::methods::*; #native });
         let traced = quote!({
             #preamble
             let (#(#names,)*) = __arguments;
-            let #call = #twin::Call::new(|| {}, #name, #builtin, #erased);
-            if let ::core::option::Option::Some(#exit) = #twin::Call::first_time(&#call) { #warning #(#parameters)* #traced }
+            let #call = #twin::Call::new(|| {}, #callee, #erased);
+            if let ::core::option::Option::Some(#exit) = #twin::Call::exit(&#call) { #warning #(#parameters)* #traced }
             #twin::Call::finish(#call)
         });
         Ok((native, traced))

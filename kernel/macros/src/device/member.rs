@@ -2,9 +2,10 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Ident, Receiver, Type, WherePredicate};
+use syn::{Ident, Type, WherePredicate};
 
 use super::function::{Function, Home};
+use super::signature::{Explicit, result_of, type_of};
 use crate::tree::Reference;
 use crate::{builtin, twin};
 
@@ -19,7 +20,7 @@ pub fn twins(function: &Function<'_>, body: &TokenStream) -> TokenStream {
         items.extend(twin_method(function, Reference::of_type(&receiver.ty)));
         // A built-in method is itself defined under the hidden name.
         if !function.builtin {
-            items.extend(native_method(function, receiver));
+            items.extend(native_method(function));
         }
     }
     items
@@ -33,14 +34,18 @@ fn owner(function: &Function<'_>) -> TokenStream {
     quote!(<Self as #name #arguments>)
 }
 
-fn twin_function(function: &Function<'_>, body: &TokenStream) -> TokenStream {
+pub fn twin_function(function: &Function<'_>, body: &TokenStream) -> TokenStream {
     let Function { visibility, signature, .. } = function;
     let attributes = function.hidden_attributes();
-    let name = builtin::twin_function(&signature.ident);
-    let generics = &signature.generics;
+    let name = match function.home {
+        Home::Namesake => Ident::new("__windrow_record", signature.ident.span()),
+        _ => builtin::twin_function(&signature.ident),
+    };
+    let explicit = Explicit::of(signature);
+    let generics = explicit.twin_generics();
     let bounds = &generics.where_clause;
-    let handles = Vec::from_iter(function.parameter_types().iter().map(twin::handle));
-    let output = twin::handle(&function.output_type());
+    let handles = explicit.handles();
+    let output = twin::handle(&explicit.result);
     quote!(#attributes #visibility fn #name #generics(__arguments: (#(#handles,)*)) -> #output #bounds #body)
 }
 
@@ -48,17 +53,26 @@ fn twin_method(function: &Function<'_>, reference: Option<Reference>) -> TokenSt
     let Function { visibility, signature, .. } = function;
     let attributes = function.hidden_attributes();
     let name = builtin::twin_method(&signature.ident);
-    let generics = &signature.generics;
+    let explicit = Explicit::of(signature);
+    let mut generics = explicit.twin_generics();
+    // The receiver's own type would have implied this.
+    if let Type::Reference(syn::TypeReference { lifetime: Some(lifetime), .. }) = &explicit.parameters[0] {
+        generics.make_where_clause().predicates.push(syn::parse_quote!(Self: #lifetime));
+    }
     let bounds = &generics.where_clause;
-    let borrows = twin::stand_in_borrows(reference, Span::call_site());
+    let borrows = twin::stand_in_borrows(reference);
     let names = function.parameter_names().split_off(1);
-    let handles = Vec::from_iter(function.parameter_types()[1..].iter().map(twin::handle));
-    let output = twin::handle(&function.output_type());
+    let handles = explicit.handles().split_off(1);
+    let output = twin::handle(&explicit.result);
 
     let owner = owner(function);
     let callee = builtin::twin_function(&signature.ident);
     let turbofish = function.turbofish();
-    let this = if reference.is_some() { quote!(::windrow::__private::twin::borrow(__this)) } else { quote!(__this) };
+    let this = match reference {
+        None => quote!(__this),
+        Some(Reference::Shared) => quote!(::windrow::__private::twin::borrow(__this)),
+        Some(Reference::Mutable) => quote!(::windrow::__private::twin::borrow_mut(__this)),
+    };
     quote! {
         #attributes #visibility fn #name #generics(
             self: #borrows Self,
@@ -72,24 +86,19 @@ fn twin_method(function: &Function<'_>, reference: Option<Reference>) -> TokenSt
 
 /// What `Type::name(..)` calls on the host.
 fn native_function(function: &Function<'_>) -> TokenStream {
+    let Function { signature, .. } = function;
     let is_self = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Self"));
-    let moves_self = function.parameter_types().iter().any(is_self) || is_self(&function.output_type());
+    let moves_self = signature.inputs.iter().map(type_of).any(is_self) || is_self(&result_of(&signature.output));
     // Unlike the function that a trait declares, this one has a body.
     let bound = moves_self.then(|| syn::parse_quote!(Self: ::core::marker::Sized));
-    let alias = builtin::native_function(&function.signature.ident);
-    native_alias(function, &alias, &function.parameter_names(), bound, None)
+    native_alias(function, &builtin::native_function(&signature.ident), &function.parameter_names(), bound)
 }
 
 /// What `value.name(..)` calls on the host.
-fn native_method(function: &Function<'_>, receiver: &Receiver) -> TokenStream {
-    let name = &function.signature.ident;
+fn native_method(function: &Function<'_>) -> TokenStream {
     let mut parameters = function.parameter_names();
     parameters[0] = Ident::new("self", Span::call_site());
-    // The twin of anything else is looked up on a handle, which a trait would miss.
-    let bound = syn::parse_quote!(Self: ::windrow::Element);
-    let written_kind = receiver.colon_token.and_then(|_| Reference::of_type(&receiver.ty));
-    let confirmation = written_kind.map(|kind| kind.confirmation(&parameters[0], name.span()));
-    native_alias(function, &builtin::native_method(name), &parameters, Some(bound), confirmation)
+    native_alias(function, &builtin::native_method(&function.signature.ident), &parameters, None)
 }
 
 /// A function that passes its parameters on to the user's. Only in a trait does it get `bound_in_trait`.
@@ -98,23 +107,20 @@ fn native_alias(
     alias: &Ident,
     parameters: &[Ident],
     bound_in_trait: Option<WherePredicate>,
-    confirmation: Option<TokenStream>,
 ) -> TokenStream {
     let Function { visibility, signature, .. } = function;
-    let mut generics = signature.generics.clone();
+    let Explicit { mut generics, parameters: types, result } =
+        if signature.receiver().is_some() { Explicit::of(signature) } else { Explicit::as_written(signature) };
     if matches!(function.home, Home::Trait(_)) {
         generics.make_where_clause().predicates.extend(bound_in_trait);
     }
     let bounds = &generics.where_clause;
     let attributes = function.hidden_attributes();
-    let types = function.parameter_types();
-    let output = &signature.output;
     let owner = owner(function);
     let callee = function.native_name();
     let turbofish = function.turbofish();
     quote! {
-        #attributes #[inline(always)] #visibility fn #alias #generics(#(#parameters: #types),*) #output #bounds {
-            #confirmation
+        #attributes #[inline(always)] #visibility fn #alias #generics(#(#parameters: #types),*) -> #result #bounds {
             #owner::#callee #turbofish(#(#parameters),*)
         }
     }

@@ -5,9 +5,11 @@
 
 use std::collections::HashSet;
 
+use proc_macro2::Span;
 use syn::Lifetime;
 
-use crate::tree::{Kind, Local, Node, Origin, Statement, spelling};
+use crate::desugar::loops::STEPS;
+use crate::tree::{Kind, Local, Node, Origin, Statement, hidden, spelling};
 
 /// A statement, or the tail of a block whose value nobody uses.
 #[derive(Clone, Copy)]
@@ -113,21 +115,26 @@ impl<'a> Planner<'a> {
     }
 
     fn is_uniform(&self, line: Line<'_>) -> bool {
+        let steps = hidden(STEPS, Span::call_site());
         let is_uniform = |node: &&Node| match &node.kind {
             Kind::Variable(variable) => match variable.origin {
-                Origin::Local(local) => !self.varying.contains(&local) && variable.reference.is_none(),
+                Origin::Local(local) => !self.varying.contains(&local),
                 origin => matches!(origin, Origin::Capture(_)),
             },
             Kind::Query { query, .. } => {
                 ["range", "offset", "local_range", "local_len", "group_range"].iter().any(|size| query == size)
             }
-            Kind::Method { name, .. } => !is_atomic(&spelling(name)),
+            Kind::Method { name, is_numeric: true, .. } => !is_atomic(&spelling(name)),
+            // What could make a `&mut` runs for each lane, so that no shared variable holds one.
+            Kind::Method { receiver, .. } => {
+                receiver.root().as_local().is_none_or(|local| !self.mutable.contains(&local))
+            }
+            Kind::Borrow { mutable: true, place } => place.as_variable().is_some_and(|used| used.name == steps),
+            Kind::Parts(..) => node.changed().is_none(),
             _ => node.changed().is_none_or(|place| place.as_local().is_some()),
         };
-        let is_reference =
-            matches!(line, Line::Declaration(Statement::Let { value: Some(value), .. }) if value.reference().is_some());
         let is_declared_varying = line.declared().is_some_and(|local| self.varying.contains(&local));
-        !is_reference && !is_declared_varying && line.nodes().iter().all(is_uniform)
+        !is_declared_varying && line.nodes().iter().all(is_uniform)
     }
 
     /// Whether the node is worth looking into, and not just running for each lane.
@@ -145,11 +152,7 @@ impl<'a> Planner<'a> {
         let mut steps = Vec::new();
         for (position, &line) in lines.iter().enumerate() {
             let ends_block = position + 1 == lines.len();
-            let follows_lanes = matches!(steps.last(), Some(Step::Each(..)));
             if matches!(steps.last(), Some(Step::Each(_, Some(_)))) {
-                self.for_each_lane(line, is_last, &mut steps);
-            } else if matches!(line, Line::Declaration(Statement::PatternCheck { .. })) && follows_lanes {
-                // It names the variable of the line before.
                 self.for_each_lane(line, is_last, &mut steps);
             } else if self.is_uniform(line) {
                 steps.push(Step::Once(line));

@@ -1,7 +1,7 @@
 //! Prints a plan.
 //!
-//! A variable that one loop over the lanes declares and another uses has a *carrier*. Most carriers keep a value for each
-//! lane. That of a simple index keeps only its type, and the index is computed again, since LLVM must see that
+//! A variable that one loop over the lanes declares and another uses has a *carrier*, which has its type. Most also have room
+//! for a value of each lane. A simple index has none, and is computed again, since LLVM must see that
 //! neighbouring lanes read neighbouring elements. Every name that is carried has its own hidden one, so nothing shadows it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -29,31 +29,25 @@ pub fn body(plan: &[Step<'_>], kernel: &Node, captures: &[Capture], reducers: &[
         varying: BTreeSet::new(),
         carried: BTreeSet::new(),
         can_end_early: false,
-        copies_own_view: copies_own_view(kernel, captures),
     };
     printer.survey(plan)?;
     let steps = printer.steps(plan);
-    let (recomputed, kept): (Vec<_>, Vec<_>) =
-        printer.carried.iter().partition(|&&local| printer.recipe_len(local).is_some());
-    let [recomputed, kept] =
-        [recomputed, kept].map(|locals: Vec<&Local>| Vec::from_iter(locals.into_iter().map(|&local| carrier(local))));
+    let carriers = printer.carried.iter().map(|&local| carrier(local));
+    let kept = printer.carried.iter().copied().filter(|&local| printer.recipe_len(local).is_none());
+    let (kept, rooms): (Vec<_>, Vec<_>) = kept.map(|local| (carrier(local), room(local))).unzip();
     let alive = name("alive");
     let lanes = quote!(::windrow::__private::lanes);
+    let item = name("item");
+    // What runs once for all lanes fails for the first of them, unless that may have ended.
+    let first = if printer.can_end_early { quote!(()) } else { quote!(::windrow::__private::Item::running(&#item)) };
     Some(quote!({
-        #(let #recomputed = #lanes::Recomputed::new();)*
-        #(let mut #kept = #lanes::PerLane::new();)*
-        #(if !#lanes::PerLane::fits(&#kept) { return false; })*
+        #(let #carriers = ::windrow::__private::native::token();)*
+        #(let mut #rooms = #lanes::PerLane::new();)*
+        #(if !#lanes::PerLane::fits(#kept) { return false; })*
         let mut #alive = #lanes::Alive::new();
-        #steps
+        ::windrow::__private::guarded(#first, { #steps });
         true
     }))
-}
-
-/// Whether a variable may get the view of an accessor that the kernel indexes with its own id.
-fn copies_own_view(kernel: &Node, captures: &[Capture]) -> bool {
-    let is_view = |node: &&Node| matches!(node.as_variable().map(|used| used.origin), Some(Origin::Capture(k)) if captures[k].own_indexed);
-    let only_looks = |node: &&Node| matches!(node.kind, Kind::Index { .. } | Kind::Method { .. } | Kind::Call(..));
-    kernel.all().into_iter().filter(|node| !only_looks(node)).any(|node| node.children().iter().any(is_view))
 }
 
 fn name(text: &str) -> Ident {
@@ -62,6 +56,10 @@ fn name(text: &str) -> Ident {
 
 fn carrier(local: Local) -> Ident {
     name(&format!("carrier{local}"))
+}
+
+fn room(local: Local) -> Ident {
+    name(&format!("room{local}"))
 }
 
 /// Each local that the nodes use, with the name that they give it.
@@ -80,7 +78,6 @@ struct Printer<'a> {
     axes: BTreeSet<Local>,
     /// Whether some lanes can be done while others go on.
     can_end_early: bool,
-    copies_own_view: bool,
 }
 
 impl Printer<'_> {
@@ -124,10 +121,8 @@ impl Printer<'_> {
         }
     }
 
-    /// A reference cannot outlive its lane's turn, and nor can the view of an accessor that is opened for each lane.
     fn can_carry(&self, local: Local) -> bool {
-        let Statement::Let { value: Some(value), .. } = self.declarations[&local] else { return false };
-        value.reference().is_none() && !self.copies_own_view
+        self.declarations[&local].node().is_some()
     }
 
     /// The size of what computes a varying variable again, if it is simple enough. One that does not vary has a copy.
@@ -151,7 +146,8 @@ impl Printer<'_> {
             Kind::Constant(_)
             | Kind::Cast(..)
             | Kind::Field(..)
-            | Kind::Operator("add" | "sub" | "mul" | "element" | "product_add" | "add_product", _) => Some(1),
+            | Kind::Parts(..)
+            | Kind::Operator("add" | "sub" | "mul" | "tie" | "product_add" | "add_product", _) => Some(1),
             _ => None,
         };
         value.all().into_iter().map(len_of).sum::<Option<usize>>().filter(|&len| len <= MAX_RECIPE)
@@ -166,10 +162,11 @@ impl Printer<'_> {
             unreachable!("it can be carried")
         };
         if !self.varying.contains(&local) {
-            return carrier.to_token_stream();
+            return quote!(#lanes::copy(#carrier));
         }
         if self.recipe_len(local).is_none() {
-            return quote!(#lanes::PerLane::get(&#carrier, #lane));
+            let room = room(local);
+            return quote!(#lanes::PerLane::get(&#room, #carrier, #lane));
         }
         let inputs = used(&value.all()).into_iter().map(|(input, name)| {
             let input = self.fetch(input);
@@ -177,7 +174,7 @@ impl Printer<'_> {
         });
         let ty = ty.as_ref().map(|ty| quote!(: #ty));
         let value = Native::default().print(value);
-        quote!(#lanes::Recomputed::like(&#carrier, { #(#inputs)* let #lane #ty = #value; #lane }))
+        quote!(::windrow::__private::native::tie(#carrier, { #(#inputs)* let #lane #ty = #value; #lane }))
     }
 
     fn steps(&self, steps: &[Step<'_>]) -> TokenStream {
@@ -197,7 +194,7 @@ impl Printer<'_> {
                         ..
                     }) => {
                         let carrier = carrier(*local);
-                        Some(quote!(let #carrier = #name;))
+                        Some(quote!(let #carrier = &#name;))
                     }
                     _ => None,
                 };
@@ -281,7 +278,10 @@ impl Printer<'_> {
         let ends_all = skipped.is_none() && lines.iter().any(|line| matches!(line, Line::Run(node) if node.diverges()));
         let finish = if ends_all { Some(quote!(return true;)) } else { finish };
         quote! {
-            for #lane in #lanes::Lanes::all(#all) { #skip let #item = #lanes::Lanes::item(#all, #lane); #turn }
+            for #lane in #lanes::Lanes::all(#all) { #skip
+                let #item = #lanes::Lanes::item(#all, #lane);
+                ::windrow::__private::guarded(::windrow::__private::Item::running(&#item), { #turn });
+            }
             #finish
         }
     }
@@ -303,10 +303,11 @@ impl Printer<'_> {
     }
 
     fn keep(&self, local: Local, value: &Ident) -> TokenStream {
-        let [carrier, lane] = [carrier(local), name("lane")];
+        let [carrier, room, lane] = [carrier(local), room(local), name("lane")];
+        let private = quote!(::windrow::__private);
         match self.recipe_len(local) {
-            Some(_) => quote!(::windrow::__private::lanes::Recomputed::like(&#carrier, #value);),
-            None => quote!(::windrow::__private::lanes::PerLane::set(&mut #carrier, #lane, #value);),
+            Some(_) => quote!(#private::native::tie(#carrier, #private::lanes::copy(&#value));),
+            None => quote!(#private::lanes::PerLane::set(&mut #room, #carrier, #lane, &#value);),
         }
     }
 }

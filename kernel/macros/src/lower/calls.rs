@@ -1,50 +1,134 @@
-//! Calls of functions and methods, questions to the work-item, and phases.
+//! Calls of functions and methods, and questions to the work-item.
 
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Result};
+use syn::{Expr, ExprPath, Ident, Result};
 
-use super::{Binding, Lowering, NO_ENUMS, into_block, query, refuse};
-use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node, hidden, is_capitalised, spelling};
+use super::{Binding, Lowering, groups, into_block, query, refuse};
+use crate::desugar::loops::FEW;
+use crate::desugar::{self, unwrapped};
+use crate::tree::{Kind, Node, Statement, generated, is_capitalised, private, spelling};
 use crate::{builtin, group};
 
 /// The operator that desugared code asks for by calling this name.
 fn desugaring_operator(name: &Ident) -> Option<&'static str> {
     let text = spelling(name);
     let wanted = text.strip_prefix("__windrow_")?;
-    ["array_len", "element", "linear", "within"].into_iter().find(|&operator| operator == wanted)
+    let operators = ["count", "item", "linear", "option_like", "plain", "slice_len", "term", "tie", "token", "within"];
+    operators.into_iter().find(|&operator| operator == wanted)
+}
+
+fn spelled(path: &ExprPath) -> String {
+    Vec::from_iter(path.path.segments.iter().map(|segment| spelling(&segment.ident))).join("::")
+}
+
+/// The function of the standard library that a path names, if kernels have it.
+fn standard_function(path: &ExprPath) -> Option<&'static str> {
+    let text = spelled(path);
+    let within = text.strip_prefix("std::").or_else(|| text.strip_prefix("core::")).unwrap_or(&text);
+    let known = [
+        "array::from_fn",
+        "mem::swap",
+        "mem::replace",
+        "cmp::min",
+        "cmp::max",
+        "Default::default",
+        "default::Default::default",
+    ];
+    known.into_iter().find(|known| *known == within).and_then(|known| known.rsplit("::").next())
+}
+
+/// The node, after statements that must run first.
+fn after(before: Vec<Statement>, node: Node) -> Node {
+    if before.is_empty() { node } else { into_block(before, node) }
 }
 
 impl Lowering {
-    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Kind> {
-        let (Expr::Path(function), None) = (unwrapped(&call.func), self.binding(&call.func)) else {
-            return refuse(&call.func, "a kernel calls functions by name: use a `#[device] fn`");
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Node> {
+        let span = call.span();
+        let mut before = Vec::new();
+        let kind = match (unwrapped(&call.func), self.binding(&call.func)) {
+            (_, Some(Binding::Closure(closure))) => {
+                let arguments = self.operands(&call.args)?;
+                return self.inline(&closure, arguments, call);
+            }
+            (_, Some(Binding::Callback(name))) => Kind::Invoke(name, self.operands(&call.args)?),
+            (Expr::Path(function), None) => self.named_call(function, call, &mut before)?,
+            _ => return refuse(&call.func, "a kernel calls a `#[device] fn`, or a closure that a `let` gave its name"),
         };
+        Ok(after(before, Node { span, kind }))
+    }
+
+    fn named_call(&mut self, function: &ExprPath, call: &syn::ExprCall, before: &mut Vec<Statement>) -> Result<Kind> {
         let Some(name) = function.path.segments.last().map(|segment| &segment.ident) else { unreachable!() };
-        let arguments = self.operands(&call.args)?;
-        if let Some(operator) = desugaring_operator(name) {
-            return Ok(Kind::Operator(operator, arguments));
+        if name == FEW {
+            return Ok(self.operand(&call.args[0])?.kind);
         }
-        if matches!(spelling(name).as_str(), "Some" | "Ok" | "Err") {
-            return refuse(call, NO_ENUMS);
+        if let Some(operator) = desugaring_operator(name) {
+            return Ok(Kind::Operator(operator, self.operands(&call.args)?));
         }
         if is_capitalised(name) {
-            let fields = arguments.into_iter().enumerate().map(|(position, value)| (position.into(), value)).collect();
+            let fields = (0..).map(syn::Member::from).zip(self.operands(&call.args)?).collect();
             return Ok(Kind::Struct { path: function.path.clone(), fields, base: None });
         }
-        let path = function.path.segments.iter().map(|segment| spelling(&segment.ident)).collect::<Vec<_>>().join("::");
-        if function.qself.is_none() && self.function.as_ref() == Some(&path) {
+        if let Some(standard) = standard_function(function).filter(|_| function.qself.is_none()) {
+            return self.standard_call(standard, function, call, before);
+        }
+        if function.qself.is_none() && self.function == Some(spelled(function)) {
             return refuse(call, "a device function cannot call itself: write a loop");
         }
-        if builtin::is_associated(function) && function.qself.is_none() {
-            self.note_method(name);
+        Ok(Kind::Call(function.clone(), self.arguments(&call.args, None, before)?))
+    }
+
+    fn standard_call(
+        &mut self,
+        name: &str,
+        written: &ExprPath,
+        call: &syn::ExprCall,
+        before: &mut Vec<Statement>,
+    ) -> Result<Kind> {
+        let at = generated(written.span());
+        let private = private(at);
+        let mut module = written.path.clone();
+        let generics = module.segments.pop().map(|last| last.into_value().arguments);
+        module.segments.pop_punct();
+        if module.get_ident().is_some() && name != "default" {
+            // The user's import would seem unused.
+            before.push(Statement::Item(quote!(#[allow(unused_imports)] use #module as _;)));
         }
-        Ok(Kind::Call(function.clone(), arguments))
+        let arguments = self.arguments(&call.args, Some(1), before)?;
+        let function: TokenStream = match name {
+            "from_fn" => {
+                let made = Node { span: call.span(), kind: Kind::Operator("from_fn", arguments) };
+                return self.with_named_length(made, generics, before);
+            }
+            "default" => quote_spanned!(at=> <_>::default),
+            _ => {
+                let name = Ident::new(name, at);
+                quote_spanned!(at=> #private::library::#name #generics)
+            }
+        };
+        Ok(Kind::Call(syn::parse2(function)?, arguments))
+    }
+
+    /// Gives an array the type that `from_fn::<T, N, _>` names.
+    fn with_named_length(
+        &mut self,
+        array: Node,
+        generics: Option<syn::PathArguments>,
+        before: &mut Vec<Statement>,
+    ) -> Result<Kind> {
+        let Some(syn::PathArguments::AngleBracketed(given)) = generics else { return Ok(array.kind) };
+        let [element, len, _] = Vec::from_iter(&given.args)[..] else { return refuse(given, "write `::<T, N, _>`") };
+        let name = self.fresh.passing(array.span);
+        before.extend(self.bind(&syn::parse_quote!(#name), Some(syn::parse_quote!([#element; #len])), Some(array))?);
+        Ok(self.operand(&syn::parse_quote!(#name))?.kind)
     }
 
     fn note_method(&mut self, name: &Ident) {
         let is_noted = self.methods.iter().any(|noted| spelling(noted) == spelling(name));
-        if !builtin::is_builtin(name) && !is_noted {
+        if !builtin::is_builtin(name) && !builtin::is_of_library(name) && !is_noted {
             self.methods.push(name.clone());
         }
     }
@@ -54,6 +138,12 @@ impl Lowering {
         let span = call.span();
         match (self.binding(&call.receiver), name.as_str()) {
             (Some(Binding::Id { is_group: true, .. }), "each") => return self.phase(call),
+            (Some(Binding::Id { is_group: true, .. }), _) if groups::is_tile(call) => {
+                return refuse(
+                    call,
+                    format!("give a tile a name of its own: `let tile = g.{name}(extents, |at| ..);`"),
+                );
+            }
             (Some(Binding::Id { .. }), "each") => {
                 return refuse(
                     call,
@@ -81,37 +171,32 @@ impl Lowering {
             }
             _ => {}
         }
+        if let Some(expanded) = self.sub_group_algorithm(call) {
+            return self.expression(&expanded?);
+        }
+        if let Some(consumed) = self.iterator_method(call) {
+            return consumed;
+        }
+        if let ("expect", [Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(message), .. })]) =
+            (name.as_str(), &Vec::from_iter(call.args.iter().map(unwrapped))[..])
+        {
+            return self.expression(&desugar::expect(&call.receiver, message, &self.fresh)?);
+        }
         let is_self = matches!(unwrapped(&call.receiver), Expr::Path(receiver) if receiver.path.is_ident("self"));
         if is_self && self.function == Some(format!("Self::{name}")) {
             return refuse(call, "a device function cannot call itself: write a loop");
         }
         self.note_method(&call.method);
         let receiver = self.boxed(&call.receiver)?;
-        let arguments = self.operands(&call.args)?;
-        let kind = Kind::Method { receiver, name: call.method.clone(), generics: call.turbofish.clone(), arguments };
-        Ok(Node { span, kind })
-    }
-
-    fn phase(&mut self, call: &syn::ExprMethodCall) -> Result<Node> {
-        if !self.group_scope {
-            return refuse(call, "the whole group enters a phase together: end this `each` before starting another");
-        }
-        let closure = match Vec::from_iter(call.args.iter().map(unwrapped))[..] {
-            [Expr::Closure(closure)] if closure.inputs.len() == 1 => closure,
-            _ => return refuse(call, "write `g.each(|i| ..)`"),
+        let mut before = Vec::new();
+        let arguments = self.arguments(&call.args, builtin::arity_of_argument(&call.method), &mut before)?;
+        let kind = Kind::Method {
+            receiver,
+            name: call.method.clone(),
+            is_numeric: builtin::is_builtin(&call.method),
+            generics: call.turbofish.clone(),
+            arguments,
         };
-        let item = hidden("phase_item", call.span());
-        let span = call.span();
-        let names = self.names.len();
-        let labels = std::mem::take(&mut self.labels);
-        self.group_scope = false;
-        self.group_names = names;
-        let prelude = self.declare_id(&closure.inputs[0], &item, false)?;
-        let body = into_block(prelude, self.expression(&closure.body)?);
-        self.names.truncate(names);
-        self.labels = labels;
-        self.group_scope = true;
-        self.group_names = 0;
-        Ok(Node { span, kind: Kind::Phase { item, body: Box::new(body) } })
+        Ok(after(before, Node { span, kind }))
     }
 }

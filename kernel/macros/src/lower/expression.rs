@@ -2,13 +2,16 @@
 
 use proc_macro2::Span;
 use quote::ToTokens;
-use syn::{Error, Expr, Lifetime, Result, UnOp};
+use syn::parse::ParseStream;
+use syn::{Error, Expr, Lifetime, Result, Token, UnOp};
 
 use super::places::with_indices_first;
 use super::{Binding, Label, Lowering, query, refuse};
 use crate::builtin;
-use crate::desugar::{self, Expanded, unwrapped};
-use crate::tree::{Kind, NO_ATTRIBUTES, Node, Origin, Reference, Turns, Variable, is_named};
+use crate::desugar::format::Formatted;
+use crate::desugar::macros::{self, Expanded};
+use crate::desugar::{self, conditions, consumers, loops, patterns, unwrapped};
+use crate::tree::{Kind, NO_ATTRIBUTES, Node, Origin, Patterns, Reference, Text, Turns, Variable, is_named, is_unique};
 
 impl Lowering {
     pub(super) fn operand(&mut self, expr: &Expr) -> Result<Node> {
@@ -21,10 +24,6 @@ impl Lowering {
 
     pub(super) fn boxed(&mut self, expr: &Expr) -> Result<Box<Node>> {
         self.operand(expr).map(Box::new)
-    }
-
-    fn optional(&mut self, expr: Option<&Expr>) -> Result<Option<Box<Node>>> {
-        expr.map(|expr| self.boxed(expr)).transpose()
     }
 
     pub(super) fn operands<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Node>> {
@@ -51,14 +50,20 @@ impl Lowering {
                 Some(Binding::Reducer) if self.group_scope => {
                     return refuse(expr, "only work-items contribute to a reduction: move this into `g.each(|i| ..)`");
                 }
-                binding => {
-                    let (origin, reference) = match binding {
-                        Some(Binding::Variable(local, reference)) => (Origin::Local(local), reference),
-                        Some(Binding::Axis { local, .. }) => (Origin::Local(local), None),
-                        _ => (Origin::Reducer, None),
-                    };
-                    Kind::Variable(Variable { name: path.path.require_ident()?.clone(), reference, origin })
+                Some(Binding::Variable { variable, .. })
+                    if self.group_scope && self.atomic_tiles.contains(&variable.origin) =>
+                {
+                    return refuse(expr, "only work-items use an atomic tile: move this into `g.each(|i| ..)`");
                 }
+                Some(Binding::Variable { variable, .. } | Binding::Axis { variable, .. }) => {
+                    let written = path.path.require_ident()?;
+                    let mut name = if is_unique(&variable.name) { variable.name } else { written.clone() };
+                    name.set_span(name.span().located_at(written.span()));
+                    Kind::Variable(Variable { name, ..variable })
+                }
+                Some(Binding::Iterator(_)) => return self.refuse_iterator(expr),
+                Some(Binding::Closure(_) | Binding::Callback(_)) => return refuse(expr, NOT_A_VALUE),
+                _ => Node::variable(path.path.require_ident()?.clone(), Origin::Reducer, false, span).kind,
             },
             Expr::Unary(unary) => match unary.op {
                 UnOp::Deref(_) => Kind::Deref(self.boxed(&unary.expr)?),
@@ -74,9 +79,11 @@ impl Lowering {
             Expr::Field(field) => Kind::Field(self.boxed(&field.base)?, field.member.clone()),
             Expr::Index(index) => self.index(index)?,
             Expr::Reference(borrow) => {
-                Kind::Borrow { mutable: borrow.mutability.is_some(), place: self.boxed(&borrow.expr)? }
+                let mut place = self.boxed(&borrow.expr)?;
+                borrow.mutability.iter().for_each(|_| place.mark_mutable());
+                Kind::Borrow { mutable: borrow.mutability.is_some(), place }
             }
-            Expr::Assign(assign) => match desugar::assign_parts(&assign.left, &assign.right) {
+            Expr::Assign(assign) => match desugar::assign_parts(&assign.left, &assign.right, &self.fresh) {
                 Some(parts) => return self.expression(&parts?),
                 None => Kind::Assign(self.assigned(&assign.left)?, self.boxed(&assign.right)?),
             },
@@ -93,71 +100,156 @@ impl Lowering {
                 }
                 let fields = literal.fields.iter().map(|field| Ok((field.member.clone(), self.operand(&field.expr)?)));
                 let fields = fields.collect::<Result<_>>()?;
-                Kind::Struct { path: literal.path.clone(), fields, base: self.optional(literal.rest.as_deref())? }
+                Kind::Struct {
+                    path: literal.path.clone(),
+                    fields,
+                    base: literal.rest.as_ref().map(|base| self.boxed(base)).transpose()?,
+                }
             }
-            Expr::Call(call) => self.call(call)?,
+            Expr::Call(call) => self.call(call)?.kind,
             Expr::MethodCall(call) => self.method(call)?.kind,
             Expr::Block(syn::ExprBlock { label: None, block, .. }) => return self.block(block),
             Expr::Block(block) => self.labelled(block.label.as_ref(), false, &block.block)?,
             Expr::Loop(body) => self.labelled(body.label.as_ref(), true, &body.body)?,
+            Expr::If(branch) if conditions::has_let(&branch.cond) => {
+                return self.expression(&conditions::if_let(branch, &self.fresh)?);
+            }
             Expr::If(branch) => {
                 let condition = self.boxed(&branch.cond)?;
-                let then = Box::new(self.block(&branch.then_branch)?);
+                let mut then = Box::new(self.block(&branch.then_branch)?);
                 let otherwise = branch.else_branch.as_ref().map(|(_, other)| self.expression(other)).transpose()?;
-                Kind::If(condition, then, otherwise.map(Box::new))
+                let mut otherwise = otherwise.map(Box::new);
+                share_alike([Some(&mut *then), otherwise.as_deref_mut()].into_iter().flatten().collect());
+                Kind::If(condition, then, otherwise)
             }
-            Expr::While(body) => return self.expression(&desugar::while_loop(body)?),
+            Expr::While(body) => return self.expression(&loops::while_loop(body)?),
             Expr::ForLoop(body) => return self.for_loop(body),
-            Expr::Match(arms) => return self.expression(&desugar::match_expression(arms)?),
+            Expr::Match(arms) => return self.expression(&conditions::match_expression(arms, &self.fresh)?),
+            Expr::Try(tried) => return self.expression(&desugar::question_mark(tried, &self.fresh)?),
             Expr::Break(jump) => {
-                let value = self.optional(jump.expr.as_deref())?;
-                let label = self.target(jump.label.as_ref(), expr)?;
-                label.has_break = true;
-                label.reference = Reference::common(label.reference, value.as_deref().and_then(Node::reference));
-                Kind::Break(label.unique.clone(), value)
+                let (target, _) = self.targets(jump.label.as_ref(), expr)?;
+                self.jump(Some(target), jump.expr.as_deref())?
             }
-            Expr::Continue(jump) => Kind::Continue(self.target(jump.label.as_ref(), expr)?.unique.clone()),
-            Expr::Return(exit) => Kind::Return(self.optional(exit.expr.as_deref())?),
-            Expr::Macro(call) => match desugar::macro_call(&call.mac)? {
-                Expanded::Code(code) => return self.expression(&code),
-                Expanded::Fail(message) => Kind::Fail(message),
-            },
+            Expr::Continue(jump) => {
+                let (_, target) = self.targets(jump.label.as_ref(), expr)?;
+                Kind::Continue(self.labels[target].unique.clone())
+            }
+            Expr::Return(exit) => self.jump(self.exit, exit.expr.as_deref())?,
+            Expr::Macro(call) => return self.macro_call(&call.mac, span),
             _ => return refuse(expr, unsupported(expr)),
         };
         Ok(with_indices_first(expr, Node { span, kind }))
     }
 
-    fn for_loop(&mut self, written: &syn::ExprForLoop) -> Result<Node> {
-        let mut node = self.expression(&desugar::for_loop(written)?)?;
-        let mut last = &mut node;
-        while matches!(last.kind, Kind::Block(_, Some(_))) {
-            last = last.children_mut().pop().expect("the tail comes last");
+    fn macro_call(&mut self, call: &syn::Macro, span: Span) -> Result<Node> {
+        let is = |name| is_named(&call.path, name);
+        if is(consumers::TURN) {
+            return call.parse_body_with(|input: ParseStream| self.turn(input));
         }
-        if let Kind::Labelled { turns, .. } = &mut last.kind {
-            *turns = desugar::turns_of(&written.expr, *turns);
+        if is(conditions::DIVERGING) {
+            let node = self.expression(&call.parse_body()?)?;
+            let message = "this must end in `return`, `break`, `continue` or `panic!`";
+            return if node.diverges() { Ok(node) } else { refuse(&call.tokens, message) };
         }
-        Ok(node)
+        let kind = if is(patterns::MATCHES) || is(patterns::PARTS) || is(patterns::CHECK) {
+            call.parse_body_with(|input: ParseStream| {
+                let place = self.boxed(&input.parse()?)?;
+                input.parse::<Token![,]>()?;
+                if is(patterns::CHECK) {
+                    let is_let = input.parse::<Option<Token![let]>>()?.is_some();
+                    let code = input.parse()?;
+                    return Ok(Kind::Check(place, if is_let { Patterns::Let(code) } else { Patterns::Arms(code) }));
+                }
+                let level = Box::new(syn::Pat::parse_single(input)?);
+                if let syn::Pat::Lit(literal) = &*level {
+                    is_literal(&literal.clone().into())?;
+                }
+                Ok(if is(patterns::PARTS) { Kind::Parts(place, level) } else { Kind::Matches(place, level) })
+            })?
+        } else {
+            match macros::macro_call(call)? {
+                Expanded::Code(code) => return self.expression(&code),
+                Expanded::Fail(message, text) => Kind::Fail(message, text.map(|text| self.text(*text)).transpose()?),
+                Expanded::Print(stream, text) => Kind::Print(stream, self.text(*text)?),
+            }
+        };
+        Ok(Node { span, kind })
+    }
+
+    fn text(&mut self, Formatted { values, format }: Formatted) -> Result<Text> {
+        Ok(Text { values: self.boxed(&values)?, format })
+    }
+
+    /// A `break` of the label at this position, or without one a `return`.
+    fn jump(&mut self, target: Option<usize>, value: Option<&Expr>) -> Result<Kind> {
+        let value = match value.map(|value| self.expression(value)).transpose()? {
+            Some(value) if value.diverges() => return Ok(value.kind),
+            value => value.map(Box::new),
+        };
+        let Some(target) = target else { return Ok(Kind::Return(value)) };
+        self.labels[target].has_break = true;
+        Ok(Kind::Break(self.labels[target].unique.clone(), value))
+    }
+
+    /// Gives the name under which the label is printed.
+    pub(super) fn open_label(&mut self, written: Option<Lifetime>, repeats: bool) -> Lifetime {
+        let unique = Lifetime::new(&format!("'__label{}", self.fresh.number()), Span::mixed_site());
+        self.labels.push(Label { written, unique: unique.clone(), repeats, has_break: false, stands_for: None });
+        unique
     }
 
     fn labelled(&mut self, written: Option<&syn::Label>, repeats: bool, body: &syn::Block) -> Result<Kind> {
-        self.label_count += 1;
-        let label = Lifetime::new(&format!("'__label{}", self.label_count), Span::mixed_site());
-        let written = written.map(|label| label.name.clone());
-        self.labels.push(Label { written, unique: label.clone(), repeats, has_break: false, reference: None });
-        let body = Box::new(self.block(body)?);
-        let Label { has_break, reference, .. } = self.labels.pop().expect("it was pushed above");
-        Ok(Kind::Labelled { label, repeats, turns: Turns::default(), has_break, reference, body })
+        let label = self.open_label(written.map(|label| label.name.clone()), repeats);
+        let mut body = Box::new(self.block(body)?);
+        let Label { has_break, .. } = self.labels.pop().expect("it was opened above");
+        let mut values = Vec::new();
+        if let Kind::Block(statements, tail) = &mut body.kind {
+            statements
+                .iter_mut()
+                .filter_map(|statement| statement.node_mut())
+                .for_each(|node| breaks(node, &label, &mut values));
+            for tail in tail.iter_mut() {
+                if repeats || tail.diverges() { breaks(tail, &label, &mut values) } else { values.push(&mut **tail) }
+            }
+        }
+        share_alike(values);
+        Ok(Kind::Labelled { label, repeats, turns: Turns::default(), has_break, body })
     }
 
-    fn target(&mut self, written: Option<&Lifetime>, jump: &Expr) -> Result<&mut Label> {
-        let is_target = |label: &&mut Label| match written {
+    /// The positions of the labels that a `break` and a `continue` with this label mean.
+    fn targets(&mut self, written: Option<&Lifetime>, jump: &Expr) -> Result<(usize, usize)> {
+        let is_target = |label: &Label| match written {
             Some(used) => label.written.as_ref().is_some_and(|declared| self.hygiene.same_label(declared, used)),
             None => label.repeats,
         };
         let message = "no loop here to leave: use `return` to end this work-item's part";
-        self.labels.iter_mut().rev().find(is_target).ok_or_else(|| Error::new_spanned(jump, message))
+        let position = self.labels.iter().rposition(is_target).ok_or_else(|| Error::new_spanned(jump, message))?;
+        Ok(self.labels[position].stands_for.unwrap_or((position, position)))
     }
 }
+
+/// Collects the values that `break`s give to a label.
+fn breaks<'a>(node: &'a mut Node, label: &Lifetime, values: &mut Vec<&'a mut Node>) {
+    let is_break = matches!(&node.kind, Kind::Break(left, _) if left == label);
+    for child in node.children_mut() {
+        if is_break { values.push(child) } else { breaks(child, label, values) }
+    }
+}
+
+/// Where one way gives a `&` and another a `&mut`, makes both a `&`. rustc would, but the twin must be told.
+fn share_alike(ways: Vec<&mut Node>) {
+    if !ways.iter().any(|way| way.reference() == Some(Reference::Shared)) {
+        return;
+    }
+    for way in ways.into_iter().filter(|way| way.reference() == Some(Reference::Mutable)) {
+        let span = way.span;
+        let reference = std::mem::replace(way, Node { span, kind: Kind::Tuple(Vec::new()) });
+        way.kind =
+            Kind::Borrow { mutable: false, place: Box::new(Node { span, kind: Kind::Deref(Box::new(reference)) }) };
+    }
+}
+
+const NOT_A_VALUE: &str = "a kernel can call a closure, or pass it to a function, but cannot keep it in a value";
 
 fn is_conditional(attribute: &syn::Attribute) -> bool {
     is_named(attribute.path(), "cfg") || is_named(attribute.path(), "cfg_attr")
@@ -185,14 +277,11 @@ fn is_primitive(ty: &syn::Type) -> bool {
 
 fn unsupported(expr: &Expr) -> &'static str {
     match expr {
-        Expr::Closure(_) => {
-            "a kernel cannot make a closure: write a `#[device] fn`, or a `for` loop in place of an iterator"
-        }
+        Expr::Closure(_) => NOT_A_VALUE,
         Expr::Async(_) | Expr::Await(_) => "a kernel cannot await: do that before it, in the closure given to `submit`",
-        Expr::Try(_) => "a kernel cannot use `?`: fail its event with `assert!`",
         Expr::Unsafe(_) => "a kernel cannot hold `unsafe` code: to write anywhere, use an atomic or a scatter accessor",
-        Expr::Let(_) => "a kernel cannot use `if let` or `while let`: write `match`, or compare with `==`",
-        Expr::Range(_) => "a kernel uses ranges only in `for` and in patterns: loop over the indices",
+        Expr::Let(_) => "a kernel has `let` only in the condition of an `if` or a `while`: write `matches!`",
+        Expr::Range(_) => "a kernel cannot keep or pass on a range: use its two ends",
         Expr::RawAddr(_) => "a kernel has no raw pointers: borrow with `&` or `&mut`",
         _ => "a kernel cannot use this expression: compute it before the kernel, and capture the value",
     }

@@ -1,10 +1,15 @@
 //! Lowers Rust to the core tree: resolves names, collects captures, and refuses what a device cannot run.
 
 mod calls;
+mod closures;
 mod expression;
+mod groups;
 mod hygiene;
+mod iterators;
 mod operators;
 mod places;
+
+use std::rc::Rc;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -13,12 +18,17 @@ use syn::{Error, Expr, Ident, Lifetime, Pat, Result, Stmt};
 
 use self::hygiene::Hygiene;
 pub use self::places::ambiguous_writes;
-use crate::desugar::{self, unwrapped};
-use crate::tree::{Kind, Local, NO_ATTRIBUTES, Node, Reference, Statement, hidden};
+use crate::desugar::chain::Chain;
+use crate::desugar::{conditions, unwrapped};
+use crate::tree::{Fresh, Kind, Local, NO_ATTRIBUTES, Node, Origin, Reference, Statement, Variable, spelling};
 
 #[derive(Clone)]
 enum Binding {
-    Variable(Local, Option<Reference>),
+    /// It has the name under which it is printed.
+    Variable {
+        variable: Variable,
+        is_mutable: bool,
+    },
     /// The id of a work-item, or of a group, which is also the token that opens its own element.
     Id {
         item: Ident,
@@ -26,13 +36,27 @@ enum Binding {
     },
     /// One axis of an id pattern: `[r, c]` is a token again when written out whole.
     Axis {
-        local: Local,
+        variable: Variable,
         item: Ident,
         is_group: bool,
         axis: usize,
         rank: usize,
     },
     Reducer,
+    Closure(Rc<Closure>),
+    /// A parameter that is a closure.
+    Callback(Ident),
+    /// Its operands are frozen.
+    Iterator(Rc<Chain>),
+}
+
+struct Closure {
+    syntax: syn::ExprClosure,
+    /// The names that it sees.
+    scope: Vec<(Ident, Binding)>,
+    is_of_group: bool,
+    /// For each parameter and then the result: the token that gives it one type in all calls, unless it has a written one.
+    ties: Vec<Option<Ident>>,
 }
 
 /// A free path, evaluated once at record time.
@@ -54,7 +78,8 @@ struct Label {
     unique: Lifetime,
     repeats: bool,
     has_break: bool,
-    reference: Option<Reference>,
+    /// The positions of the labels that its `break` and its `continue` really go to.
+    stands_for: Option<(usize, usize)>,
 }
 
 #[derive(Default)]
@@ -70,12 +95,22 @@ pub struct Lowering {
     /// The methods called that are not built in.
     pub methods: Vec<Ident>,
     pub hygiene: Hygiene,
+    pub fresh: Fresh,
+    /// The function's generic parameters that are constants.
+    pub generic_parameters: Vec<Ident>,
     names: Vec<(Ident, Binding)>,
     /// How many of the names were declared before the phase being lowered.
     group_names: usize,
     labels: Vec<Label>,
-    label_count: usize,
-    local_count: usize,
+    /// The position of the label that `return` leaves, in a closure.
+    exit: Option<usize>,
+    /// Whether this is the body of a closure, which lands among the names of its caller.
+    is_inlining: bool,
+    /// The variables that `move` closures copy. Their `mut` may be there for the copy alone.
+    moved: Vec<Local>,
+    /// The variables that hold what `split_at_mut` gave, over which a `for` gets mutable references.
+    halves: Vec<Origin>,
+    atomic_tiles: Vec<Origin>,
 }
 
 fn refuse<T>(at: impl ToTokens, message: impl std::fmt::Display) -> Result<T> {
@@ -83,10 +118,33 @@ fn refuse<T>(at: impl ToTokens, message: impl std::fmt::Display) -> Result<T> {
 }
 
 impl Lowering {
-    pub fn declare_variable(&mut self, name: &Ident, reference: Option<Reference>) -> Local {
-        self.local_count += 1;
-        self.names.push((name.clone(), Binding::Variable(self.local_count, reference)));
-        self.local_count
+    /// Declares a function's parameter that is a value.
+    pub fn declare_parameter(&mut self, name: &Ident, is_mutable: bool, ty: &syn::Type) {
+        let reference = Reference::of_type(ty);
+        self.declare_variable(name, is_mutable, reference, reference.is_some());
+    }
+
+    pub fn declare_callback(&mut self, name: &Ident) {
+        self.names.push((name.clone(), Binding::Callback(name.clone())));
+    }
+
+    /// Gives the variable and the name under which it is printed. That must hide none that an inlined closure may use.
+    fn declare_variable(
+        &mut self,
+        name: &Ident,
+        is_mutable: bool,
+        reference: Option<Reference>,
+        may_be_reference: bool,
+    ) -> (Local, Ident) {
+        let text = spelling(name);
+        let has_closures = || self.names.iter().any(|(_, binding)| matches!(binding, Binding::Closure(_)));
+        let hides = || self.names.iter().any(|(known, _)| spelling(known) == text);
+        let is_renamed = !text.starts_with("__") && (self.is_inlining || (has_closures() && hides()));
+        let printed = if is_renamed { self.fresh.name(&text, name.span()) } else { name.clone() };
+        let local = self.fresh.number();
+        let variable = Variable { name: printed.clone(), reference, may_be_reference, origin: Origin::Local(local) };
+        self.names.push((name.clone(), Binding::Variable { variable, is_mutable }));
+        (local, printed)
     }
 
     pub fn declare_reducer(&mut self, name: &Ident) {
@@ -109,11 +167,11 @@ impl Lowering {
                 }
                 for (axis, name) in axes.elems.iter().enumerate() {
                     if let Pat::Ident(syn::PatIdent { mutability: None, ident, .. }) = name
-                        && let Some(Binding::Variable(local, _)) = self.binding(&syn::parse_quote!(#ident))
+                        && let Some(Binding::Variable { variable, .. }) = self.binding(&syn::parse_quote!(#ident))
                     {
                         let item = item.clone();
                         let rank = axes.elems.len();
-                        self.names.push((ident.clone(), Binding::Axis { local, item, is_group, axis, rank }));
+                        self.names.push((ident.clone(), Binding::Axis { variable, item, is_group, axis, rank }));
                     }
                 }
                 Ok(statements)
@@ -136,28 +194,59 @@ impl Lowering {
         match (pattern, value) {
             (Pat::Type(typed), value) => self.bind(&typed.pat, Some(typed.ty.clone()), value),
             (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, mutability, ident, .. }), value) => {
-                let annotated = ty.as_deref().and_then(Reference::of_type);
-                let local = self.declare_variable(ident, annotated.or_else(|| value.as_ref()?.reference()));
-                Ok(vec![Statement::Let {
-                    name: ident.clone(),
-                    local: Some(local),
-                    mutable: mutability.is_some(),
-                    may_be_unused: false,
-                    ty,
-                    value,
-                }])
+                let reference = ty.as_deref().map_or_else(|| value.as_ref()?.reference(), Reference::of_type);
+                let may_be_reference = match &ty {
+                    // A path with arguments may be an alias.
+                    Some(ty) => reference.is_some() || ty.to_token_stream().to_string().contains('&'),
+                    None => value.as_ref().is_none_or(Node::may_be_reference),
+                };
+                let mutable = mutability.is_some();
+                let (local, name) = self.declare_variable(ident, mutable, reference, may_be_reference);
+                Ok(vec![Statement::Let { name, local: Some(local), mutable, may_be_unused: false, ty, value }])
             }
             (_, None) => refuse(pattern, "give this pattern a value, or declare its names one by one"),
-            (_, Some(value)) => {
-                let name = hidden("whole", pattern.span());
-                let local = Some(self.declare_variable(&name, None));
-                let value = Some(Node { span: value.span, kind: Kind::Operator("element", vec![value]) });
-                let mut statements =
-                    vec![Statement::Let { name: name.clone(), local, mutable: false, may_be_unused: true, ty, value }];
-                for statement in desugar::destructure(pattern, &name)? {
-                    statements.extend(self.statement(&statement)?);
-                }
+            (_, value) => {
+                let whole = self.fresh.passing(pattern.span());
+                let borrow = crate::desugar::patterns::borrowing(pattern);
+                let mutability = borrow.and_then(|name| name.mutability);
+                let mut statements = self.bind(&syn::parse_quote!(#mutability #whole), ty, value)?;
+                let parts = conditions::destructure(pattern, None, &syn::parse_quote!(#whole), None, &self.fresh)?;
+                statements.extend(self.statements(&parts)?);
                 Ok(statements)
+            }
+        }
+    }
+
+    fn local(&mut self, local: &syn::Local) -> Result<Vec<Statement>> {
+        let Some(syn::LocalInit { expr, diverge, .. }) = &local.init else { return self.bind(&local.pat, None, None) };
+        let (pattern, ty) = match &local.pat {
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            pattern => (pattern, None),
+        };
+        let (Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, mutability, ident, .. }), None) =
+            (pattern, diverge)
+        else {
+            let otherwise = diverge.as_ref().map(|(_, otherwise)| &**otherwise);
+            let statements = self.statements(&conditions::destructure(pattern, ty, expr, otherwise, &self.fresh)?)?;
+            if matches!(unwrapped(expr), Expr::MethodCall(call) if call.method == "split_at_mut") {
+                self.halves.extend(statements.iter().filter_map(Statement::declared).map(Origin::Local));
+            }
+            return Ok(statements);
+        };
+        if let Expr::Closure(closure) = unwrapped(expr) {
+            return self.declare_closure(ident, closure);
+        }
+        if let Some(tile) = self.declare_tile(&local.pat, expr) {
+            return tile;
+        }
+        match (self.certain_iterator(expr), mutability) {
+            (Some(_), Some(mutability)) => {
+                refuse(mutability, "a kernel's iterator cannot be advanced bit by bit: consume it once, and drop `mut`")
+            }
+            (Some(chain), None) => self.declare_iterator(ident, chain),
+            (None, _) => {
+                let value = self.operand(expr)?;
+                self.bind(&local.pat, None, Some(value))
             }
         }
     }
@@ -168,14 +257,7 @@ impl Lowering {
                 if let Some(attribute) = local.attrs.iter().find(|a| !a.path().is_ident("allow")) {
                     return refuse(attribute, NO_ATTRIBUTES);
                 }
-                let value = match &local.init {
-                    Some(syn::LocalInit { diverge: Some(_), .. }) => {
-                        return refuse(local, "write `if`, not `let else`");
-                    }
-                    Some(init) => Some(self.operand(&init.expr)?),
-                    None => None,
-                };
-                let mut statements = self.bind(&local.pat, None, value)?;
+                let mut statements = self.local(local)?;
                 if !local.attrs.is_empty() {
                     statements.iter_mut().for_each(allow_unused);
                 }
@@ -183,34 +265,56 @@ impl Lowering {
             }
             Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_))) => Statement::Item(item.to_token_stream()),
             Stmt::Item(item) => return refuse(item, "define this item outside the kernel"),
-            Stmt::Macro(call) if call.mac.path.is_ident(desugar::PATTERN_CHECK) => {
-                let (value, code) =
-                    call.mac.parse_body_with(|input: syn::parse::ParseStream| Ok((input.parse()?, input.parse()?)))?;
-                Statement::PatternCheck { value, code }
-            }
             Stmt::Macro(syn::StmtMacro { attrs, mac, .. }) => Statement::Run(
                 self.expression(&Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() }))?,
             ),
+            Stmt::Expr(Expr::Verbatim(nothing), _) if nothing.is_empty() => return Ok(Vec::new()),
             Stmt::Expr(expr, _) => Statement::Run(self.expression(expr)?),
         }])
     }
 
+    fn statements(&mut self, written: &[Stmt]) -> Result<Vec<Statement>> {
+        let mut statements = Vec::new();
+        for statement in written {
+            statements.extend(self.statement(statement)?);
+        }
+        Ok(statements)
+    }
+
     pub fn block(&mut self, block: &syn::Block) -> Result<Node> {
         let outer = self.names.len();
-        let mut statements = Vec::new();
-        let mut tail = None;
-        for (position, statement) in block.stmts.iter().enumerate() {
-            match statement {
-                Stmt::Expr(expr, None) if position + 1 == block.stmts.len() => tail = Some(self.expression(expr)?),
-                _ => statements.extend(self.statement(statement)?),
+        let (mut statements, tail) = match &block.stmts[..] {
+            [before @ .., Stmt::Expr(tail, None)] => (self.statements(before)?, Some(self.expression(tail)?)),
+            [before @ .., Stmt::Macro(syn::StmtMacro { attrs, mac, semi_token: None })] => {
+                let tail = Expr::Macro(syn::ExprMacro { attrs: attrs.clone(), mac: mac.clone() });
+                (self.statements(before)?, Some(self.expression(&tail)?))
             }
-        }
+            all => (self.statements(all)?, None),
+        };
         self.names.truncate(outer);
-        Ok(Node { span: block.span(), kind: Kind::Block(statements, tail.map(Box::new)) })
+        let is_moved =
+            |statement: &&mut Statement| statement.declared().is_some_and(|local| self.moved.contains(&local));
+        statements.iter_mut().filter(is_moved).for_each(allow_unused);
+        let mut node = Node { span: block.span(), kind: Kind::Block(statements, tail.map(Box::new)) };
+        drop_unused_tokens(&mut node);
+        Ok(node)
     }
 }
 
-const NO_ENUMS: &str = "a kernel has no enums: use a tuple with a `bool`, or an integer tag";
+/// A closure that is never called leaves nothing from which rustc could infer the types of its tokens.
+fn drop_unused_tokens(block: &mut Node) {
+    let is_token =
+        |statement: &Statement| statement.node().is_some_and(|value| matches!(value.kind, Kind::Operator("token", _)));
+    if !matches!(&block.kind, Kind::Block(statements, _) if statements.iter().any(is_token)) {
+        return;
+    }
+    let used = Vec::from_iter(block.all().into_iter().filter_map(Node::as_local));
+    if let Kind::Block(statements, _) = &mut block.kind {
+        statements.retain(|statement| {
+            !is_token(statement) || statement.declared().is_some_and(|token| used.contains(&token))
+        });
+    }
+}
 
 fn query(item: &Ident, query: &str, span: Span) -> Node {
     Node { span, kind: Kind::Query { item: item.clone(), query: Ident::new(query, span) } }

@@ -1,12 +1,12 @@
 //! Binary operators, and the contraction that `fast_math` allows.
 
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, Result};
 
 use super::Lowering;
 use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node};
+use crate::tree::{Kind, Node, generated};
 
 impl Lowering {
     pub(super) fn binary(&mut self, syn::ExprBinary { left, op, right, .. }: &syn::ExprBinary) -> Result<Kind> {
@@ -21,6 +21,11 @@ impl Lowering {
             }
             _ => operator(op).ok_or_else(|| Error::new_spanned(op, "a kernel cannot use this operator"))?,
         };
+        if updates && self.is_reducer(left) {
+            let symbol = op.to_token_stream().to_string().remove(0);
+            let call = quote_spanned!(generated(op.span())=> #left.combine_as::<#symbol>(#right));
+            return Ok(self.expression(&syn::parse2(call)?)?.kind);
+        }
         let contracts = self.fast_math && matches!(operator, "add" | "sub");
         let (operator, left, right) = match (factors(left), factors(right)) {
             (Some(factors), _) if contracts && !updates => {
@@ -56,9 +61,9 @@ fn operator(op: &BinOp) -> Option<(&'static str, bool)> {
         ("*", "mul"),
         ("/", "div"),
         ("%", "rem"),
-        ("&", "and"),
-        ("|", "or"),
-        ("^", "xor"),
+        ("&", "bitand"),
+        ("|", "bitor"),
+        ("^", "bitxor"),
         ("<<", "shl"),
         (">>", "shr"),
     ];

@@ -5,9 +5,10 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Result, UnOp};
 
-use super::{Binding, Capture, Lowering, NO_ENUMS, into_block, query, refuse};
-use crate::desugar::unwrapped;
-use crate::tree::{Kind, Node, Origin, Statement, generated, hidden, is_capitalised, is_named, spelling};
+use super::{Binding, Capture, Lowering, into_block, query, refuse};
+use crate::desugar::chain::{Chain, Source};
+use crate::desugar::{self, unwrapped};
+use crate::tree::{Kind, Node, Origin, Statement, field_name, generated, hidden, is_capitalised, spelling};
 
 impl Lowering {
     /// Lowers a path, or a field path, whose root the kernel does not define.
@@ -23,9 +24,6 @@ impl Lowering {
             return Ok(None);
         }
         let span = expr.span();
-        if is_named(&path.path, "None") {
-            return refuse(expr, NO_ENUMS);
-        }
         let is_constant = path.qself.is_some() || path.path.get_ident().is_none_or(is_capitalised);
         if is_constant || self.captures.is_none() {
             return Ok(Some(Node { span, kind: Kind::Constant(quote!(const { #expr })) }));
@@ -71,7 +69,12 @@ impl Lowering {
         });
         captures[position].own_indexed |= own_indexed;
         let name = Ident::new(&captures[position].name.to_string(), generated(span));
-        Node::variable(name, Origin::Capture(position), span)
+        Node::variable(name, Origin::Capture(position), false, span)
+    }
+
+    /// Whether a place is a reducer, or one of its bins.
+    pub(super) fn is_reducer(&mut self, place: &Expr) -> bool {
+        matches!(self.binding(root_of(place).0), Some(Binding::Reducer))
     }
 
     pub(super) fn assigned(&mut self, place: &Expr) -> Result<Box<Node>> {
@@ -82,15 +85,20 @@ impl Lowering {
             );
         }
         let (root, _) = root_of(place);
-        if matches!(self.binding(root), Some(Binding::Reducer)) {
-            return refuse(place, "contribute to a reduction with `.combine(value)`");
+        if self.is_reducer(place) {
+            return refuse(place, "contribute to a reduction with `.combine(value)`, or to a sum with `+=`");
+        }
+        if matches!(self.binding(root), Some(Binding::Variable { variable, .. }) if self.atomic_tiles.contains(&variable.origin))
+        {
+            return refuse(place, "update an atomic element with `.fetch_add(value)` or `.store(value)`");
         }
         if self.position(root).is_some_and(|position| position < self.group_names) {
             let message = "a phase cannot change what its items share: give each item's value as the phase's result, \
                 as in `tile = g.each(|i| ..)`";
             return refuse(place, message);
         }
-        let place = self.boxed(place)?;
+        let mut place = self.boxed(place)?;
+        place.mark_mutable();
         let mut root = &place;
         while let Kind::Field(base, _) | Kind::Index { base, .. } = &root.kind {
             root = base;
@@ -108,8 +116,20 @@ impl Lowering {
         let token =
             token.or_else(|| is_first.then(|| Node { span: index.span(), kind: Kind::Operator("zero", Vec::new()) }));
         let base = captured.map_or_else(|| self.operand(expr), Ok)?;
-        let index = token.map_or_else(|| self.operand(index), Ok)?;
-        Ok(Kind::Index { base: Box::new(base), index: Box::new(index), is_foreseen: false })
+        let index = match (token, Chain::parse(index, self)) {
+            (Some(token), _) => token,
+            (_, Some(Chain { source: Source::Range(range), adapters, .. })) if adapters.is_empty() => {
+                self.operand(&desugar::span(&range)?)?
+            }
+            _ => self.operand(index)?,
+        };
+        Ok(Kind::Index {
+            base: Box::new(base),
+            index: Box::new(index),
+            name: name_of(expr),
+            is_foreseen: false,
+            is_mutable: false,
+        })
     }
 
     /// The token for an index that is exactly the id of the running item or group.
@@ -131,6 +151,23 @@ impl Lowering {
             _ => return None,
         };
         (is_group == self.group_scope).then(|| query(&item, if is_group { "own_group" } else { "own" }, index.span()))
+    }
+}
+
+/// What the user calls a place, such as `x` or `scene.weights`. It is empty for what has no name of theirs.
+fn name_of(place: &Expr) -> String {
+    match unwrapped(place) {
+        Expr::Path(path) => {
+            path.path.get_ident().map(spelling).filter(|name| !name.starts_with("__")).unwrap_or_default()
+        }
+        Expr::Field(field) => match name_of(&field.base) {
+            base if base.is_empty() => base,
+            base => format!("{base}.{}", field_name(&field.member)),
+        },
+        Expr::Index(syn::ExprIndex { expr, .. })
+        | Expr::Reference(syn::ExprReference { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. }) => name_of(expr),
+        _ => String::new(),
     }
 }
 
@@ -222,6 +259,7 @@ fn store_indices(place: &mut Node, statements: &mut Vec<Statement>) {
 /// Moves `node` into a `let`, and leaves the variable in its place.
 fn store(node: &mut Node, statements: &mut Vec<Statement>) {
     let name = hidden(&format!("early{}", statements.len()), node.span);
-    let value = Some(std::mem::replace(node, Node::variable(name.clone(), Origin::Unknown, node.span)));
+    let variable = Node::variable(name.clone(), Origin::Unknown, node.may_be_reference(), node.span);
+    let value = Some(std::mem::replace(node, variable));
     statements.push(Statement::Let { name, local: None, mutable: false, may_be_unused: false, ty: None, value });
 }

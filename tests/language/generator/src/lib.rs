@@ -63,3 +63,9 @@ fn kernel_with_id(hygiene: Span, body: TokenStream) -> TokenStream {
 pub fn rewrite(_: TokenStream, item: TokenStream) -> TokenStream {
     item.to_string().replace("1111", "3333").parse().expect("balanced tokens")
 }
+
+/// Leaves its item as it is.
+#[proc_macro_attribute]
+pub fn unchanged(_: TokenStream, item: TokenStream) -> TokenStream {
+    item
+}

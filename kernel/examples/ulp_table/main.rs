@@ -5,6 +5,8 @@
 //! A name is `exp` or `exp_f32`; with none, every function is measured. `tests/math.rs` runs the
 //! same checks on fewer inputs.
 
+mod reference;
+
 use std::num::NonZeroU64;
 use std::process::ExitCode;
 use std::thread;
@@ -15,199 +17,6 @@ use reference::Exact;
 
 /// The promised bound, in ulp.
 pub(crate) const LIMIT: f64 = 2.0;
-
-/// The true values, in double-double arithmetic (about 100 bits), from plain series that share
-/// nothing with the code under test. They take finite arguments inside the function's domain.
-mod reference {
-    use std::ops::{Add, Div, Mul, Sub};
-    use std::sync::LazyLock;
-
-    use num_bigint::BigUint;
-
-    /// The sum of two f64, the second below the first's last bit.
-    #[derive(Clone, Copy)]
-    pub struct Wide(pub f64, pub f64);
-
-    /// A value times a power of two, which keeps its precision where an f64 would underflow.
-    pub type Exact = (Wide, i32);
-
-    const ONE: Wide = Wide(1.0, 0.0);
-    const TWO: Wide = Wide(2.0, 0.0);
-    /// Below this, every function that passes through 0 is linear to more than 100 bits.
-    const TINY: f64 = 1e-40;
-    /// The fraction bits of `FIXED_HALF_PI`: enough to reduce the largest f64.
-    const POINT: i32 = 1280;
-
-    static LN_2: LazyLock<Wide> = LazyLock::new(|| TWO * atanh(ONE / wide(3.0)));
-    static FIXED_HALF_PI: LazyLock<BigUint> = LazyLock::new(|| {
-        // π/2 is the sum of n! / (2n + 1)!!.
-        let mut term = BigUint::from(1_u32) << POINT;
-        let mut sum = BigUint::ZERO;
-        for n in 1..=POINT as u32 {
-            sum += &term;
-            term = term * n / (2 * n + 1);
-        }
-        sum
-    });
-    static ROOT_PI: LazyLock<Wide> = LazyLock::new(|| {
-        let pi = TWO * from_fixed(&FIXED_HALF_PI);
-        let guess = wide(pi.0.sqrt());
-        (guess + pi / guess) / TWO
-    });
-
-    pub fn wide(x: f64) -> Wide {
-        Wide(x, 0.0)
-    }
-
-    fn two_sum(a: f64, b: f64) -> Wide {
-        let sum = a + b;
-        let b_part = sum - a;
-        Wide(sum, (a - (sum - b_part)) + (b - b_part))
-    }
-
-    impl Add for Wide {
-        type Output = Wide;
-        fn add(self, other: Wide) -> Wide {
-            let high = two_sum(self.0, other.0);
-            let low = two_sum(self.1, other.1);
-            let sum = two_sum(high.0, high.1 + low.0);
-            two_sum(sum.0, sum.1 + low.1)
-        }
-    }
-
-    impl Sub for Wide {
-        type Output = Wide;
-        fn sub(self, other: Wide) -> Wide {
-            self + Wide(-other.0, -other.1)
-        }
-    }
-
-    impl Mul for Wide {
-        type Output = Wide;
-        fn mul(self, other: Wide) -> Wide {
-            let high = self.0 * other.0;
-            let cross = self.0 * other.1 + self.1 * other.0;
-            two_sum(high, self.0.mul_add(other.0, -high) + cross)
-        }
-    }
-
-    impl Div for Wide {
-        type Output = Wide;
-        fn div(self, other: Wide) -> Wide {
-            let high = self.0 / other.0;
-            two_sum(high, (self - other * wide(high)).0 / other.0)
-        }
-    }
-
-    fn unscaled((x, exponent): Exact) -> Wide {
-        Wide(libm::scalbn(x.0, exponent), libm::scalbn(x.1, exponent))
-    }
-
-    fn from_fixed(x: &BigUint) -> Wide {
-        let digits = (0..).zip(x.iter_u32_digits());
-        digits.fold(wide(0.0), |sum, (i, digit)| sum + wide(libm::scalbn(digit.into(), 32 * i - POINT)))
-    }
-
-    /// Sums the series whose term `n`, from 1, is the one before times `ratio(n)`.
-    fn series(first: Wide, ratio: impl Fn(f64) -> Wide) -> Wide {
-        let mut sum = first;
-        let mut term = first;
-        let mut n = 1.0;
-        while term.0.abs() > sum.0.abs() * 1e-32 {
-            term = term * ratio(n);
-            sum = sum + term;
-            n += 1.0;
-        }
-        sum
-    }
-
-    fn atanh(x: Wide) -> Wide {
-        series(x, |n| x * x * wide(2.0 * n - 1.0) / wide(2.0 * n + 1.0))
-    }
-
-    pub fn exp(x: Wide) -> Exact {
-        let x = if x.0.abs() > 800.0 { wide(800_f64.copysign(x.0)) } else { x };
-        let k = (x.0 / LN_2.0).round();
-        let r = x - wide(k) * *LN_2;
-        (series(ONE, |n| r / wide(n)), k as i32)
-    }
-
-    pub fn exp2(x: f64) -> Exact {
-        exp(wide(x) * *LN_2)
-    }
-
-    pub fn exp_m1(x: f64) -> Exact {
-        match x {
-            -0.5..0.5 => (series(wide(x), |n| wide(x) / wide(n + 1.0)), 0),
-            100.0.. => exp(wide(x)),
-            _ => (unscaled(exp(wide(x))) - ONE, 0),
-        }
-    }
-
-    pub fn ln(x: Wide) -> Wide {
-        let k = x.0.log2().round();
-        let m = unscaled((x, -k as i32));
-        wide(k) * *LN_2 + TWO * atanh((m - ONE) / (m + ONE))
-    }
-
-    pub fn log2(x: f64) -> Exact {
-        (ln(wide(x)) / *LN_2, 0)
-    }
-
-    pub fn ln_1p(x: f64) -> Exact {
-        let x = wide(x);
-        match x.0.abs() {
-            ..TINY => (x, 0),
-            TINY..0.25 => (TWO * atanh(x / (TWO + x)), 0),
-            _ => (ln(ONE + x), 0),
-        }
-    }
-
-    /// `sin(x + quadrants * π/2)`.
-    pub fn sin(x: f64, quadrants: u32) -> Exact {
-        let (turned, r) = if x.abs() < 0.75 {
-            (0, wide(x))
-        } else {
-            let (fraction, exponent) = libm::frexp(x.abs());
-            let fixed = BigUint::from(libm::scalbn(fraction, 53) as u64) << (POINT + exponent - 53);
-            let k = (&fixed + (&*FIXED_HALF_PI >> 1_u32)) / &*FIXED_HALF_PI;
-            let nearest = &k * &*FIXED_HALF_PI;
-            let r = if fixed > nearest {
-                from_fixed(&(fixed - nearest))
-            } else {
-                wide(-1.0) * from_fixed(&(nearest - fixed))
-            };
-            let k = k.iter_u32_digits().next().unwrap_or(0) % 4;
-            (if x < 0.0 { 4 - k } else { k }, r * wide(x.signum()))
-        };
-        let quadrant = turned + quadrants;
-        let (first, side) = if quadrant & 1 == 0 { (r, 1.0) } else { (ONE, -1.0) };
-        let value = series(first, |n| r * r / wide(-2.0 * n * (2.0 * n + side)));
-        (value * wide(if quadrant & 2 == 0 { 1.0 } else { -1.0 }), 0)
-    }
-
-    pub fn tanh(x: f64) -> Exact {
-        if x.abs() < TINY {
-            return (wide(x), 0);
-        }
-        let grown = unscaled(exp_m1(2.0 * x.clamp(-40.0, 40.0)));
-        (grown / (grown + TWO), 0)
-    }
-
-    pub fn erf(x: f64) -> Exact {
-        let x = x.clamp(-8.0, 8.0);
-        let square = wide(x) * wide(x);
-        let (fraction, exponent) = libm::frexp(x);
-        let sum = series(wide(fraction), |n| square / wide(n + 0.5));
-        (TWO * sum / (*ROOT_PI * unscaled(exp(square))), exponent)
-    }
-
-    pub fn pow(x: f64, y: f64) -> Exact {
-        let (magnitude, exponent) = exp(wide(y.clamp(-1e300, 1e300)) * ln(wide(x.abs())));
-        let sign = if x < 0.0 && y % 2.0 != 0.0 { -1.0 } else { 1.0 };
-        (magnitude * wide(sign), exponent)
-    }
-}
 
 /// A float type's precision, and its range of exponents as in `f32::MIN_EXP`.
 struct Format {
@@ -291,7 +100,7 @@ macro_rules! unary {
 
 /// Every function of one argument.
 #[rustfmt::skip]
-pub(crate) const UNARY: [Unary; 10] = {
+pub(crate) const UNARY: [Unary; 21] = {
     use reference::*;
     [
         unary!("exp", exp_f32, exp_f64, exp, |x| exp(wide(x)), (-750.0, 715.0)),
@@ -299,10 +108,25 @@ pub(crate) const UNARY: [Unary; 10] = {
         unary!("exp_m1", exp_m1_f32, exp_m1_f64, expm1, exp_m1, (-45.0, 715.0)),
         unary!("ln", ln_f32, ln_f64, log, |x| (ln(wide(x)), 0), (0.0, 4.0)),
         unary!("log2", log2_f32, log2_f64, log2, log2, (0.0, 4.0)),
+        unary!("log10", log10_f32, log10_f64, log10, |x| (ln(wide(x)) / ln(wide(10.0)), 0), (0.0, 4.0)),
         unary!("ln_1p", ln_1p_f32, ln_1p_f64, log1p, ln_1p, (-1.0, 3.0)),
         unary!("sin", sin_f32, sin_f64, sin, |x| sin(x, 0), (-10.0, 10.0)),
         unary!("cos", cos_f32, cos_f64, cos, |x| sin(x, 1), (-10.0, 10.0)),
+        unary!("tan", tan_f32, tan_f64, tan, tan, (-10.0, 10.0)),
+        unary!("asin", asin_f32, asin_f64, asin, asin, (-1.0, 1.0)),
+        unary!("acos", acos_f32, acos_f64, acos, acos, (-1.0, 1.0)),
+        unary!("atan", atan_f32, atan_f64, atan, |x| atan2(x, 1.0), (-10.0, 10.0)),
+        unary!("sinh", sinh_f32, sinh_f64, sinh, sinh, (-715.0, 715.0)),
+        unary!("cosh", cosh_f32, cosh_f64, cosh, |x| mean_of_exps(x.abs(), 1.0), (-715.0, 715.0)),
+        unary!("cbrt", cbrt_f32, cbrt_f64, cbrt, cbrt, (-8.0, 8.0)),
         unary!("tanh", tanh_f32, tanh_f64, tanh, tanh, (-21.0, 21.0)),
+        unary!("asinh", asinh_f32, asinh_f64, asinh, asinh, (-10.0, 10.0)),
+        Unary {
+            // libm's own gives a number for some large negative arguments.
+            libm: |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
+            ..unary!("acosh", acosh_f32, acosh_f64, acosh, |x| (area(x, -1.0), 0), (1.0, 10.0))
+        },
+        unary!("atanh", atanh_f32, atanh_f64, atanh, any_atanh, (-1.0, 1.0)),
         unary!("erf", erf_f32, erf_f64, erf, erf, (-6.5, 6.5)),
     ]
 };
@@ -329,6 +153,47 @@ impl Unary {
             4 => 1_f64.copysign(random.uniform_f64() - 0.5) + any_size(random, -54.0, 0.0),
             _ => any_size(random, 0.0, 53.0).round() * std::f64::consts::FRAC_PI_2,
         }
+    }
+}
+
+/// A function of a point of the plane, in both types.
+pub(crate) struct Planar {
+    pub(crate) name: &'static str,
+    single: fn(f32, f32) -> f32,
+    double: fn(f64, f64) -> f64,
+    libm: fn(f64, f64) -> f64,
+    exact: fn(f64, f64) -> Exact,
+}
+
+/// Every function of a point.
+#[rustfmt::skip]
+pub(crate) const PLANAR: [Planar; 2] = [
+    Planar { name: "atan2", single: math::atan2_f32, double: math::atan2_f64, libm: libm::atan2, exact: reference::atan2 },
+    Planar { name: "hypot", single: math::hypot_f32, double: math::hypot_f64, libm: libm::hypot, exact: reference::hypot },
+];
+
+impl Planar {
+    /// The f32 function's error, in ulp.
+    pub(crate) fn error_f32(&self, a: f32, b: f32) -> f64 {
+        F32.error_against_libm((self.single)(a, b), (self.libm)(a.into(), b.into()))
+    }
+
+    /// The f64 function's error, in ulp.
+    pub(crate) fn error_f64(&self, a: f64, b: f64) -> f64 {
+        let in_domain = a.is_finite() && b.is_finite() && (a, b) != (0.0, 0.0);
+        F64.error((self.double)(a, b), (self.libm)(a, b), in_domain.then(|| (self.exact)(a, b)))
+    }
+}
+
+/// A point of any size. Most have coordinates of like size, where both count.
+fn sample_point(random: &mut Philox, format: &Format) -> (f64, f64) {
+    let low = f64::from(format.min_exp - format.bits);
+    let high = f64::from(format.max_exp);
+    let a = any_size(random, low, high);
+    match random.next_u32() % 4 {
+        0 => (a, any_size(random, low, high)),
+        1 => (a, a * any_size(random, -60.0, 60.0)),
+        _ => (a, a * any_size(random, -2.0, 2.0)),
     }
 }
 
@@ -400,6 +265,13 @@ fn search(count: u64, case: impl Fn(u64) -> Worst + Sync) -> Worst {
 /// otherwise on seeded samples.
 pub(crate) fn measure(function: &str, stride: u64, samples: u64) -> Worst {
     let (name, ty) = function.rsplit_once('_').expect("a type suffix");
+    if let Some(planar) = PLANAR.iter().find(|planar| planar.name == name) {
+        return search(samples, |i| {
+            let (x, y) = sample_point(&mut Philox::new(4, i), if ty == "f32" { &F32 } else { &F64 });
+            let ulp = if ty == "f32" { planar.error_f32(x as f32, y as f32) } else { planar.error_f64(x, y) };
+            Worst { ulp, x, y: Some(y) }
+        });
+    }
     let unary = UNARY.iter().find(|unary| unary.name == name);
     match (unary, ty) {
         (Some(unary), "f32") => search((1_u64 << 32).div_ceil(stride), |i| {
@@ -432,7 +304,7 @@ pub(crate) fn measure(function: &str, stride: u64, samples: u64) -> Worst {
 
 /// Every name that `measure` takes.
 pub(crate) fn functions() -> Vec<String> {
-    let names = UNARY.iter().map(|unary| unary.name).chain(["powf", "powi"]);
+    let names = UNARY.iter().map(|unary| unary.name).chain(PLANAR.map(|planar| planar.name)).chain(["powf", "powi"]);
     names.flat_map(|name| [format!("{name}_f32"), format!("{name}_f64")]).collect()
 }
 

@@ -1,5 +1,7 @@
 //! One random program. It always ends and never faults, and its expressions have side effects, so that order matters.
 
+mod idioms;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Kernel,
@@ -24,6 +26,8 @@ const OPERATORS: [(&str, &str); 10] = [
 ];
 /// Programs from this seed on are uniform.
 const FIRST_UNIFORM: u64 = 200;
+/// Programs from this seed on have closures, iterators, enums and operators of their own. Every other one is uniform.
+const FIRST_IDIOMATIC: u64 = 260;
 /// Roughly the number of compound expressions and statements in a program, which sets its compile time.
 const SIZE: usize = 14;
 
@@ -44,14 +48,27 @@ struct Writer {
     indexing: bool,
     /// Whether most loops and some tests are the same for all items, which lets a device share them.
     is_uniform: bool,
+    is_idiomatic: bool,
+    /// Whether this is inside a closure, from which nothing can end the item.
+    in_closure: bool,
 }
 
 /// A body that reads `x[i]`, and writes `y[i]`.
 pub fn program(seed: u64, dialect: Dialect) -> String {
     let random = fastrand::Rng::with_seed(seed);
-    let is_uniform = seed >= FIRST_UNIFORM;
-    let mut writer =
-        Writer { random, dialect, budget: SIZE, labels: Vec::new(), names: 0, indexing: false, is_uniform };
+    let is_idiomatic = seed >= FIRST_IDIOMATIC;
+    let is_uniform = seed >= FIRST_UNIFORM && (!is_idiomatic || seed.is_multiple_of(2));
+    let mut writer = Writer {
+        random,
+        dialect,
+        budget: SIZE,
+        labels: Vec::new(),
+        names: 0,
+        indexing: false,
+        is_uniform,
+        is_idiomatic,
+        in_closure: false,
+    };
     let mut body = writer.repetition(3);
     while writer.budget > 0 {
         body += &writer.statement(2);
@@ -117,6 +134,9 @@ impl Writer {
     fn value(&mut self, ty: usize, depth: usize) -> String {
         let Some(form) = self.compound(depth, 9) else { return self.leaf(ty) };
         let (name, depth) = (VARIABLES[ty].0, depth - 1);
+        if self.is_idiomatic && !self.indexing && self.random.bool() {
+            return self.idiomatic_value(ty, depth);
+        }
         match form {
             0 => {
                 format!(
@@ -179,6 +199,7 @@ impl Writer {
     fn jump(&mut self) -> String {
         let (test, target) = (self.test(0), self.random.usize(..3 * self.labels.len() + 1));
         let jump = match self.labels.get(target / 3) {
+            None if self.in_closure => return String::new(),
             None => "y[i] = (a, b, c, d, f, [0; 4]); return".into(),
             Some(Label { name, repeats: true, .. }) if target % 3 != 0 => format!("continue {name}"),
             Some(Label { name, value, .. }) => format!("break {name} {}", value.map_or("", |ty| VARIABLES[ty].1)),
@@ -219,6 +240,9 @@ impl Writer {
     fn statement(&mut self, depth: usize) -> String {
         let Some(form) = self.compound(depth, 11) else { return self.update(0) };
         let (ty, depth) = (self.random.usize(..VARIABLES.len()), depth - 1);
+        if self.is_idiomatic && !self.indexing && self.random.bool() {
+            return self.idiomatic_statement(ty, depth);
+        }
         match form {
             0 | 1 => self.repetition(depth),
             2 | 3 => {
