@@ -126,11 +126,6 @@ trait HiddenByStd: Element {
     fn next_up(self) -> Self;
 }
 
-#[device]
-trait NotForElements {
-    fn weight(&self) -> u32;
-}
-
 #[derive(Clone, Copy, Element)]
 union Either {
     whole: u32,
