@@ -13,12 +13,13 @@ pub use device::Device;
 pub use explanation::{CheckReason, Explanation, KeptCheck};
 pub use queue::Queue;
 pub use queue_builder::QueueBuilder;
+pub use windrow_algorithms::keys::{Direction, SortKey};
 pub use windrow_dag::device::DeviceKind;
 pub use windrow_dag::error::{BoxError, Error, ErrorKind, RecordError};
 pub use windrow_dag::graph::progress::{Profile, Status};
 pub use windrow_handler::{
-    Buffer, CommandGroup, Event, Handler, HostAccessors, Lent, MultiKernel, Readback, Snapshot, StageResult,
-    StageResults,
+    Buffer, CommandGroup, Counted, CountedRange, Event, Handler, HostAccessors, Lent, Matrices, MultiKernel, Readback,
+    Snapshot, StageResult, StageResults,
 };
 pub use windrow_kernel::{
     Atomic, AtomicElement, Chunks, Element, Fault, FaultSite, Float, Id, Integer, IterationRange, Kernel, KernelBody,
@@ -30,10 +31,10 @@ pub use windrow_queue::Timeline;
 /// Operators, their properties, and shards.
 pub mod reduction {
     pub use windrow_reduction::{
-        Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Custom, Max, MeanVariance, MeanVarianceWide, Min,
-        Moments, Monoid, NanMax, NanMin, Operator, Partial, PartialError, Product, Reduction, Reductions, Sum, SumWide,
-        Target, Widen, all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance,
-        mean_variance_wide, min, nan_max, nan_min, product, property, reduce, sum, sum_wide,
+        Algebra, ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Custom, List, Max, MeanVariance, MeanVarianceWide, Min,
+        Moments, Monoid, NanMax, NanMin, Offset, Operator, Partial, PartialError, Product, Reduction, Reductions,
+        Select, Sum, SumWide, Target, Widen, all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max,
+        mean_variance, mean_variance_wide, min, nan_max, nan_min, product, property, reduce, select, sum, sum_wide,
     };
 }
 
@@ -41,11 +42,11 @@ pub mod reduction {
 pub mod prelude {
     pub use crate::reduction::{
         Monoid, Operator, all, any, argmax, argmin, bit_and, bit_or, bit_xor, count, fold, max, mean_variance, min,
-        nan_max, nan_min, product, reduce, sum, sum_wide,
+        nan_max, nan_min, product, reduce, select, sum, sum_wide,
     };
     pub use crate::{
-        Buffer, Device, Element, Event, Float, Handler, Integer, NdRange, Number, Philox, Queue, View,
-        arithmetic_fence, device, group_kernel, host_kernel, kernel,
+        Buffer, Counted, Device, Direction, Element, Event, Float, Handler, Integer, NdRange, Number, Philox, Queue,
+        View, arithmetic_fence, device, group_kernel, host_kernel, kernel,
     };
 }
 

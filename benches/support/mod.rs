@@ -1,4 +1,4 @@
-//! What the `host`, `cuda` and `everyday` benchmarks share.
+//! What the `host`, `cuda`, `everyday` and `algorithms` benchmarks share.
 //!
 //! Windrow and the peers of a case take turns, round after round. In its turn a contestant warms up, repeats the case
 //! for a fixed time, and gives its median time and its last result, which is checked against an independent reference.

@@ -11,10 +11,13 @@ use windrow_kernel::host::argument::Binding;
 use windrow_kernel::host::body::Piece;
 use windrow_kernel::ir::{Condition, Program};
 use windrow_kernel::lang::accessor::Captured;
+use windrow_kernel::lang::blame::text_of;
 use windrow_kernel::lang::space::Space;
-use windrow_reduction::host::share::{Results, Share};
+use windrow_reduction::host::share::{Results, Setting, Share};
 use windrow_reduction::list::VisitRuns;
 use windrow_reduction::placement::Placement;
+
+use crate::error::{Error, ErrorKind, error};
 
 /// A kernel with its range and its reductions, which recording has checked against the command's accesses.
 ///
@@ -33,11 +36,15 @@ pub unsafe trait Job: Send + Sync {
     /// Visits the reductions in order, each with the bytes of its identity.
     fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]));
 
-    /// Makes one host thread's share of the reductions, with room for `capacity` leaves, a power of two.
+    /// Whether it is no kernel of the user's, but asserts what the next stage takes for granted of the user's data.
+    fn checks_input(&self) -> bool;
+
+    /// Makes one host thread's share of the reductions.
     ///
     /// # Safety
-    /// The bindings must be those of the command's accesses, and outlive the share.
-    unsafe fn new_share(&self, capacity: usize, bindings: &[Binding]) -> Box<dyn Share>;
+    /// The bindings must be those of the command's accesses, and outlive the share and its sequels. Every earlier stage
+    /// must have succeeded, and the items must be those that the range, or its counter, gives.
+    unsafe fn new_share(&self, setting: Setting<'_>) -> Box<dyn Share>;
 
     /// Whether [`run`](Self::run) takes this piece, of whole sweeps, as one that folds.
     ///
@@ -60,6 +67,14 @@ pub unsafe trait Job: Send + Sync {
 }
 
 impl dyn Job + '_ {
+    /// What the user is told of a failure while it ran.
+    pub fn explain(&self, failure: Error) -> Error {
+        match failure.fault_site().and_then(text_of) {
+            Some(complaint) if self.checks_input() => error(ErrorKind::InvalidArgument, complaint),
+            _ => failure,
+        }
+    }
+
     /// The first demand of one of its program's conditions that it does not meet.
     pub fn unmet(&self, condition: &Condition) -> Option<Unmet> {
         let bins = |reduction: usize| {

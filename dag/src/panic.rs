@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 
 use windrow_kernel::Fault;
 use windrow_kernel::lang::blame;
-use windrow_reduction::host::share::NoRoom;
+use windrow_reduction::host::share::{NoRoom, Overflow};
 
 use crate::error::{Error, ErrorKind, error, failure};
 
@@ -12,8 +12,11 @@ pub(crate) fn panic_error(payload: Box<dyn std::any::Any + Send>) -> Error {
     if let Some(NoRoom(bytes)) = payload.downcast_ref() {
         return error(
             ErrorKind::OutOfMemory,
-            format_args!("the host has no {bytes} bytes for a reduction's bins or lines: use fewer"),
+            format_args!("the host has no {bytes} bytes of working memory: use fewer bins or lines, or work in chunks"),
         );
+    }
+    if let Some(overflow) = payload.downcast_ref::<Overflow>() {
+        return error(ErrorKind::InvalidArgument, overflow);
     }
     match payload.downcast::<Fault>() {
         Ok(fault) => failure(*fault, blame::take()),

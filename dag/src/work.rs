@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 pub use futures::future::BoxFuture;
 use smallvec::SmallVec;
+use windrow_algorithms::routine::Routine;
 use windrow_kernel::ir::Cost;
 use windrow_reduction::host::share::Results;
 
@@ -20,6 +21,8 @@ use crate::panic::{catch, panic_error};
 pub enum Stage {
     /// Runs a kernel.
     Kernel(Box<dyn Job>),
+    /// Sorts, or multiplies matrices.
+    Routine(Box<Routine>),
     /// Clears the access at this position, which was made with `overwrite`.
     Zero(usize),
 }
@@ -28,6 +31,11 @@ impl Stage {
     /// The job, if it is a kernel.
     pub fn job(&self) -> Option<&dyn Job> {
         if let Self::Kernel(job) = self { Some(&**job) } else { None }
+    }
+
+    /// The routine, if it is one.
+    pub fn routine(&self) -> Option<&Routine> {
+        if let Self::Routine(routine) = self { Some(routine) } else { None }
     }
 }
 
@@ -109,6 +117,11 @@ impl Work {
     /// The jobs of the stages that are kernels.
     pub fn kernels(&self) -> impl Iterator<Item = &dyn Job> {
         self.stages.iter().filter_map(Stage::job)
+    }
+
+    /// The stages that are sorts or products.
+    pub fn routines(&self) -> impl Iterator<Item = &Routine> {
+        self.stages.iter().filter_map(Stage::routine)
     }
 
     /// The kernel, if that is the only stage.

@@ -6,7 +6,7 @@
 constexpr u32 THREADS = 256, WARPS = THREADS / 32, MAX_GUARDS = 8;
 // With more units than this, the host clears the tickets.
 constexpr u64 ORDERLY_UNITS = 1 << 18;
-constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1, NO_ITEM = ~0ull;
+constexpr u64 SKIPPED = ~0ull, STOPPED = SKIPPED - 1, OVERFLOWED = SKIPPED - 2, NO_ITEM = ~0ull;
 constexpr u32 MAX_SHOWN_BYTES = 192, MAX_PRINTS = 1024;
 
 #define AT(type, field, offset) static_assert(__INTADDR__(&((type *)0)->field) == offset, "the host has " #field " elsewhere");
@@ -47,15 +47,19 @@ struct Launch {
   // Whether every own element exists at the item's linear position, aligned for whole vectors.
   u64 vectors;
   // The blocks' units of work, and the traversal's own figures.
-  u64 units, warp_tiles, chunk_level, group_len, chunks, shift, outer, len, inner;
+  u64 units, warp_tiles, chunk_level, group_len, chunks, shift, outer, len, inner, warp_lines, slots;
   Divisor divisors[3];
   Meeting ordered, free;
   Guard own, stop;
   Report *report;
   Log log;
+  // How many of the items run, unless all do.
+  const u64 *counter;
   u64 guard_count;
   Guard guards[MAX_GUARDS];
 };
+
+INLINE u64 items_of(const Launch &launch) { return launch.counter ? *launch.counter : launch.count; }
 
 INLINE void fill_in(Report *report, u64 sequence, u64 check, u64 index, u64 len, u64 item) {
   report->sequence = sequence, report->check = check, report->index = index, report->len = len, report->item = item;

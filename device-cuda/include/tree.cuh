@@ -5,6 +5,9 @@
 #pragma once
 #include "launch.cuh"
 
+// Where a scan or a reduction into segments starts afresh.
+enum class Cut { NOWHERE, ALONG_AXIS, AT_OFFSETS };
+
 // One reduction's arguments. `R` is its operator.
 template <class R> struct Target {
   using Operator = R;
@@ -16,6 +19,10 @@ template <class R> struct Target {
   Accumulator *scratch, *partials;
   u32 *locks;
   u64 outputs, drops_old, spills, len, inner, shared_offset, copies, replicas;
+  // For scans, segments and selections. See `lines.cuh`.
+  const void *offsets;
+  u64 *counter, *board;
+  u64 segments, has_narrow_offsets, is_exclusive, truncates;
   Accumulator identity;
 
   INLINE Accumulator start(const Launch &launch, u64 output) const {
@@ -143,6 +150,7 @@ template <class R> struct Single {
 
   static INLINE Single neutral() { return {R::neutral()}; }
   static INLINE Single join(const Launch &launch, const Single &a, const Single &b) { return {R::join(launch, a.value, b.value)}; }
+  INLINE const typename R::Accumulator &only() const { return value; }
   template <class Visit> INLINE void each(const Target<R> &target, Visit visit) const { visit(target, value); }
 };
 

@@ -190,8 +190,8 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
   constexpr u32 MAX_TILES = SMALL<Ordered> ? 32 : WARPS;
   W worker(launch, args);
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, tiles = u32(launch.warp_tiles) * WARPS;
-  const u64 shift = K::SHARDED ? launch.shift : 0;
-  const auto is_whole = [&](u64 first, u64 len) { return first < launch.count && launch.count - first >= len; };
+  const u64 shift = K::SHARDED ? launch.shift : 0, count = K::RANK == 1 ? items_of(launch) : launch.count;
+  const auto is_whole = [&](u64 first, u64 len) { return first < count && count - first >= len; };
   const auto hand_over = [&](const Ordered &roots, u64 position) {
     worker.each_tree(roots, [&](auto &target, auto &root) { target.result[position] = root; });
   };
@@ -201,15 +201,16 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
     __shared__ Ordered tile_roots[Ordered::EMPTY ? 1 : MAX_TILES];
     const bool stopped = K::STOPS && launch.stop.flag && __any_sync(~0u, is_stopped<K>(launch, unit));
     if (K::STOPS && launch.units > ORDERLY_UNITS && __syncthreads_or(stopped)) return;
-    if (UNLIKELY(stopped)) {
+    const bool is_idle = stopped || (!K::SHARDED && unit_first >= count);
+    if (UNLIKELY(is_idle)) {
       // Unless there are that many, every unit has its part in the tree, so that the tickets go back to zero.
       if constexpr (Ordered::EMPTY) break;
       if (lane < launch.warp_tiles) tile_roots[warp + lane * WARPS] = Ordered::neutral();
     }
-    ROLLED for (u32 tile = stopped ? tiles : warp; tile < tiles; tile += WARPS) {
+    ROLLED for (u32 tile = is_idle ? tiles : warp; tile < tiles; tile += WARPS) {
       const u64 tile_first = unit_first + tile * W::TILE, first = tile_first + lane * W::WIDTH;
       const bool whole = is_whole(tile_first, W::TILE);
-      const auto pack = [&](u32 r) { return Located{first + r * W::ROW, W::mask_of(first + r * W::ROW, launch.count)}; };
+      const auto pack = [&](u32 r) { return Located{first + r * W::ROW, W::mask_of(first + r * W::ROW, count)}; };
       Ordered rows[W::ROWS];
       worker.run(whole, pack, [&](auto &leaves) {
         if (K::SHARDED && !whole) {
@@ -337,5 +338,6 @@ template <class R> struct Reload {
   static constexpr int RANK = 1, WIDTH = 1, ROWS = SMALL<Ordered> ? 4 : 1;
   static constexpr bool IS_PROVEN = false, STREAMS = false, STOPS = false, ROUNDS_FREELY = false, SHARDED = R::SHARDED;
 
+  static INLINE const Target<R> &followed(const Arguments &target) { return target; }
   static INLINE void body(const Arguments &target, Item &it, Own &, int, Ordered &leaf, State &) { leaf.value = target.scratch[it.linear]; }
 };

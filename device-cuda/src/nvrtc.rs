@@ -8,7 +8,7 @@ use std::ptr;
 use libloading::Library;
 use windrow_dag::error::{Error, ErrorKind, error};
 
-pub const HEADERS: [(&CStr, &str); 9] = [
+pub const HEADERS: [(&CStr, &str); 15] = [
     (c"windrow.cuh", include_str!("../include/windrow.cuh")),
     (c"arithmetic.cuh", include_str!("../include/arithmetic.cuh")),
     (c"atomics.cuh", include_str!("../include/atomics.cuh")),
@@ -18,6 +18,12 @@ pub const HEADERS: [(&CStr, &str); 9] = [
     (c"groups.cuh", include_str!("../include/groups.cuh")),
     (c"bands.cuh", include_str!("../include/bands.cuh")),
     (c"bins.cuh", include_str!("../include/bins.cuh")),
+    (c"board.cuh", include_str!("../include/board.cuh")),
+    (c"stretch.cuh", include_str!("../include/stretch.cuh")),
+    (c"lines.cuh", include_str!("../include/lines.cuh")),
+    (c"selection.cuh", include_str!("../include/selection.cuh")),
+    (c"sort.cuh", include_str!("../include/sort.cuh")),
+    (c"product.cuh", include_str!("../include/product.cuh")),
 ];
 
 /// `--fmad=false` is what keeps the device's bits equal to the host's. Without the last option, NVRTC would raise the

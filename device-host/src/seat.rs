@@ -9,12 +9,11 @@ use std::time::Duration;
 use windrow_dag::job::Job;
 use windrow_dag::sync::Stopwatch;
 use windrow_kernel::extents::{flatten, unflatten};
-use windrow_kernel::host::argument::Binding;
 use windrow_kernel::host::body::{HostForm, Piece};
 use windrow_kernel::host::reducers::SWEEP;
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::host::fold::BLOCK;
-use windrow_reduction::host::share::Share;
+use windrow_reduction::host::share::{Setting, Share};
 
 use crate::tiling::{Pieces, Tiling};
 
@@ -64,17 +63,18 @@ impl Seat {
     /// Runs some tens of microseconds' worth of a kernel, and says whether any of it may be left for this seat.
     ///
     /// # Safety
-    /// The bindings must be those of the job's command, and outlive the seat. The tiling must be the job's, and the same
+    /// The setting must be fit for [`Job::new_share`], with the tiling's capacity. The tiling must be the job's, and the same
     /// in every call. No tile may go to two seats in one run.
     pub unsafe fn run_stride(
         &mut self,
         job: &dyn Job,
         tiling: &Tiling,
-        bindings: &[Binding],
+        setting: Setting<'_>,
         next_tile: NextTile<'_>,
     ) -> bool {
-        // SAFETY: the caller vouches for the bindings.
-        let mut share = self.share.take().unwrap_or_else(|| unsafe { job.new_share(tiling.capacity, bindings) });
+        let bindings = setting.bindings;
+        // SAFETY: the caller vouches for the setting.
+        let mut share = self.share.take().unwrap_or_else(|| unsafe { job.new_share(setting) });
         let is_grouped = job.program().grouped;
         let is_timed = tiling.stride.is_none() && job.space().count() > 1;
         let clock = is_timed.then(Stopwatch::start);

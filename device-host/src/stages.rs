@@ -1,6 +1,9 @@
 //! Runs a command's stages on memory that the host can reach, with any number of threads to a stage.
+//!
+//! A stage has *steps*: its kernel, and then each pass of its sequels. To the pool, every step is a stage.
 
 use smallvec::SmallVec;
+use windrow_algorithms::host::passes_of;
 use windrow_dag::error::Error;
 use windrow_dag::job::Job;
 use windrow_dag::memory::pinned::HostMemory;
@@ -9,7 +12,7 @@ use windrow_dag::sync::Mutex;
 use windrow_dag::work::{RunResults, Stage, Work};
 use windrow_kernel::host::argument::Binding;
 use windrow_kernel::lang::launch::{Prints, in_kernel};
-use windrow_reduction::host::share::Share;
+use windrow_reduction::host::share::{Commons, Sequels, Setting, Share};
 
 use crate::seat::{NextTile, Seat};
 use crate::tiling::Tiling;
@@ -40,6 +43,11 @@ pub enum Sitting {
 pub struct Run<M> {
     /// The ended shares of the current stage, merged. They point into the memory, and so are dropped before it.
     merged: Mutex<Option<Box<dyn Share>>>,
+    /// What is left of the current stage, with the running one last. They too point into the memory.
+    sequels: Sequels,
+    /// The tiles of the pass that is running, if one is.
+    pass_tiles: usize,
+    commons: Commons,
     results: RunResults,
     stage: usize,
     /// Those of the current stage.
@@ -54,7 +62,7 @@ pub struct Run<M> {
 
 // SAFETY: the bindings point into the memory, which goes with them.
 unsafe impl<M: Addresses + Send> Send for Run<M> {}
-// SAFETY: `&self` reaches only the stages, the accesses, the bindings, the memory, the count and the mutex, which can all be shared.
+// SAFETY: `&self` reaches only the stages, the accesses, the bindings, the memory, the count, the passes and the mutexes, which can all be shared.
 unsafe impl<M: Addresses> Sync for Run<M> {}
 
 impl<M: Addresses> Run<M> {
@@ -68,6 +76,9 @@ impl<M: Addresses> Run<M> {
         let merged = Mutex::new(None);
         let mut run = Self {
             merged,
+            sequels: Sequels::new(),
+            pass_tiles: 0,
+            commons: Commons::default(),
             results: RunResults::default(),
             stage: 0,
             prints: Prints::default(),
@@ -91,12 +102,22 @@ impl<M: Addresses> Run<M> {
         count
     }
 
-    /// How to cut the current stage, or `None` after the last.
+    /// How to cut the current step, or `None` after the last.
     pub fn tiling(&self, threads: usize) -> Option<Tiling> {
         Some(match self.work.stages.get(self.stage)? {
-            Stage::Kernel(job) => Tiling::of_kernel(&**job, threads),
+            _ if !self.sequels.is_empty() => Tiling::of_pass(self.pass_tiles, threads),
+            Stage::Kernel(job) => Tiling::of_kernel(&**job, self.items_of(&**job), threads),
+            // It is all sequel.
+            Stage::Routine(_) => Tiling::of_pass(0, threads),
             Stage::Zero(slot) => Tiling::of_bytes(self.work.accesses[*slot].bytes().len(), threads),
         })
+    }
+
+    /// How many of the current stage's items run.
+    fn items_of(&self, job: &dyn Job) -> usize {
+        let space = job.space();
+        // SAFETY: a counter is one `usize`, which its stage only reads.
+        space.counter.map_or_else(|| space.count(), |slot| unsafe { *self.bindings[slot as usize].start.cast() })
     }
 
     /// Runs a seat's tiles of the current stage, and those that `next_tile` gives. It asks `goes_on` before each stride.
@@ -112,35 +133,51 @@ impl<M: Addresses> Run<M> {
     ) -> Result<Sitting, Error> {
         let mut sit = || {
             while goes_on()? {
-                let has_more = match &self.work.stages[self.stage] {
-                    // SAFETY: the caller's promise is the same.
-                    Stage::Kernel(job) => unsafe { self.run_stride(&**job, tiling, seat, next_tile) },
-                    Stage::Zero(slot) => {
-                        let bytes = seat.next_piece(tiling, next_tile);
-                        // SAFETY: the command may write these bytes, no other tile has them, and zeros are valid.
-                        bytes
-                            .map(|bytes| unsafe {
-                                self.memory.start(*slot).add(bytes.start).write_bytes(0, bytes.len())
-                            })
-                            .is_some()
-                    }
-                };
+                // SAFETY: the caller's promise is the same.
+                let has_more = unsafe { self.run_stride(tiling, seat, next_tile) };
                 if !has_more {
                     return Ok(Sitting::Ended);
                 }
             }
             Ok(Sitting::Paused)
         };
-        catch(|| in_kernel(&self.prints, &mut sit))?
+        let explain = |failure| match self.work.stages[self.stage].job() {
+            Some(job) => job.explain(failure),
+            None => failure,
+        };
+        catch(|| in_kernel(&self.prints, &mut sit)).map_err(explain)?
     }
 
-    /// Runs a stride, and takes in what the seat's share should not keep. Says whether there may be more.
+    /// Runs some of the current step, and says whether there may be more.
     ///
     /// # Safety
     /// As for `work`.
-    unsafe fn run_stride(&self, job: &dyn Job, tiling: &Tiling, seat: &mut Seat, next_tile: NextTile<'_>) -> bool {
+    unsafe fn run_stride(&self, tiling: &Tiling, seat: &mut Seat, next_tile: NextTile<'_>) -> bool {
+        let stage = &self.work.stages[self.stage];
+        if let (Stage::Kernel(job), []) = (stage, &self.sequels[..]) {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.run_items(&**job, tiling, seat, next_tile) };
+        }
+        let Some(piece) = seat.next_piece(tiling, next_tile) else { return false };
+        match (stage, self.sequels.last()) {
+            // SAFETY: the piece is a tile of the current pass, which no other seat has.
+            (_, Some(passes)) => unsafe { passes.run_tile(piece.start) },
+            // SAFETY: the command may write these bytes, no other tile has them, and zeros are valid.
+            (Stage::Zero(slot), _) => unsafe { self.memory.start(*slot).add(piece.start).write_bytes(0, piece.len()) },
+            _ => unreachable!("a routine has no tiles before its first pass"),
+        }
+        true
+    }
+
+    /// Runs a stride of a kernel, and takes in what the seat's share should not keep. Says whether there may be more.
+    ///
+    /// # Safety
+    /// As for `work`.
+    unsafe fn run_items(&self, job: &dyn Job, tiling: &Tiling, seat: &mut Seat, next_tile: NextTile<'_>) -> bool {
+        let items = self.items_of(job);
+        let setting = Setting { capacity: tiling.capacity, items, bindings: &self.bindings, commons: &self.commons };
         // SAFETY: the memory outlives the stage, and so its seats. The caller vouches for the tiles.
-        let has_more = unsafe { seat.run_stride(job, tiling, &self.bindings, next_tile) };
+        let has_more = unsafe { seat.run_stride(job, tiling, setting, next_tile) };
         if let Some(mut share) = seat.share.take_if(|_| !has_more) {
             share.end();
             self.merge(share);
@@ -148,7 +185,7 @@ impl<M: Addresses> Run<M> {
             let mut merged = self.merged.lock();
             let keeper = merged.get_or_insert_with(|| {
                 // SAFETY: the memory outlives the share.
-                let mut keeper = unsafe { job.new_share(tiling.capacity, &self.bindings) };
+                let mut keeper = unsafe { job.new_share(setting) };
                 keeper.end();
                 keeper
             });
@@ -167,12 +204,24 @@ impl<M: Addresses> Run<M> {
         }
     }
 
-    /// Ends the current stage, all of whose tiles have run.
+    /// Ends the current step, all of whose tiles have run.
     pub fn advance(&mut self) -> Result<(), Error> {
         let merged = self.merged.lock().take();
         if let Some(share) = merged {
-            let results = catch(|| in_kernel(&self.prints, || share.conclude()))?;
+            let results = catch(|| in_kernel(&self.prints, || share.conclude(&mut self.sequels)))?;
             self.results.put(self.stage, results);
+        } else if let (Stage::Routine(routine), []) = (&self.work.stages[self.stage], &self.sequels[..]) {
+            // SAFETY: the bindings are this command's, the memory outlives the sequels, and no stage has failed.
+            self.sequels.push(catch(|| unsafe { passes_of(routine, &self.bindings) })?);
+        }
+        while let Some(passes) = self.sequels.last_mut() {
+            // SAFETY: it has not begun, or its pass is the step that has just ended.
+            if let Some(tiles) = catch(|| in_kernel(&self.prints, || unsafe { passes.next_pass() }))? {
+                self.pass_tiles = tiles;
+                return Ok(());
+            }
+            self.sequels.pop();
+            self.commons = Commons::default();
         }
         let used = self.mark_fresh(false);
         self.fresh_slots.truncate(self.fresh_slots.len() - used);
@@ -184,7 +233,7 @@ impl<M: Addresses> Run<M> {
 
     /// Lets go of the work and its memory, and delivers the results if all went well.
     pub fn end(self, outcome: Result<(), Error>) -> Result<(), Error> {
-        drop(self.merged);
+        drop((self.merged, self.sequels, self.commons));
         self.work.end(outcome.map(|()| self.results))
     }
 }

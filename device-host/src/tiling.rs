@@ -70,10 +70,15 @@ impl Tiling {
         Self::linear(count, 1 << 20, 1 << 20, threads, 0)
     }
 
-    pub fn of_kernel(job: &dyn Job, threads: usize) -> Self {
+    /// That of a pass, which cuts itself. Each piece is one of its tiles.
+    pub fn of_pass(tiles: usize, threads: usize) -> Self {
+        Self::linear(tiles, 1, 1, threads, 0)
+    }
+
+    /// Only the first `count` of the range's items run.
+    pub fn of_kernel(job: &dyn Job, count: usize, threads: usize) -> Self {
         let program = job.program();
         let space = job.space();
-        let count = space.count();
         let mut columns = Geometry::default();
         let mut narrowest = usize::MAX;
         let mut bin_bytes = 0;
@@ -106,19 +111,19 @@ impl Tiling {
         let unit = if program.grouped { space.group_len() } else { 1 };
         let stride = (!cost.is_unbounded()).then(|| (cost.least_tile() / unit).max(1));
         let form = crate::form::choose(job);
-        Self { stride, form, ..Self::of_items(program, space, columns, narrowest, folds, threads) }
+        Self { stride, form, ..Self::of_items(program, space, count, columns, narrowest, folds, threads) }
     }
 
     /// `columns` and `narrowest` are the lines that lie furthest apart, and the least distance above one of any.
     fn of_items(
         program: &Program,
         space: &Space,
+        count: usize,
         columns: Geometry,
         narrowest: usize,
         folds: bool,
         threads: usize,
     ) -> Self {
-        let count = space.count();
         let cost = Cost::of(program);
         let least = cost.least_tile();
         if program.grouped {

@@ -1,14 +1,16 @@
 //! Buffers.
 
+use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
 use windrow::extents::saturating_product;
+use windrow::lang::accessor::{Slot, Token};
 use windrow::lang::range::Axes;
 use windrow::seal::{SEAL, Seal};
-use windrow::{Element, Shape};
+use windrow::{Element, Read, Shape};
 use windrow_dag::backend::Accelerator;
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::memory::access::Mode;
@@ -16,7 +18,7 @@ use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::memory::storage::DeviceMemory;
 use windrow_dag::runners::on_blocking_thread;
 use windrow_dag::tracking::tracked::Tracked;
-use windrow_reduction::placement::{Destination, IntoDestination, Target};
+use windrow_reduction::placement::{Destination, HasCounter, IntoDestination, List, Target};
 
 use crate::event::Event;
 use crate::record::draft::Draft;
@@ -60,6 +62,13 @@ impl<T: Element> Buffer<T> {
         let len = elements.len();
         Self::whole(Tracked::from_vec(elements), [len])
     }
+
+    /// The buffer that has given this.
+    pub(crate) fn of_destination(Destination { storage, first, len }: Destination) -> Self {
+        let tracked: Arc<Tracked> = storage.downcast().expect("only a buffer is a target");
+        assert_eq!(tracked.storage().element_type(), TypeId::of::<T>(), "a target keeps its type");
+        Self { tracked, first, shape: [len], element: PhantomData }
+    }
 }
 
 impl<T: Element, const D: usize> Buffer<T, D> {
@@ -80,6 +89,30 @@ impl<T: Element, const D: usize> Buffer<T, D> {
     /// Adds an access to these elements to a command, and gives its position.
     pub(crate) fn add_to(&self, draft: &mut Draft, mode: Mode) -> usize {
         draft.add_access(self.tracked.clone(), self.first..self.first.saturating_add(self.len()), mode)
+    }
+
+    /// # Safety
+    /// `mode` must allow what the token does.
+    pub(crate) unsafe fn accessor<A: Token<Element = T>>(&self, draft: &mut Draft, mode: Mode) -> A {
+        let index = self.add_to(draft, mode);
+        // SAFETY: the slot names the access just made, and the caller vouches for the rights.
+        unsafe { A::new(Slot { group: draft.id, index, shape: self.shape.to_axes(1, SEAL) }) }
+    }
+
+    pub(crate) fn reader(&self, draft: &mut Draft) -> Read<T, D> {
+        // SAFETY: this token only reads.
+        unsafe { self.accessor(draft, Mode::Read) }
+    }
+
+    /// Whether both have some element of one buffer.
+    pub(crate) fn overlaps<U: Element, const E: usize>(&self, other: &Buffer<U, E>) -> bool {
+        let end = self.first.saturating_add(self.len()).min(other.first.saturating_add(other.len()));
+        Arc::ptr_eq(&self.tracked, &other.tracked) && self.first.max(other.first) < end
+    }
+
+    /// Whether both have the same elements.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.tracked, &other.tracked) && self.first == other.first && self.len() == other.len()
     }
 
     /// Whether it is all of its storage, and no slice.
@@ -240,6 +273,14 @@ impl<T: Element, const D: usize> Target<T> for Buffer<T, D> {}
 impl<T: Element, const D: usize> IntoDestination<T> for Buffer<T, D> {
     fn destination(&self, _: Seal) -> Destination {
         Destination { storage: self.tracked.clone(), first: self.first, len: self.len() }
+    }
+}
+
+impl<T: Element, const D: usize> List<T> for Buffer<T, D> {}
+
+impl<T: Element, const D: usize> HasCounter for Buffer<T, D> {
+    fn counter(&self, _: Seal) -> Option<Destination> {
+        None
     }
 }
 

@@ -4,10 +4,6 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 
-use windrow::lang::accessor::{Slot, Token};
-use windrow::lang::range::Axes;
-use windrow::lang::space::Space;
-use windrow::seal::SEAL;
 use windrow::{Atomic, AtomicElement, Element, IterationRange, Kernel, KernelBody, Read, Scatter, Write, kernel};
 use windrow_dag::error::{Error, ErrorKind, RecordError, error};
 use windrow_dag::memory::access::Mode;
@@ -17,7 +13,8 @@ use windrow_reduction::Reductions;
 use crate::buffer::Buffer;
 use crate::event::Event;
 use crate::group::CommandGroup;
-use crate::record::draft::Draft;
+use crate::record::checks::add_ranged;
+use crate::record::draft::{Draft, Purpose};
 
 /// Records one command group. `submit` gives one to your closure.
 ///
@@ -73,14 +70,6 @@ impl Handler {
         self.0.depend_on(event.node());
     }
 
-    /// # Safety
-    /// `mode` must allow what the token does.
-    unsafe fn access<A: Token, const D: usize>(&mut self, buffer: &Buffer<A::Element, D>, mode: Mode) -> A {
-        let index = buffer.add_to(&mut self.0, mode);
-        // SAFETY: the slot names the access just made, and the caller vouches for the rights.
-        unsafe { A::new(Slot { group: self.0.id, index, shape: buffer.shape().to_axes(1, SEAL) }) }
-    }
-
     /// Lets the command read a buffer, after its last writer.
     ///
     /// ```
@@ -95,8 +84,7 @@ impl Handler {
     /// # Ok::<(), windrow::Error>(())
     /// ```
     pub fn read<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Read<T, D> {
-        // SAFETY: this token only reads.
-        unsafe { self.access(buffer, Mode::Read) }
+        buffer.reader(&mut self.0)
     }
 
     /// Lets the command read and write a buffer, after its last writer and readers. The old contents are kept.
@@ -114,7 +102,7 @@ impl Handler {
     /// ```
     pub fn write<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Write<T, D> {
         // SAFETY: the mode allows writing.
-        unsafe { self.access(buffer, Mode::Write) }
+        unsafe { buffer.accessor(&mut self.0, Mode::Write) }
     }
 
     /// Like [`write`](Self::write), but starts from zeros: no old contents are moved, and no old failure is inherited.
@@ -132,7 +120,7 @@ impl Handler {
     /// ```
     pub fn overwrite<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Write<T, D> {
         // SAFETY: the mode allows writing.
-        unsafe { self.access(buffer, Mode::Overwrite) }
+        unsafe { buffer.accessor(&mut self.0, Mode::Overwrite) }
     }
 
     /// Lets every work-item update any element atomically.
@@ -150,7 +138,7 @@ impl Handler {
     /// ```
     pub fn atomic<T: AtomicElement, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Atomic<T, D> {
         // SAFETY: the mode allows writing.
-        unsafe { self.access(buffer, Mode::Write) }
+        unsafe { buffer.accessor(&mut self.0, Mode::Write) }
     }
 
     /// Lets every work-item read and write any element. Indices are still checked.
@@ -173,7 +161,7 @@ impl Handler {
     /// work-group in another phase.
     pub unsafe fn scatter<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>) -> Scatter<T, D> {
         // SAFETY: the mode allows writing.
-        unsafe { self.access(buffer, Mode::Write) }
+        unsafe { buffer.accessor(&mut self.0, Mode::Write) }
     }
 
     /// Runs a kernel once for each id in a range. `reductions` is `()`, one reduction, or a tuple of up to eight.
@@ -206,7 +194,7 @@ impl Handler {
         reductions: R,
         kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
     ) -> Result<CommandGroup<R::Output>, RecordError> {
-        self.0.add_ranged(range, reductions, kernel)?;
+        add_ranged(&mut self.0, range, reductions, kernel)?;
         Ok(CommandGroup(self.0.for_kernel()))
     }
 
@@ -233,7 +221,7 @@ impl Handler {
     /// is not supported.
     #[track_caller]
     pub fn single_task(mut self, kernel: Kernel<(), (), impl KernelBody<(), ()>>) -> Result<CommandGroup, RecordError> {
-        self.0.add_kernel(Space::SINGLE, (), kernel)?;
+        self.0.add_single_task(Purpose::Work, kernel)?;
         Ok(CommandGroup(self.0.for_kernel()))
     }
 
@@ -317,10 +305,10 @@ impl Handler {
                 format!("cannot copy {} elements over {}: take a `slice` of the longer buffer", from.len(), to.len());
             return Err(self.0.refusal(error(ErrorKind::InvalidArgument, message)));
         }
-        let before = self.0.access_count();
+        let before = self.0.mark();
         let (source, destination) = (self.read(&from.flatten()), self.overwrite(&to.flatten()));
-        let added = self.0.add_ranged(to.len(), (), kernel!(|i| destination[i] = source[i]));
-        added.map(drop).inspect_err(|_| self.0.keep_accesses(before))
+        let added = add_ranged(&mut self.0, to.len(), (), kernel!(|i| destination[i] = source[i]));
+        added.map(drop).inspect_err(|_| self.0.rewind(before))
     }
 
     #[track_caller]
@@ -329,10 +317,10 @@ impl Handler {
         buffer: &Buffer<T, D>,
         value: T,
     ) -> Result<(), Error> {
-        let before = self.0.access_count();
+        let before = self.0.mark();
         let destination = self.overwrite(&buffer.flatten());
-        let added = self.0.add_ranged(buffer.len(), (), kernel!(|i| destination[i] = value));
-        added.map(drop).inspect_err(|_| self.0.keep_accesses(before))
+        let added = add_ranged(&mut self.0, buffer.len(), (), kernel!(|i| destination[i] = value));
+        added.map(drop).inspect_err(|_| self.0.rewind(before))
     }
 }
 

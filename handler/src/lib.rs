@@ -5,9 +5,11 @@
 // The macros name `::windrow`.
 extern crate windrow_kernel as windrow;
 
+mod algorithms;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod buffer;
+mod counted;
 mod event;
 mod group;
 mod handler;
@@ -18,7 +20,9 @@ mod outcome;
 mod readback;
 mod record;
 
+pub use crate::algorithms::Matrices;
 pub use crate::buffer::Buffer;
+pub use crate::counted::{Counted, CountedRange};
 pub use crate::event::Event;
 pub use crate::group::CommandGroup;
 pub use crate::handler::Handler;

@@ -5,7 +5,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use windrow::lang::space::Space;
 use windrow::seal::{SEAL, Seal};
 use windrow::{Atomic, AtomicElement, Element, IterationRange, Kernel, KernelBody, Read, Scatter, Shape, Write};
 use windrow_dag::error::{ErrorKind, RecordError, error};
@@ -17,7 +16,8 @@ use crate::event::Event;
 use crate::group::CommandGroup;
 use crate::handler::Handler;
 use crate::outcome::Outcome;
-use crate::record::draft::Draft;
+use crate::record::checks::add_ranged;
+use crate::record::draft::{Draft, Purpose};
 
 /// A command group of stages that run in order, with one event and one profile for them all.
 ///
@@ -135,7 +135,7 @@ impl Handler {
 }
 
 impl MultiKernel {
-    fn draft(&mut self) -> &mut Draft {
+    pub(crate) fn draft(&mut self) -> &mut Draft {
         &mut self.0.0
     }
 
@@ -194,7 +194,7 @@ impl MultiKernel {
         reductions: R,
         kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
     ) -> Result<StageResult<R::Output>, RecordError> {
-        let stage = self.draft().add_ranged(range, reductions, kernel)?;
+        let stage = add_ranged(self.draft(), range, reductions, kernel)?;
         Ok(StageResult { group: self.draft().id, stage, value: PhantomData })
     }
 
@@ -204,7 +204,7 @@ impl MultiKernel {
     /// Those of [`Handler::single_task`].
     #[track_caller]
     pub fn single_task(&mut self, kernel: Kernel<(), (), impl KernelBody<(), ()>>) -> Result<(), RecordError> {
-        Ok(self.draft().add_kernel(Space::SINGLE, (), kernel).map(drop)?)
+        Ok(self.draft().add_single_task(Purpose::Work, kernel)?)
     }
 
     /// Adds a copy between buffers of one length.

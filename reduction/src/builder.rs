@@ -54,7 +54,7 @@ impl<A: Algebra, I, O, S> Reduction<A, I, O, S> {
         Self { start: identity.unwrap_or(A::NEUTRAL), placement: Placement::of::<A::Value>(), properties: PhantomData }
     }
 
-    fn with<I2, O2, S2>(self, change: impl FnOnce(&mut Placement)) -> Reduction<A, I2, O2, S2> {
+    pub(crate) fn with<I2, O2, S2>(self, change: impl FnOnce(&mut Placement)) -> Reduction<A, I2, O2, S2> {
         let Self { start, mut placement, .. } = self;
         change(&mut placement);
         Reduction { start, placement, properties: PhantomData }
@@ -255,6 +255,7 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Kind for Reduction<A, I, O, 
         _ if O::EXACT => Strategy::Exact,
         (_, Spread::Bins) if O::DETERMINISTIC && A::IS_FLOAT_SUM => Strategy::Exact,
         (Sensitivity::Order, _) | (_, Spread::Axis) => Strategy::Tree,
+        _ if S::SPREAD.is_positional() => Strategy::Tree,
         (Sensitivity::Rounding, _) if Self::DETERMINISTIC => Strategy::Tree,
         _ => Strategy::AnyOrder,
     };

@@ -17,6 +17,7 @@ pub mod order;
 pub mod placement;
 pub mod property;
 mod reducers;
+mod scans;
 mod shard;
 mod spread;
 mod trace;
@@ -33,6 +34,8 @@ pub use crate::operators::built_in::{
 };
 pub use crate::operators::custom::{Custom, Monoid, Operator};
 pub use crate::operators::moments::{MeanVariance, MeanVarianceWide, Moments};
-pub use crate::placement::Target;
+pub use crate::operators::select::Select;
+pub use crate::placement::{List, Offset, Target};
+pub use crate::scans::{select, select_first, without_start};
 pub use crate::shard::error::PartialError;
 pub use crate::shard::partial::Partial;

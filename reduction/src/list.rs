@@ -4,15 +4,14 @@ use std::any::Any;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use windrow::host::argument::Binding;
 use windrow::host::reducers::{OneReducer, Reducers};
-use windrow::ir::{Spread, Strategy, Upkeep};
+use windrow::ir::{Spread, Strategy};
 use windrow::lang::element::bytes_of;
 use windrow::seal::{SEAL, Seal};
 
 use crate::builder::Reduction;
-use crate::host::share::{Results, Share};
-use crate::host::sink::Sink;
+use crate::host::collector::Collector;
+use crate::host::share::{Results, Sequels, Setting, Share};
 use crate::kind::Kind;
 use crate::operators::algebra::Algebra;
 use crate::order::harvest::Harvest;
@@ -31,7 +30,8 @@ pub trait Reductions: ReductionList<Results = Self::Output> {
     type Output: Clone + Send + Sync + 'static;
 }
 
-/// Part of a device's result: the roots of neighbouring subtrees of one level, or the words of an exact sum.
+/// Part of a device's result: the roots of neighbouring subtrees of one level, the words of an exact sum, or the
+/// count of a selection.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
     /// The first leaf of the first subtree, a shard's offset included.
@@ -59,11 +59,11 @@ pub trait ReductionList: Reducers + Send + Sync {
     /// Visits each placement with the bytes of its identity.
     fn placements<'a>(&'a self, visit: &mut dyn FnMut(&'a Placement, &'a [MaybeUninit<u8>]), _: Seal);
 
-    /// Makes one thread's state, with room for `capacity` leaves.
+    /// Makes one thread's state.
     ///
     /// # Safety
-    /// The bindings must hold the targets for as long as the sinks live. `capacity` is a power of two.
-    unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Self::Sinks;
+    /// As for [`ShareOf::new`].
+    unsafe fn sinks(&self, setting: Setting<'_>, _: Seal) -> Self::Sinks;
     /// Where the items of the next piece write. It is valid until the sinks are used again.
     fn cursor(sinks: &mut Self::Sinks, _: Seal) -> Self::Cursor;
     /// Folds these leaves, which belong to the items from `linear` on. If `clear`, they become holes.
@@ -78,13 +78,13 @@ pub trait ReductionList: Reducers + Send + Sync {
     fn shed(sinks: &mut Self::Sinks, keeper: &mut Self::Sinks, _: Seal);
     /// Takes in another thread's ended sinks of the same run.
     fn absorb(sinks: &mut Self::Sinks, other: Self::Sinks, _: Seal);
-    /// Stores the results that go to buffers, and gives the others.
-    fn conclude(sinks: Self::Sinks, _: Seal) -> Self::Results;
+    /// See [`Share::conclude`].
+    fn conclude(sinks: Self::Sinks, sequels: &mut Sequels, _: Seal) -> Self::Results;
 
     /// Makes the results of what a device left. `position` is this reduction's in its tuple, or else 0.
     ///
     /// # Safety
-    /// `runs(k)` must give reduction `k`'s accumulators, or words, in order. It is asked only for results by value.
+    /// `runs(k)` must give reduction `k`'s accumulators, or words, in order. It is asked only for what the event gives.
     unsafe fn decode(&self, position: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results;
 }
 
@@ -93,13 +93,14 @@ pub trait ReductionList: Reducers + Send + Sync {
 pub struct ShareOf<R: Reductions>(R::Sinks);
 
 impl<R: Reductions> ShareOf<R> {
-    /// Makes a share with room for `capacity` leaves, a power of two.
+    /// Makes a share.
     ///
     /// # Safety
-    /// Recording must have resolved the placements, and the bindings must hold their targets while the share lives.
-    pub unsafe fn new(reductions: &R, capacity: usize, bindings: &[Binding]) -> Self {
+    /// Recording must have resolved the placements, and the bindings must hold their buffers while the share and its
+    /// sequels live. Any offsets must have been checked against the items, which must be at most those of the range.
+    pub unsafe fn new(reductions: &R, setting: Setting<'_>) -> Self {
         // SAFETY: the caller's promise is the same.
-        Self(unsafe { reductions.sinks(capacity, bindings, SEAL) })
+        Self(unsafe { reductions.sinks(setting, SEAL) })
     }
 
     /// Where the items of the next piece write. It is valid until the share is used again.
@@ -136,8 +137,8 @@ impl<R: Reductions> Share for ShareOf<R> {
         R::absorb(&mut self.0, other.0, SEAL);
     }
 
-    fn conclude(self: Box<Self>) -> Results {
-        Box::new(R::conclude(self.0, SEAL))
+    fn conclude(self: Box<Self>, sequels: &mut Sequels) -> Results {
+        Box::new(R::conclude(self.0, sequels, SEAL))
     }
 }
 
@@ -146,7 +147,7 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> Reductions for Reduction<A, 
 }
 
 impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<A, I, O, S> {
-    type Sinks = Sink<A>;
+    type Sinks = S::Collector<Self>;
     type Results = S::Output<A, I>;
 
     fn placements_mut(&mut self, visit: &mut dyn FnMut(&mut Placement), _: Seal) {
@@ -157,58 +158,53 @@ impl<A: Algebra, I: Identity, O: Order, S: Spreads> ReductionList for Reduction<
         visit(&self.placement, bytes_of(&self.start));
     }
 
-    unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Sink<A> {
-        let target = self.placement.slot.map_or(std::ptr::null_mut(), |slot| bindings[slot].start);
-        // SAFETY: recording checked the target's length, and the caller keeps it alive.
-        unsafe { Sink::new(Self::STRATEGY, Self::SPREAD, Self::UPKEEP, &self.placement, self.start, capacity, target) }
+    unsafe fn sinks(&self, setting: Setting<'_>, _: Seal) -> Self::Sinks {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Self::Sinks::new(&self.placement, self.start, setting) }
     }
 
     #[inline]
-    fn cursor(sink: &mut Sink<A>, _: Seal) -> Self::Cursor {
+    fn cursor(sink: &mut Self::Sinks, _: Seal) -> Self::Cursor {
         sink.cursor()
     }
 
     #[inline]
-    fn flush(sink: &mut Sink<A>, leaves: Range<usize>, linear: usize, clear: bool, _: Seal) {
-        if Self::STRATEGY == Strategy::Tree {
-            sink.flush(leaves, linear, clear);
-        } else if Self::UPKEEP == Upkeep::ShortRuns && Self::SPREAD != Spread::Bins {
-            sink.count_lanes(leaves);
-        }
+    fn flush(sink: &mut Self::Sinks, leaves: Range<usize>, linear: usize, clear: bool, _: Seal) {
+        sink.flush(leaves, linear, clear);
     }
 
     #[inline]
-    fn flush_folded(sink: &mut Sink<A>, linear: usize, len: usize, _: Seal) {
-        if Self::STRATEGY == Strategy::Tree {
-            sink.flush_folded(linear, len);
-        } else if Self::UPKEEP == Upkeep::ShortRuns && Self::SPREAD != Spread::Bins {
-            sink.count_sweeps(len);
-        }
+    fn flush_folded(sink: &mut Self::Sinks, linear: usize, len: usize, _: Seal) {
+        sink.flush_folded(linear, len);
     }
 
-    fn is_crowded(sink: &Sink<A>, _: Seal) -> bool {
-        Self::STRATEGY == Strategy::Tree && sink.is_crowded()
+    fn is_crowded(sink: &Self::Sinks, _: Seal) -> bool {
+        sink.is_crowded()
     }
 
-    fn shed(sink: &mut Sink<A>, keeper: &mut Sink<A>, _: Seal) {
-        if Self::STRATEGY == Strategy::Tree {
-            sink.shed(keeper);
-        }
+    fn shed(sink: &mut Self::Sinks, keeper: &mut Self::Sinks, _: Seal) {
+        sink.shed(keeper);
     }
 
-    fn end(sink: &mut Sink<A>, _: Seal) {
+    fn end(sink: &mut Self::Sinks, _: Seal) {
         sink.end();
     }
 
-    fn absorb(sink: &mut Sink<A>, other: Sink<A>, _: Seal) {
+    fn absorb(sink: &mut Self::Sinks, other: Self::Sinks, _: Seal) {
         sink.absorb(other);
     }
 
-    fn conclude(sink: Sink<A>, _: Seal) -> Self::Results {
-        S::output::<A, I>(sink.conclude())
+    fn conclude(sink: Self::Sinks, sequels: &mut Sequels, _: Seal) -> Self::Results {
+        S::output::<A, I>(sink.conclude(sequels))
     }
 
     unsafe fn decode(&self, position: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results {
+        if Self::SPREAD == Spread::Selection {
+            let mut kept = 0;
+            // SAFETY: the caller promised the count.
+            runs(position, &mut |count| kept = unsafe { count.start.cast::<usize>().read_unaligned() });
+            return S::output::<A, I>(Harvest::without_values(0..kept));
+        }
         let Placement { offset, geometry, slot, .. } = self.placement;
         let mut roots = Vec::new();
         let mut words = Vec::new();
@@ -251,9 +247,9 @@ macro_rules! tuples {
                 $(self.$k.placements(visit, SEAL);)*
             }
 
-            unsafe fn sinks(&self, capacity: usize, bindings: &[Binding], _: Seal) -> Self::Sinks {
+            unsafe fn sinks(&self, setting: Setting<'_>, _: Seal) -> Self::Sinks {
                 // SAFETY: the caller's promise covers every member.
-                unsafe { ($(self.$k.sinks(capacity, bindings, SEAL),)*) }
+                unsafe { ($(self.$k.sinks(setting, SEAL),)*) }
             }
 
             #[inline]
@@ -287,8 +283,8 @@ macro_rules! tuples {
                 $($member::absorb(&mut sinks.$k, other.$k, SEAL);)*
             }
 
-            fn conclude(sinks: Self::Sinks, _: Seal) -> Self::Results {
-                ($($member::conclude(sinks.$k, SEAL),)*)
+            fn conclude(sinks: Self::Sinks, sequels: &mut Sequels, _: Seal) -> Self::Results {
+                ($($member::conclude(sinks.$k, sequels, SEAL),)*)
             }
 
             unsafe fn decode(&self, _: usize, runs: &VisitRuns<'_>, _: Seal) -> Self::Results {

@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use windrow::extents::saturating_product;
-use windrow::ir::{self, Spread, Strategy};
+use windrow::ir::{self, Lines, Spread, Strategy};
 use windrow::lang::space::Space;
 use windrow::seal::Seal;
 
@@ -21,6 +21,34 @@ pub trait IntoDestination<T> {
     fn destination(&self, _: Seal) -> Destination;
 }
 
+/// A sequence of `T`: a `Buffer<T>` of any rank, counted row-major, or a `Counted<T>`, whose length is on the device.
+/// The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` is no list of `{T}`",
+    note = "give a `Buffer` or a `Counted`, not an accessor"
+)]
+pub trait List<T>: IntoDestination<T> + HasCounter {}
+
+/// How a list names its length to this crate.
+pub trait HasCounter {
+    /// The one `usize` that says how many of its elements count, unless all do.
+    fn counter(&self, _: Seal) -> Option<Destination>;
+}
+
+/// What the offsets of segments can be: `usize` or `u32`. The trait is sealed.
+#[diagnostic::on_unimplemented(message = "the offsets of segments are `usize` or `u32`, not `{Self}`")]
+pub trait Offset: sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for usize {}
+    impl Sealed for u32 {}
+}
+
+impl Offset for usize {}
+impl Offset for u32 {}
+
 /// A run of a buffer's elements. Buffers are defined above this crate.
 #[derive(Clone, Debug)]
 pub struct Destination {
@@ -30,6 +58,35 @@ pub struct Destination {
     pub first: usize,
     /// The number of elements in the run.
     pub len: usize,
+}
+
+/// The buffer that cuts a range into segments, or that takes the length of a selection.
+#[derive(Clone, Debug)]
+pub struct Companion {
+    /// Recording takes this, and sets `slot` to the access that it becomes.
+    pub destination: Option<Destination>,
+    /// Its position among the command's accesses.
+    pub slot: usize,
+    /// The number of elements.
+    pub len: usize,
+    /// Whether those are `u32`, and not `usize`.
+    pub is_narrow: bool,
+    /// Whether they are offsets, which are read, and not a count, which is written.
+    pub holds_offsets: bool,
+}
+
+impl Companion {
+    pub(crate) fn counter(destination: Destination) -> Box<Self> {
+        let len = destination.len;
+        Box::new(Self { destination: Some(destination), slot: 0, len, is_narrow: false, holds_offsets: false })
+    }
+
+    pub(crate) fn offsets<P: Offset>(destination: Destination) -> Box<Self> {
+        let mut offsets = Self::counter(destination);
+        offsets.is_narrow = size_of::<P>() == size_of::<u32>();
+        offsets.holds_offsets = true;
+        offsets
+    }
 }
 
 /// The range seen as `[outer, len, inner]`, reduced along the middle axis into `[outer, inner]`.
@@ -56,11 +113,17 @@ pub struct Placement {
     pub drops_old: bool,
     /// The position of a shard's first item in the longer range, and otherwise 0.
     pub offset: usize,
+    /// The offsets of its segments, or the counter of a selection.
+    pub companion: Option<Box<Companion>>,
+    /// Whether a scan leaves each item's own leaf out of its result.
+    pub is_exclusive: bool,
+    /// Whether a selection drops what its target has no room for, where it would otherwise fail.
+    pub truncates: bool,
     pub(crate) element: Option<usize>,
     pub(crate) axis: usize,
     /// Which items feed each result. It means nothing until it is resolved.
     pub geometry: Geometry,
-    /// The number of results: bins, lines, or one.
+    /// The number of results: bins, lines, segments, items or one. Of a selection, the most that it has room for.
     pub outputs: usize,
 }
 
@@ -102,11 +165,37 @@ pub enum PlacementError {
     /// A shard's offset and length together reach 2^63.
     #[error("a shard must end below 2^63 items")]
     Offset,
+    /// The offsets are not one more than the results, or there are none.
+    #[error("{segments} segment(s) need {} offsets, not {offsets}: one for the start of each, and one for the end", .segments.saturating_add(1))]
+    Offsets {
+        /// The number of results.
+        segments: usize,
+        /// The number of offsets.
+        offsets: usize,
+    },
+    /// A scan, or a reduction into segments, is to be exact.
+    #[error("scans and segments cannot be `exact`: make them `deterministic`, or use `sum_wide`")]
+    Exact,
+    /// It needs the range's length when it is recorded.
+    #[error("`along` and `shard` need a range whose length is known, and not a counted one")]
+    Counted,
 }
 
 /// Each work-item keeps a leaf per bin, in at most 4 KiB.
 fn max_tree_bins(accumulator_size: usize) -> usize {
     (4096 / accumulator_size).min(64)
+}
+
+impl Geometry {
+    fn along(axis: usize, space: &Space, rank: usize) -> Result<Self, PlacementError> {
+        if axis >= rank {
+            return Err(PlacementError::Axis { axis, rank });
+        }
+        let axis = 3 - rank + axis;
+        let outer = saturating_product(&space.shape[..axis]);
+        let inner = saturating_product(&space.shape[axis + 1..]);
+        Ok(Self { outer, len: space.shape[axis], inner })
+    }
 }
 
 impl Placement {
@@ -118,6 +207,9 @@ impl Placement {
             slot: None,
             drops_old: false,
             offset: 0,
+            companion: None,
+            is_exclusive: false,
+            truncates: false,
             element: None,
             axis: 0,
             geometry: Geometry::default(),
@@ -135,6 +227,17 @@ impl Placement {
         if self.offset.saturating_add(space.count()) > isize::MAX as usize {
             return Err(PlacementError::Offset);
         }
+        if reduction.spread.is_positional() && reduction.strategy == Strategy::Exact {
+            return Err(PlacementError::Exact);
+        }
+        let is_along_axis = matches!(reduction.spread, Spread::Axis | Spread::Scan(Lines::Axis));
+        if space.counter.is_some() && (is_along_axis || reduction.spread == Spread::Shard) {
+            return Err(PlacementError::Counted);
+        }
+        if is_along_axis {
+            self.geometry = Geometry::along(self.axis, space, rank)?;
+        }
+        let offsets = self.companion.as_ref().map_or(0, |offsets| offsets.len);
         let Some(destination) = &mut self.destination else { return Ok(()) };
         let len = destination.len;
         match (reduction.spread, self.element) {
@@ -145,13 +248,18 @@ impl Placement {
                 }
                 self.outputs = len;
             }
-            (Spread::Axis, _) if self.axis >= rank => return Err(PlacementError::Axis { axis: self.axis, rank }),
-            (Spread::Axis, _) => {
-                let axis = 3 - rank + self.axis;
-                let outer = saturating_product(&space.shape[..axis]);
-                let inner = saturating_product(&space.shape[axis + 1..]);
-                self.geometry = Geometry { outer, len: space.shape[axis], inner };
-                self.outputs = outer.saturating_mul(inner);
+            (Spread::Axis, _) => self.outputs = self.geometry.outer.saturating_mul(self.geometry.inner),
+            (Spread::Segments, _) if offsets.checked_sub(1) != Some(len) => {
+                return Err(PlacementError::Offsets { segments: len, offsets });
+            }
+            (Spread::Scan(Lines::Segments), _) if offsets == 0 => {
+                return Err(PlacementError::Offsets { segments: 0, offsets });
+            }
+            (Spread::Segments | Spread::Selection, _) => self.outputs = len,
+            (Spread::Scan(lines), _) => {
+                self.outputs = space.count();
+                // Otherwise some elements may get no result.
+                self.drops_old = lines != Lines::Segments && space.counter.is_none();
             }
             (_, Some(index)) if index >= len => return Err(PlacementError::Element { index, len }),
             (_, Some(index)) => {

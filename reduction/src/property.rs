@@ -37,6 +37,16 @@ markers! {
     AlongAxis;
     /// The event gives a [`Partial`](crate::Partial).
     Sharded;
+    /// Each segment goes to one element of a buffer.
+    ToSegments;
+    /// Each item's running result goes to one element of a buffer.
+    Scanned;
+    /// The same, starting afresh with each line along an axis.
+    ScannedAlongAxis;
+    /// The same, starting afresh with each segment.
+    ScannedInSegments;
+    /// What the items keep goes to a buffer, and the event gives how many they are.
+    Selected;
 }
 
 mod sealed {

@@ -8,6 +8,15 @@ use crate::plan::arguments::accessor_tail_offset;
 use crate::plan::layout::{is_empty, target_layout};
 use crate::plan::record::{AccessorTail, Boxed, Divisor, Grid, Guard, Launch, Log, Meeting, Mirrored, Report, Target};
 
+fn offset_assertions(name: &str, start: usize, fields: &[(&str, usize)]) -> String {
+    let each = fields.iter().map(|(field, offset)| format!("AT({name}, {field}, {})", start + offset));
+    each.collect::<Vec<_>>().join(" ")
+}
+
+pub fn struct_assertions<T: Mirrored>(name: &str) -> String {
+    format!("{} static_assert(sizeof({name}) == {});", offset_assertions(name, 0, T::FIELDS), size_of::<T>())
+}
+
 impl Generator<'_> {
     pub fn assertions(&mut self) {
         self.line("\n// The host's layout of the parameters.");
@@ -48,13 +57,11 @@ impl Generator<'_> {
     }
 
     fn assert_struct<T: Mirrored>(&mut self, name: &str) {
-        self.assert_offsets(name, 0, T::FIELDS);
-        self.assert_size(name, size_of::<T>());
+        self.line(struct_assertions::<T>(name));
     }
 
     fn assert_offsets(&mut self, name: &str, start: usize, fields: &[(&str, usize)]) {
-        let each = fields.iter().map(|(field, offset)| format!("AT({name}, {field}, {})", start + offset));
-        self.line(each.collect::<Vec<_>>().join(" "));
+        self.line(offset_assertions(name, start, fields));
     }
 
     fn assert_size(&mut self, name: &str, size: usize) {

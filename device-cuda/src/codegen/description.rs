@@ -1,6 +1,6 @@
 //! Describes a kernel to the templates in `include/`: its operators, its arguments, its state and its entry points.
 
-use windrow_kernel::ir::{Parameter, ParameterKind, Scalar, Spread, Strategy, Type, Upkeep};
+use windrow_kernel::ir::{Lines, Parameter, ParameterKind, Scalar, Spread, Strategy, Type, Upkeep};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::order::exact::words_for;
 
@@ -60,6 +60,7 @@ impl Generator<'_> {
                 atomic_function(atomic)
             ));
         }
+        self.positions(k);
         if let Some([split, round]) = reduction.exact {
             self.line(format!("  static constexpr u32 WORDS = {};", words_for(reduction.accumulator.size())));
             let result = self.program.functions[split].result.as_ref().expect("a split has a result");
@@ -74,6 +75,23 @@ impl Generator<'_> {
             );
         }
         self.line("};\n");
+    }
+
+    /// What the traversal of a scan, a selection or a reduction into segments must know of it.
+    fn positions(&mut self, k: usize) {
+        let reduction = &self.program.reductions[k];
+        if let Some(lines) = reduction.spread.lines() {
+            let cut = match lines {
+                Lines::Whole => "NOWHERE",
+                Lines::Axis => "ALONG_AXIS",
+                Lines::Segments => "AT_OFFSETS",
+            };
+            self.line(format!("  static constexpr Cut CUT = Cut::{cut};"));
+            self.line(format!("  static constexpr bool SCANS = {};", reduction.spread != Spread::Segments));
+        } else if reduction.spread == Spread::Selection {
+            let flag = self.types.of_record(&reduction.accumulator).field_names[1].clone();
+            self.line(format!("  static INLINE bool is_kept(const Accumulator &leaf) {{ return leaf.{flag}; }}"));
+        }
     }
 
     pub fn arguments(&mut self) {
@@ -122,6 +140,9 @@ impl Generator<'_> {
         ));
         let joins = each(&|k| format!("Operator{k}::join(launch, a.reduction{k}, b.reduction{k})"), ", ");
         self.line(format!("  static INLINE {name} join(const Launch &launch, const {name} &a, const {name} &b) {{ return {{{joins}}}; }}"));
+        if let [k] = members[..] {
+            self.line(format!("  INLINE const Operator{k}::Accumulator &only() const {{ return reduction{k}; }}"));
+        }
         self.visitor(" const", members.iter().map(|k| format!("args.reduction{k}, reduction{k}")));
         self.line("};");
     }
@@ -142,6 +163,11 @@ impl Generator<'_> {
         self.line(format!("static constexpr bool STOPS = true, ROUNDS_FREELY = {rounds_freely};"));
         self.accumulators("Ordered", Role::Ordered);
         self.accumulators("Free", Role::Free);
+        if let Traversal::Positional(k) = layout.traversal {
+            self.line(format!(
+                "static INLINE const auto &followed(const Arguments &args) {{ return args.reduction{k}; }}"
+            ));
+        }
 
         let spread = self.with_role(&[Role::Bins, Role::Exact]);
         self.line("struct State {\n    Free free;");
@@ -237,7 +263,7 @@ impl Generator<'_> {
         for entry @ Entry { reduction, pass } in self.layout.entries(self.program) {
             let (arguments, parameter) = match (reduction, pass) {
                 (None, _) => ("Arguments".to_owned(), "Kernel".to_owned()),
-                (Some(k), Pass::Flat | Pass::Rows | Pass::Columns) => {
+                (Some(k), Pass::Flat | Pass::Rows | Pass::Columns | Pass::Lines | Pass::Selection) => {
                     (format!("Target<Operator{k}>"), format!("Reload<Operator{k}>"))
                 }
                 (Some(k), _) => (format!("Target<Operator{k}>"), format!("Operator{k}")),

@@ -7,6 +7,7 @@ mod generator;
 mod groups;
 mod names;
 mod narrow;
+mod routine;
 mod statement;
 mod together;
 mod unrolled;
@@ -14,6 +15,8 @@ mod unrolled;
 use windrow_kernel::ir::Program;
 
 use self::generator::Generator;
+#[cfg(feature = "driver")]
+pub use self::routine::entry_name;
 use crate::plan::code::Code;
 use crate::plan::layout::{Layout, THREADS};
 
@@ -25,9 +28,12 @@ pub fn source(code: &Code) -> String {
     match code {
         Code::Kernel(program, form) => {
             let header = if program.grouped { "groups.cuh" } else { "windrow.cuh" };
-            format!("#include \"{header}\"\n\n{}", definitions(program, &Layout::new(program, *form), ""))
+            let is_positional = program.reductions.iter().any(|reduction| reduction.spread.is_positional());
+            let more = if is_positional { "#include \"selection.cuh\"\n" } else { "" };
+            format!("#include \"{header}\"\n{more}\n{}", definitions(program, &Layout::new(program, *form), ""))
         }
         Code::Fused(programs) => fused_source(programs),
+        Code::Routine(code) => routine::source(*code),
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use smallvec::SmallVec;
+use windrow_algorithms::routine::Routine;
 use windrow_dag::error::{Error, ErrorKind};
 use windrow_dag::graph::task::Task;
 use windrow_dag::panic::discard;
@@ -44,6 +45,7 @@ pub(crate) struct Command {
 fn class_of(work: &Work, ticket: &Ticket<Task>) -> Class {
     let is_brief = |stage: &Stage| match stage {
         Stage::Kernel(job) => Cost::of(job.program()).is_brief(job.space().count()),
+        Stage::Routine(routine) => routine.gpu_milliseconds() <= 1.0 / 16.0,
         Stage::Zero(slot) => work.accesses[*slot].bytes().len() <= 64 << 20,
     };
     if matches!(work.action, Action::Native(_)) {
@@ -60,7 +62,8 @@ fn class_of(work: &Work, ticket: &Ticket<Task>) -> Class {
 
 /// Whether a request to stop is worth listening for.
 fn may_run_long(work: &Work) -> bool {
-    work.kernels().map(|job| Cost::of(job.program()).gpu_milliseconds(job.space().count())).sum::<f32>() > 1.0
+    let kernels = work.kernels().map(|job| Cost::of(job.program()).gpu_milliseconds(job.space().count()));
+    kernels.chain(work.routines().map(Routine::gpu_milliseconds)).sum::<f32>() > 1.0
 }
 
 impl Command {
@@ -163,10 +166,16 @@ impl Command {
     /// Takes what the device left, or gives `None` if the command was skipped.
     fn collect(&self, _: &Passed<'_, Event>) -> Result<Option<RunResults>, Error> {
         let mut results = RunResults::default();
-        for (job, receipt) in self.work.kernels().zip(&self.receipts) {
-            // SAFETY: the whole command has run, and so each kernel has its receipt, in order.
-            let Some(redeemed) = (unsafe { receipt.redeem(job)? }) else { return Ok(None) };
-            results.put(receipt.stage, redeemed);
+        for receipt in &self.receipts {
+            let job = self.work.stages[receipt.stage].job();
+            // SAFETY: the whole command has run.
+            if !unsafe { receipt.has_run(job)? } {
+                return Ok(None);
+            }
+            if let Some(job) = job {
+                // SAFETY: the receipt is this job's, which has run.
+                results.put(receipt.stage, unsafe { receipt.redeem(job)? });
+            }
         }
         if let Some((staging, guards)) = &self.staged {
             // SAFETY: the guards are those of predecessors, which have run too.

@@ -126,8 +126,8 @@ impl Guard {
     /// Reads the launch's report. `Ok(false)` means that it was skipped.
     ///
     /// # Safety
-    /// The launch must be this job's, and the device must have finished it.
-    pub unsafe fn resolve(&self, job: &dyn Job) -> Result<bool, Error> {
+    /// The launch must be this job's, or a routine's, and the device must have finished it.
+    pub unsafe fn resolve(&self, job: Option<&dyn Job>) -> Result<bool, Error> {
         // SAFETY: the caller's promise is the same.
         let raised = unsafe { self.raised() };
         self.settle(raised.is_some());
@@ -135,7 +135,7 @@ impl Guard {
             None => Ok(true),
             Some(Report { check: Report::STOPPED, .. }) => Err(error(ErrorKind::Cancelled, "stopped")),
             // SAFETY: the launch has written it.
-            Some(report) => unsafe { fault_in(&report, job) }.map_or(Ok(false), Err),
+            Some(report) => job.and_then(|job| unsafe { fault_in(&report, job) }).map_or(Ok(false), Err),
         }
     }
 

@@ -11,12 +11,13 @@ use windrow_kernel::ir::{Form, Program};
 use super::api::checked;
 use super::context::Context;
 use crate::cache::{self, DiskCache};
-use crate::codegen::{FUSED_ENTRY, source};
+use crate::codegen::{FUSED_ENTRY, entry_name, source};
 use crate::nvrtc::Nvrtc;
 use crate::plan::code::Code;
 use crate::plan::fusion::Programs;
 use crate::plan::layout::{Entry, Layout, THREADS};
 use crate::plan::planner::Capacity;
+use crate::plan::routine::RoutineCode;
 
 /// One form of one program, on one GPU.
 pub struct Module {
@@ -44,8 +45,8 @@ impl Capacity for Module {
     }
 }
 
-/// The one entry point of fused stages.
-pub struct FusedModule(pub Function<'static>);
+/// The one entry point of fused stages, or those of a routine.
+pub struct Entries(pub Vec<Function<'static>>);
 
 struct Slot<M> {
     module: OnceLock<M>,
@@ -78,28 +79,30 @@ pub struct Modules {
     nvrtc: Nvrtc,
     disk: OnceLock<Option<DiskCache>>,
     kernels: Loaded<Module>,
-    fused: Loaded<FusedModule>,
+    others: Loaded<Entries>,
 }
 
 impl Modules {
     pub fn new(context: &Context) -> Result<Self, Error> {
         let nvrtc = Nvrtc::load_for(context.architecture, context.driver_version)?;
-        Ok(Self { nvrtc, disk: OnceLock::new(), kernels: Loaded(RwLock::default()), fused: Loaded(RwLock::default()) })
+        Ok(Self { nvrtc, disk: OnceLock::new(), kernels: Loaded(RwLock::default()), others: Loaded(RwLock::default()) })
     }
 
     pub fn ready(&self, program: &'static Program, form: Form) -> Option<&'static Module> {
         self.kernels.get(&Code::Kernel(program, form))
     }
 
-    pub fn has_fused(&self, programs: &Programs) -> bool {
-        self.fused.get(&Code::Fused(programs.clone())).is_some()
+    /// Whether fused stages or a routine are in memory.
+    pub fn has_entries(&self, code: &Code) -> bool {
+        self.others.get(code).is_some()
     }
 
-    /// Compiles a module unless it is in memory or on disk, which can take a second. So do the next two.
+    /// Compiles a module unless it is in memory or on disk, which can take a second. So do the next three.
     pub fn prepare(&self, context: &Context, code: &Code) -> Result<(), Error> {
         match code {
             Code::Kernel(program, form) => self.load(context, program, *form).map(drop),
             Code::Fused(programs) => self.load_fused(context, programs).map(drop),
+            Code::Routine(routine) => self.load_routine(context, *routine).map(drop),
         }
     }
 
@@ -114,10 +117,15 @@ impl Modules {
         })
     }
 
-    pub fn load_fused(&self, context: &Context, programs: &Programs) -> Result<&'static FusedModule, Error> {
+    pub fn load_fused(&self, context: &Context, programs: &Programs) -> Result<&'static Entries, Error> {
         let code = Code::Fused(programs.clone());
-        let load = || Ok(FusedModule(self.functions(context, &code, [FUSED_ENTRY.to_owned()])?.remove(0)));
-        self.fused.get_or_load(&code, load)
+        self.others.get_or_load(&code, || self.functions(context, &code, [FUSED_ENTRY.to_owned()]).map(Entries))
+    }
+
+    pub fn load_routine(&self, context: &Context, routine: RoutineCode) -> Result<&'static Entries, Error> {
+        let code = Code::Routine(routine);
+        let names = routine.entries().iter().map(|template| entry_name(template));
+        self.others.get_or_load(&code, || self.functions(context, &code, names).map(Entries))
     }
 
     /// Loads a module for good, and finds its entry points.

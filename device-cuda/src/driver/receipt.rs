@@ -27,21 +27,26 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// The kernel's results, or `None` if it was skipped.
+    /// Prints what the stage has printed, and says whether it ran, or was skipped. A routine has no job.
     ///
     /// # Safety
     /// This must be the receipt of `job`, all of which was launched, and which the device has finished.
-    pub unsafe fn redeem(&self, job: &dyn Job) -> Result<Option<Results>, Error> {
-        let program = job.program();
-        // SAFETY: the kernel has finished, and those whose guards it checked came before it.
-        let has_run = unsafe {
+    pub unsafe fn has_run(&self, job: Option<&dyn Job>) -> Result<bool, Error> {
+        // SAFETY: the stage has finished, and those whose guards it checked came before it.
+        unsafe {
             let own = self.guard.as_ref().map_or(Ok(true), |guard| guard.resolve(job));
-            let printed = self.printout.as_ref().map_or(Ok(()), |printout| catch(|| printout.print(job)));
-            own.and_then(|own| printed.map(|()| own))? && !self.checked.iter().any(|guard| guard.was_raised())
-        };
-        if !has_run {
-            return Ok(None);
+            let printed =
+                self.printout.as_ref().zip(job).map_or(Ok(()), |(printout, job)| catch(|| printout.print(job)));
+            Ok(own.and_then(|own| printed.map(|()| own))? && !self.checked.iter().any(|guard| guard.was_raised()))
         }
+    }
+
+    /// The kernel's results.
+    ///
+    /// # Safety
+    /// This must be the receipt of `job`, which has run.
+    pub unsafe fn redeem(&self, job: &dyn Job) -> Result<Results, Error> {
+        let program = job.program();
         // SAFETY: the kernel ran to its end, and so wrote each result, in the layout of the host's own types.
         let decode = || unsafe {
             job.decode(&|k, visit| {
@@ -50,7 +55,7 @@ impl Receipt {
                 place.visit(&program.reductions[k], lease.start(), visit);
             })
         };
-        catch(|| Some(in_kernel(&Prints::default(), decode)))
+        catch(|| in_kernel(&Prints::default(), decode))
     }
 
     /// For a kernel whose report will never be read.

@@ -1,6 +1,6 @@
 //! Reading what a launch has told the host: its failure, and its prints.
 
-use windrow_dag::error::{Error, failure};
+use windrow_dag::error::{Error, ErrorKind, error, failure};
 use windrow_dag::job::Job;
 use windrow_dag::panic::catch;
 use windrow_kernel::extents::{shifted, unflatten};
@@ -8,6 +8,7 @@ use windrow_kernel::ir::Check;
 use windrow_kernel::lang::blame::site_of;
 use windrow_kernel::lang::fault::fault_of;
 use windrow_kernel::lang::launch::{MAX_PRINTS, note_too_many_prints, print_within_limit};
+use windrow_reduction::host::share::Overflow;
 
 use super::pinned::{Lease, PinnedPool};
 use crate::plan::record::Report;
@@ -17,6 +18,10 @@ use crate::plan::record::Report;
 /// # Safety
 /// A launch of this job must have written the report.
 pub unsafe fn fault_in(report: &Report, job: &dyn Job) -> Option<Error> {
+    if report.check == Report::OVERFLOWED {
+        let overflow = Overflow { selected: report.index as usize, room: report.len as usize };
+        return Some(error(ErrorKind::InvalidArgument, overflow));
+    }
     let program = job.program();
     let position = report.check as usize;
     let (check, origin, format) = match program.checks.get(position) {
@@ -33,7 +38,7 @@ pub unsafe fn fault_in(report: &Report, job: &dyn Job) -> Option<Error> {
     let id =
         (report.item != Report::NO_ITEM).then(|| shifted(unflatten(report.item as usize, space.shape), space.offset));
     let fault = fault_of(check, report.index as usize, report.len as usize);
-    Some(failure(fault, site_of(origin, id, program.rank, text)))
+    Some(job.explain(failure(fault, site_of(origin, id, program.rank, text))))
 }
 
 /// Room for the prints of one launch, and for one more, which says that there were too many.

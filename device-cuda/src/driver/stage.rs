@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use cust::function::Function;
 use smallvec::SmallVec;
+use windrow_algorithms::routine::Routine;
 use windrow_dag::error::Error;
 use windrow_dag::work::Work;
 use windrow_kernel::ir::Form;
@@ -20,10 +21,11 @@ use crate::plan::arguments::{Binding, Blob, is_aligned};
 use crate::plan::form::form_of;
 use crate::plan::fusion::{Fusion, fused_arguments};
 use crate::plan::layout::{THREADS, target_layout};
-use crate::plan::parts::{Part, job_at};
+use crate::plan::parts::{Part, job_at, routine_at};
 use crate::plan::planner::plan;
 use crate::plan::record::{Grid, Guard, Launch, Log, MAX_GUARDS};
-use crate::plan::stage::{Address, Plan, Region};
+use crate::plan::routine::{self, RoutineCode};
+use crate::plan::stage::{Address, Region, ResultPlace};
 
 /// Enqueues the parts of one command, in order.
 pub struct Launcher<'a> {
@@ -36,7 +38,7 @@ pub struct Launcher<'a> {
     pub stop: Option<Guard>,
     /// Those that the next launch must check on entry.
     pub guards: &'a mut Guards,
-    /// One for each kernel so far.
+    /// One for each kernel and routine so far.
     pub receipts: &'a mut SmallVec<[Receipt; 1]>,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Launcher<'a> {
                 }
                 Part::Kernel(position, form) => self.kernel(position, form),
                 Part::Fused(ref launch) => self.fused(&launch.0, launch.1),
+                Part::Routine(position) => self.routine(position),
             }
         }
     }
@@ -97,9 +100,10 @@ impl<'a> Launcher<'a> {
         let plan = plan(job, layout, fit, &binding, module)?;
 
         let mut scratch = Scratch::new(self.gpu.context, self.stream);
-        let regions = self.allocate(&plan, &mut scratch)?;
+        let regions = self.allocate(&plan.regions, &plan.results, &mut scratch)?;
         let resolve = |address: Address| address.map_or(0, |region| regions[usize::from(region)]);
         let mut record = self.guarded_record(plan.can_fail)?;
+        record.counter = job.space().counter.map_or(0, |slot| self.addresses[slot as usize]);
         if !program.prints.is_empty() {
             let reports = self.add_printout()?;
             record.log = Log { count: scratch.take_zeroed(size_of::<u32>())?, reports };
@@ -152,19 +156,46 @@ impl<'a> Launcher<'a> {
         let parameters = Vec::from_iter([(&raw const record).cast()].into_iter().chain(of_stages));
         // SAFETY: the parameters are filled in as the layouts say, the caller keeps the memory, and the rows of a fusion
         // are independent.
-        unsafe { self.launch(&module.0, [grid.units, THREADS, 0], &parameters) }
+        unsafe { self.launch(&module.0[0], [grid.units, THREADS, 0], &parameters) }
+    }
+
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue).
+    unsafe fn routine(&mut self, position: usize) -> Result<(), Error> {
+        self.add_receipt(position);
+        let routine = routine_at(self.work, position);
+        let module = self.gpu.modules.load_routine(self.gpu.context, RoutineCode::of(routine))?;
+        let mut scratch = Scratch::new(self.gpu.context, self.stream);
+        let regions = self.allocate(&routine::regions(routine), &[], &mut scratch)?;
+        let mut record = self.guarded_record(false)?;
+        if let Routine::Sort(sort) = routine {
+            record.counter = sort.counter.map_or(0, |slot| self.addresses[slot]);
+        }
+        for launch in routine::launches(routine, self.addresses, &regions) {
+            record.grid = launch.grid;
+            let parameters = [(&raw const record).cast(), launch.argument.as_ptr().cast()];
+            // SAFETY: the parameters are those of this code. The scratch is freed in stream order, the caller keeps all
+            // other memory, and recording has checked its extents.
+            unsafe { self.launch(&module.0[launch.entry], [launch.blocks, THREADS, 0], &parameters)? };
+        }
+        Ok(())
     }
 
     /// Gives the address of each region. The last receipt keeps those on the host.
-    fn allocate(&mut self, plan: &Plan, scratch: &mut Scratch) -> Result<SmallVec<[u64; 8]>, Error> {
+    fn allocate(
+        &mut self,
+        regions: &[Region],
+        results: &[ResultPlace],
+        scratch: &mut Scratch,
+    ) -> Result<SmallVec<[u64; 8]>, Error> {
         let mut addresses = SmallVec::new();
-        for (position, region) in plan.regions.iter().enumerate() {
+        for (position, region) in regions.iter().enumerate() {
             addresses.push(match *region {
                 Region::Scratch(bytes) => scratch.take(bytes)?,
                 Region::Zeroed(bytes) => scratch.take_zeroed(bytes)?,
                 Region::Tickets(bytes) => scratch.take_tickets(bytes)?,
                 Region::Result(bytes) => {
-                    let place = plan.results.iter().find(|place| usize::from(place.region) == position);
+                    let place = results.iter().find(|place| usize::from(place.region) == position);
                     let lease = self.gpu.pinned.lease(bytes)?;
                     let address = lease.start() as u64;
                     self.last_receipt().results.push((*place.expect("every result has its place"), lease));

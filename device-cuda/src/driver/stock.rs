@@ -8,8 +8,10 @@ use super::command::Command;
 use super::gpu::Gpu;
 use super::scratch::pooled_bytes;
 use crate::plan::arguments::{Binding, Fit};
-use crate::plan::parts::{Part, job_at};
+use crate::plan::code::Code;
+use crate::plan::parts::{Part, job_at, routine_at};
 use crate::plan::planner::plan;
+use crate::plan::routine::{self, RoutineCode};
 use crate::plan::stage::Region;
 
 /// A new buffer is also cleared, on a stream that all queues share.
@@ -26,7 +28,12 @@ pub fn has_in_stock(gpu: &Gpu, command: &Command) -> bool {
         let scratch = match part {
             Part::Zero(_) => Some(0),
             Part::Kernel(position, form) => scratch_of(gpu, job_at(work, *position), *form, stages),
-            Part::Fused(launch) => gpu.modules.has_fused(&launch.0.programs).then_some(0),
+            Part::Fused(launch) => gpu.modules.has_entries(&Code::Fused(launch.0.programs.clone())).then_some(0),
+            Part::Routine(position) => {
+                let routine = routine_at(work, *position);
+                let is_loaded = gpu.modules.has_entries(&Code::Routine(RoutineCode::of(routine)));
+                is_loaded.then(|| pooled_bytes(&routine::regions(routine)))
+            }
         };
         let Some(scratch) = scratch else { return false };
         bytes = bytes.saturating_add(scratch);

@@ -50,6 +50,12 @@ impl Blob {
         Self(SmallVec::from_elem(MaybeUninit::new(0), size))
     }
 
+    pub fn of<T: Copy>(value: T) -> Self {
+        let mut blob = Self::new(size_of::<T>());
+        blob.put(0, value);
+        blob
+    }
+
     pub fn as_ptr(&self) -> *const MaybeUninit<u8> {
         self.0.as_ptr()
     }

@@ -16,7 +16,10 @@ pub fn cut(space: &Space, mapping: Mapping) -> (Boxes, usize) {
     inner[2] -= inner[2] % if columns > 1 { 32 * columns } else { 1 };
     // Verifying should reach the code of large launches with small ones.
     let least_threads = if *VERIFIES { 1 } else { mapping.least_threads };
-    if mapping.items() == 1 || inner.iter().product::<usize>() / mapping.items() < least_threads {
+    if mapping.items() == 1
+        || space.counter.is_some()
+        || inner.iter().product::<usize>() / mapping.items() < least_threads
+    {
         inner[row_axis] = 0;
     }
     let mut threads = inner;

@@ -8,7 +8,8 @@ use windrow_kernel::ir::{Form, Program};
 
 use super::form::{form_of, forms_of};
 use super::fusion::{Programs, fusions_of};
-use super::parts::{Part, job_at, parts_of};
+use super::parts::{Part, job_at, parts_of, routine_at};
+use super::routine::RoutineCode;
 
 /// The name of a module's source.
 #[derive(Clone, Debug)]
@@ -17,6 +18,8 @@ pub enum Code {
     Kernel(&'static Program, Form),
     /// Stages that share a launch.
     Fused(Programs),
+    /// A sort or a product.
+    Routine(RoutineCode),
 }
 
 impl Code {
@@ -30,6 +33,7 @@ impl Code {
             Part::Zero(_) => None,
             Part::Kernel(position, form) => Some(Self::Kernel(job_at(work, *position).program(), *form)),
             Part::Fused(launch) => Some(Self::Fused(launch.0.programs.clone())),
+            Part::Routine(position) => Some(Self::Routine(RoutineCode::of(routine_at(work, *position)))),
         }
     }
 
@@ -45,14 +49,20 @@ impl Code {
             forms_of(program, job.space()).into_iter().map(move |form| Self::Kernel(program, form))
         };
         let fused = fusions_of(work).into_iter().map(|fusion| Self::Fused(fusion.programs));
-        work.kernels().flat_map(forms).chain(fused).collect()
+        let routines = work.routines().flat_map(RoutineCode::possible_for).map(Self::Routine);
+        work.kernels().flat_map(forms).chain(fused).chain(routines).collect()
     }
 
     fn programs(&self) -> &[&'static Program] {
         match self {
             Self::Kernel(program, _) => std::slice::from_ref(program),
             Self::Fused(programs) => programs,
+            Self::Routine(_) => &[],
         }
+    }
+
+    fn routine(&self) -> Option<RoutineCode> {
+        if let Self::Routine(code) = self { Some(*code) } else { None }
     }
 
     fn form(&self) -> Option<Form> {
@@ -63,7 +73,7 @@ impl Code {
 impl PartialEq for Code {
     fn eq(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|code| code.programs().iter().map(|program| program.id()));
-        self.form() == other.form() && own.eq(others)
+        self.form() == other.form() && self.routine() == other.routine() && own.eq(others)
     }
 }
 
@@ -73,5 +83,6 @@ impl Hash for Code {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.programs().iter().for_each(|program| program.id().hash(state));
         self.form().hash(state);
+        self.routine().hash(state);
     }
 }

@@ -1,7 +1,8 @@
 //! What the code generator and the launcher must agree on, derived from a program and its form.
 
 use windrow_kernel::ir::{
-    Cost, ExprKind, Form, Parameter, ParameterKind, Program, Reduction, Spread, Statement, Strategy, Type, Upkeep,
+    Cost, ExprKind, Form, Lines, Parameter, ParameterKind, Program, Reduction, Spread, Statement, Strategy, Type,
+    Upkeep,
 };
 
 use super::mapping::Mapping;
@@ -42,6 +43,8 @@ pub enum Traversal {
     Blocks(Mapping),
     /// Whole rows to a block, as one of several fused stages.
     Bands,
+    /// Along the lines of this reduction, which is a scan, a selection or into segments. Any other tree spills.
+    Positional(usize),
 }
 
 /// A thread takes `rows` packs of `width` items at a time.
@@ -58,6 +61,23 @@ impl Tile {
     pub fn reloading(reduction: &Reduction) -> Self {
         let leaf_size = reduction.accumulator.size();
         Self { width: 1, rows: if leaf_size <= SMALL { 4 } else { 1 }, leaf_size }
+    }
+
+    /// That of a streaming kernel that follows this reduction, and holds so many bytes of own elements for an item.
+    fn positional(reduction: &Reduction, width: usize, held_bytes: usize) -> Self {
+        let leaf_size = reduction.accumulator.size();
+        // Each block waits for earlier ones, so it takes as many items as its registers hold.
+        let is_light = reduction.value.size() <= 4 && held_bytes <= 4;
+        let (width, rows) = match reduction.spread {
+            Spread::Scan(Lines::Whole) if is_light && leaf_size <= 4 => (width, 8),
+            Spread::Selection if is_light => (width, 8),
+            // A line's items need not be neighbours.
+            Spread::Scan(Lines::Axis) => (1, 4),
+            // A thread keeps all its leaves at once.
+            Spread::Scan(_) | Spread::Selection => (if leaf_size <= 8 { width } else { 1 }, 4),
+            _ => (width, 4),
+        };
+        Self { width, rows, leaf_size }
     }
 }
 
@@ -121,8 +141,10 @@ fn c_struct(members: impl IntoIterator<Item = (usize, usize)>) -> (Vec<usize>, u
 impl Layout {
     pub fn new(program: &Program, form: Form) -> Self {
         let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
+        let positional = program.reductions.iter().position(|reduction| reduction.spread.is_positional());
         let traversal = match () {
             () if program.grouped => Traversal::Groups,
+            () if let Some(k) = positional => Traversal::Positional(k),
             () if form != Form::Checked && program.reductions.is_empty() => Traversal::Blocks(Mapping::of(program)),
             () if has_tree(Spread::Axis) => Traversal::Lines,
             () => Traversal::Flat { sharded: has_tree(Spread::Shard) },
@@ -141,16 +163,18 @@ impl Layout {
         let followed = match traversal {
             Traversal::Groups | Traversal::Blocks(_) => None,
             Traversal::Lines | Traversal::Bands => Some(Spread::Axis),
+            Traversal::Positional(k) => Some(program.reductions[k].spread),
             Traversal::Flat { sharded } => Some(if sharded { Spread::Shard } else { Spread::Whole }),
         };
-        let roles =
-            Vec::from_iter(program.reductions.iter().map(|reduction| match (reduction.strategy, reduction.spread) {
-                (Strategy::Exact, _) => Role::Exact,
-                (Strategy::AnyOrder, Spread::Bins) => Role::Bins,
-                (Strategy::AnyOrder, _) if !program.grouped => Role::Free,
-                (Strategy::Tree, spread) if followed == Some(spread) => Role::Ordered,
-                _ => Role::Spilled,
-            }));
+        let role_of = |(k, reduction): (usize, &Reduction)| match (reduction.strategy, reduction.spread) {
+            (Strategy::Exact, _) => Role::Exact,
+            (Strategy::AnyOrder, Spread::Bins) => Role::Bins,
+            (Strategy::AnyOrder, _) if !program.grouped => Role::Free,
+            (_, spread) if spread.is_positional() && traversal != Traversal::Positional(k) => Role::Spilled,
+            (Strategy::Tree, spread) if followed == Some(spread) => Role::Ordered,
+            _ => Role::Spilled,
+        };
+        let roles = Vec::from_iter(program.reductions.iter().enumerate().map(role_of));
         let size_of_role = |wanted| {
             let members = program.reductions.iter().zip(&roles).filter(|(_, role)| **role == wanted);
             c_struct(members.map(|(reduction, _)| (reduction.accumulator.size(), reduction.accumulator.align()))).1
@@ -174,7 +198,11 @@ impl Layout {
         let only_reads = program.parameters.iter().all(|parameter| parameter.kind != ParameterKind::Owned);
         let is_wide = only_reads && roles.len() == 1 && leaf_size == 16 && traversal != Traversal::Bands;
         let width = if is_wide && width == 4 { 8 } else { width };
-        let tile = if streams { Tile { width, rows: 4, leaf_size } } else { Tile { width: 1, rows: 1, leaf_size } };
+        let tile = match traversal {
+            _ if !streams => Tile { width: 1, rows: 1, leaf_size },
+            Traversal::Positional(k) => Tile::positional(&program.reductions[k], width.min(4), held.iter().sum()),
+            _ => Tile { width, rows: 4, leaf_size },
+        };
 
         let captures = program.parameters.iter().map(|parameter| match parameter.ty {
             Type::View(_, rank) => (8 * (rank + 4), 8),
@@ -240,21 +268,27 @@ impl Layout {
             (Role::Free, _) | (Role::Ordered, Spread::Whole) => &[],
             (Role::Exact, _) => &[Pass::StoreExact],
             (Role::Bins, _) => &[Pass::Clear, Pass::StoreBins],
+            (Role::Ordered, Spread::Segments | Spread::Scan(Lines::Segments)) => &[Pass::ListChunks],
             (Role::Ordered, Spread::Axis) if is_first => &[Pass::Rows, Pass::Columns],
             (Role::Ordered, _) if is_first => &[],
             (_, Spread::Axis) => &[Pass::Clear, Pass::Rows, Pass::Columns],
             (_, Spread::Bins) => &[Pass::Clear, Pass::Rows],
             (_, Spread::Whole | Spread::Shard) => &[Pass::Clear, Pass::Flat],
+            (_, Spread::Segments | Spread::Scan(Lines::Segments)) => &[Pass::Clear, Pass::ListChunks, Pass::Lines],
+            (_, Spread::Scan(_)) => &[Pass::Clear, Pass::Lines],
+            (_, Spread::Selection) => &[Pass::Clear, Pass::Selection],
         }
     }
 
-    pub fn main_passes(&self) -> &'static [Pass] {
+    pub fn main_passes(&self, program: &Program) -> &'static [Pass] {
         match self.traversal {
             Traversal::Flat { .. } => &[Pass::Flat],
             Traversal::Lines => &[Pass::Rows, Pass::Columns],
             Traversal::Groups => &[Pass::Groups],
             Traversal::Blocks(_) => &[Pass::Blocks],
             Traversal::Bands => &[],
+            Traversal::Positional(k) if program.reductions[k].spread == Spread::Selection => &[Pass::Selection],
+            Traversal::Positional(_) => &[Pass::Lines],
         }
     }
 
@@ -265,7 +299,7 @@ impl Layout {
         }
         let of_reductions = (0..self.roles.len())
             .flat_map(|k| self.passes(program, k).iter().map(move |&pass| Entry { reduction: Some(k), pass }));
-        self.main_passes().iter().map(|&pass| Entry { reduction: None, pass }).chain(of_reductions).collect()
+        self.main_passes(program).iter().map(|&pass| Entry { reduction: None, pass }).chain(of_reductions).collect()
     }
 }
 
@@ -276,6 +310,9 @@ pub enum Pass {
     Columns,
     Groups,
     Blocks,
+    Lines,
+    Selection,
+    ListChunks,
     Clear,
     StoreBins,
     StoreExact,
@@ -290,6 +327,9 @@ impl Pass {
             Self::Columns => "traverse_columns",
             Self::Groups => "traverse_groups",
             Self::Blocks => "traverse_blocks",
+            Self::Lines => "traverse_lines",
+            Self::Selection => "traverse_selection",
+            Self::ListChunks => "list_chunks",
             Self::Clear => "clear_scratch",
             Self::StoreBins => "store_bins",
             Self::StoreExact => "store_exact_sums",

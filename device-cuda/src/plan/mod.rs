@@ -11,10 +11,14 @@ pub mod fusion;
 mod fusion_tests;
 pub mod grid;
 pub mod layout;
+pub mod lines;
 pub mod mapping;
 pub mod parts;
 pub mod planner;
+pub mod product;
 pub mod record;
+pub mod routine;
+pub mod sort;
 pub mod stage;
 #[cfg(test)]
 mod tests;

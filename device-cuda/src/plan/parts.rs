@@ -1,6 +1,7 @@
 //! How a command's stages go to the device: one by one, or some together.
 
 use smallvec::SmallVec;
+use windrow_algorithms::routine::Routine;
 use windrow_dag::job::Job;
 use windrow_dag::work::{Stage, Work};
 use windrow_kernel::ir::Form;
@@ -16,6 +17,8 @@ pub enum Part {
     /// The kernel at this position among the stages.
     Kernel(usize, Form),
     Fused(Box<(Fusion, Grid)>),
+    /// The sort or the product at this position among the stages.
+    Routine(usize),
 }
 
 /// A command's parts, in order.
@@ -31,6 +34,7 @@ pub fn parts_of(work: &Work) -> SmallVec<[Part; 1]> {
             (Some(launch), _) => Part::Fused(Box::new(launch)),
             (None, Stage::Zero(slot)) => Part::Zero(*slot),
             (None, Stage::Kernel(job)) => Part::Kernel(position, form_of(&**job)),
+            (None, Stage::Routine(_)) => Part::Routine(position),
         });
         position = end;
     }
@@ -40,4 +44,9 @@ pub fn parts_of(work: &Work) -> SmallVec<[Part; 1]> {
 /// The job that a [`Part::Kernel`] names.
 pub fn job_at(work: &Work, position: usize) -> &dyn Job {
     work.stages[position].job().expect("a part names a kernel")
+}
+
+/// The routine that a [`Part::Routine`] names.
+pub fn routine_at(work: &Work, position: usize) -> &Routine {
+    work.stages[position].routine().expect("a part names a routine")
 }

@@ -16,6 +16,7 @@ use super::arguments::{Binding, Fit};
 use super::boxes;
 use super::grid::ShardRoots;
 use super::layout::{Entry, Layout, Pass, Role, SMALL, THREADS, Tile, Traversal};
+use super::lines::LinePlan;
 use super::record::{Divisor, Grid, Meeting, Target};
 use super::stage::{Address, Plan, PlannedLaunch, Region, ResultPlace};
 
@@ -70,15 +71,24 @@ pub fn plan(
 
     let mut main = planner.main_launch(fit, followed);
     for (k, placement) in placements.iter().enumerate() {
-        let buffer = placement.slot.map_or(0, |slot| binding(slot).address);
-        let target = planner.set_up(k, placement, buffer, followed, &mut main);
+        let target = planner.set_up(k, placement, binding, followed, &mut main);
         planner.plan.targets.push(target);
     }
-    main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?).max(planner.least_blocks(&main.grid));
+    if let Traversal::Positional(k) = layout.traversal {
+        let lines = planner.set_up_lines(k, placements[k], layout.tile, main.grid)?;
+        main = PlannedLaunch {
+            entry: Entry { reduction: None, pass: lines.pass },
+            grid: lines.grid,
+            blocks: lines.blocks,
+            ..main
+        };
+    } else {
+        main.blocks = main.grid.units.clamp(1, planner.most_blocks(&main, gpu)?).max(planner.least_blocks(&main.grid));
+    }
     main.free = planner.meeting(main.blocks, main.grid.units, layout.free_size);
     planner.plan.launches.push(main);
     for (k, placement) in placements.iter().enumerate() {
-        planner.follow_up(k, placement, &main.grid);
+        planner.follow_up(k, placement, &main.grid)?;
     }
     Ok(planner.plan)
 }
@@ -200,7 +210,7 @@ impl Planner<'_> {
         &mut self,
         k: usize,
         placement: &Placement,
-        buffer: u64,
+        binding: &dyn Fn(usize) -> Binding,
         followed: Option<&Placement>,
         main: &mut PlannedLaunch,
     ) -> Target<Address> {
@@ -211,14 +221,25 @@ impl Planner<'_> {
         let is_followed = followed.is_some_and(|followed| followed.geometry == geometry && followed.offset == offset);
         let spills = role == Role::Spilled || (role == Role::Ordered && !is_followed);
         let mut target = Target {
-            buffer,
+            buffer: placement.slot.map_or(0, |slot| binding(slot).address),
             outputs,
             drops_old: placement.drops_old.into(),
             spills: spills.into(),
             len: geometry.len,
             inner: geometry.inner,
+            is_exclusive: placement.is_exclusive.into(),
+            truncates: placement.truncates.into(),
             ..Target::default()
         };
+        match placement.companion.as_deref() {
+            Some(offsets) if offsets.holds_offsets => {
+                target.offsets = binding(offsets.slot).address;
+                target.segments = offsets.len - 1;
+                target.has_narrow_offsets = offsets.is_narrow.into();
+            }
+            Some(counter) => target.counter = binding(counter.slot).address,
+            None => {}
+        }
         match role {
             _ if spills => {
                 let leaves_per_item = if reduction.spread == Spread::Bins { outputs } else { 1 };
@@ -259,6 +280,27 @@ impl Planner<'_> {
         target
     }
 
+    /// Plans the traversal of a positional reduction, gives its target the memory for that, and adds what must come first.
+    fn set_up_lines(&mut self, k: usize, placement: &Placement, tile: Tile, items: Grid) -> Result<LinePlan, Error> {
+        let lines = LinePlan::new(tile, self.program.reductions[k].spread, placement, items)?;
+        let mut target = self.plan.targets[k];
+        if lines.board_bytes > 0 {
+            target.board = self.region(Region::Zeroed, lines.board_bytes, 1);
+        }
+        if lines.list_bytes > 0 {
+            target.partials = self.region(Region::Scratch, lines.list_bytes, 1);
+            let grid = Grid { units: (target.segments + 2).div_ceil(THREADS), ..lines.grid };
+            self.add_pass(k, Pass::ListChunks, grid, target, Meeting::default());
+        }
+        if lines.pass == Pass::Selection {
+            self.plan.can_fail |= !placement.truncates;
+            target.result = self.region(Region::Result, 1, size_of::<usize>());
+            self.plan.results.extend(target.result.map(|region| ResultPlace { reduction: k, region, roots: None }));
+        }
+        self.plan.targets[k] = target;
+        Ok(lines)
+    }
+
     /// Gives a target scratch for so many accumulators, and a pass that makes them neutral.
     fn clear_scratch(&mut self, k: usize, target: &mut Target<Address>, count: usize) {
         target.scratch = self.region(Region::Scratch, count, self.program.reductions[k].bin_size());
@@ -269,7 +311,11 @@ impl Planner<'_> {
     /// Gives each block as many copies of the bins in shared memory as fit and pay.
     fn share_bins(&self, target: &mut Target<Address>, cell: Cell, main: &mut PlannedLaunch) {
         let Layout { tile, free_size, roles, .. } = self.layout;
-        let for_trees = tile.leaf_size * if tile.leaf_size <= SMALL { 32 } else { 8 } + 8 * free_size;
+        let for_leaves = match self.layout.traversal {
+            Traversal::Positional(k) => tile.positional_shared_bytes(self.program.reductions[k].spread),
+            _ => tile.leaf_size * if tile.leaf_size <= SMALL { 32 } else { 8 },
+        };
+        let for_trees = for_leaves + 8 * free_size;
         let sharers = roles.iter().filter(|role| role.has_bins()).count();
         let left = SHARED_BYTES.saturating_sub(for_trees + 256 + sharers * (cell.align + 8));
         let budget = SHARED_BIN_BYTES.min(left) / sharers;
@@ -298,7 +344,7 @@ impl Planner<'_> {
     }
 
     /// Takes a reduction from what the main launch left in scratch to its results.
-    fn follow_up(&mut self, k: usize, placement: &Placement, main: &Grid) {
+    fn follow_up(&mut self, k: usize, placement: &Placement, main: &Grid) -> Result<(), Error> {
         let spilled = self.plan.targets[k].spills != 0;
         let target = Target { spills: 0, ..self.plan.targets[k] };
         match (self.layout.roles[k], self.program.reductions[k].spread) {
@@ -316,8 +362,16 @@ impl Planner<'_> {
                 let of_chunks = Geometry { len: main.chunks, ..placement.geometry };
                 self.fold_lines(k, Target { scratch: target.partials, ..target }, of_chunks);
             }
+            (Role::Spilled, spread) if spread.is_positional() => {
+                let tile = Tile::reloading(&self.program.reductions[k]);
+                let LinePlan { pass, grid, blocks, .. } =
+                    self.set_up_lines(k, placement, tile, Grid::over(main.count))?;
+                let launch = launch_of(Entry { reduction: Some(k), pass }, grid, self.plan.targets[k]);
+                self.plan.launches.push(PlannedLaunch { blocks, ..launch });
+            }
             _ => {}
         }
+        Ok(())
     }
 
     /// Folds `count` accumulators in scratch as one line.

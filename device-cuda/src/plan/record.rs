@@ -1,4 +1,4 @@
-//! The structs of `launch.cuh` and `tree.cuh`, as the host fills them in. Generated code asserts their layout.
+//! The structs of the headers, as the host fills them in. Generated code asserts their layout.
 //!
 //! In a plan an address is the [`Region`](super::stage::Region) that it will point to, so some of them are generic.
 
@@ -101,6 +101,10 @@ mirrored! {
         outer: usize,
         len: usize,
         inner: usize,
+        /// The short lines that each warp takes of a unit.
+        warp_lines: usize,
+        /// The most chunks that the board has room for.
+        slots: usize,
         /// For a proven form: the last two extents of the range or of its groups, and `chunks`.
         divisors: [Divisor; 3],
     }
@@ -115,6 +119,8 @@ mirrored! {
         stop: Guard,
         report: u64,
         log: Log,
+        /// Where a counted range has its length. Otherwise it is null.
+        counter: u64,
         guard_count: usize,
         guards: [Guard; MAX_GUARDS],
     }
@@ -137,6 +143,44 @@ mirrored! {
         copies: usize,
         /// The copies of the bins in scratch, which blocks take in turn.
         replicas: usize,
+        offsets: u64,
+        /// Where a selection leaves its count on the device, if it does.
+        counter: u64,
+        board: Address,
+        segments: usize,
+        has_narrow_offsets: usize,
+        is_exclusive: usize,
+        truncates: usize,
+    }
+
+    /// The second parameter of a sort's launches.
+    Round {
+        keys: u64,
+        values: u64,
+        sorted_keys: u64,
+        sorted_values: u64,
+        totals: u64,
+        board: u64,
+        number: usize,
+        /// The bits that turn an integer, or a float's ascending rank, into the rank.
+        flips: u64,
+    }
+
+    Factor {
+        data: u64,
+        lines: usize,
+        matrix_stride: usize,
+        line_stride: usize,
+        term_stride: usize,
+    }
+
+    /// The second parameter of a product's launch.
+    Factors {
+        left: Factor,
+        right: Factor,
+        chains: u64,
+        batch: usize,
+        terms: usize,
     }
 
     /// What follows the address and the extents of a captured accessor.
@@ -173,6 +217,8 @@ impl Divisor {
 impl Report {
     /// The `check` of a launch that has heeded a request to stop.
     pub const STOPPED: u64 = u64::MAX - 1;
+    /// That of a selection of `index` values, where there is room for `len`.
+    pub const OVERFLOWED: u64 = u64::MAX - 2;
     pub const NO_ITEM: u64 = u64::MAX;
 }
 
@@ -205,6 +251,13 @@ impl<A> Target<A> {
             shared_offset: self.shared_offset,
             copies: self.copies,
             replicas: self.replicas,
+            offsets: self.offsets,
+            counter: self.counter,
+            board: address(self.board),
+            segments: self.segments,
+            has_narrow_offsets: self.has_narrow_offsets,
+            is_exclusive: self.is_exclusive,
+            truncates: self.truncates,
         }
     }
 }

@@ -3,6 +3,7 @@
 //! `buffers[k]` is the buffer of `accesses[k]`, and an accessor names that position. A stage is added only once its
 //! claims have been checked. A refused stage leaves the draft as it was.
 
+use std::any::TypeId;
 use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -16,6 +17,7 @@ use windrow::lang::accessor::{Captured, Claim, Slot, Usage};
 use windrow::lang::space::Space;
 use windrow::seal::SEAL;
 use windrow::{Id, IterationRange, Kernel, KernelBody};
+use windrow_algorithms::routine::Routine;
 use windrow_dag::error::{Error, ErrorKind, Origin, error};
 use windrow_dag::graph::node::{Node, Runner, next_id};
 use windrow_dag::memory::access::{Access, Mode};
@@ -25,7 +27,7 @@ use windrow_dag::submission::Command;
 use windrow_dag::tracking::tracked::Tracked;
 use windrow_dag::work::{Action, BoxFuture, Stage, Work};
 use windrow_reduction::Reductions;
-use windrow_reduction::placement::{Destination, Placement, PlacementError};
+use windrow_reduction::placement::{Companion, Destination, Placement, PlacementError};
 
 use super::job::TypedJob;
 use super::validate::{self, NamedClaim, limits};
@@ -39,6 +41,21 @@ type Claims = SmallVec<[NamedClaim; 4]>;
 pub struct Recorded<T> {
     pub command: Command,
     pub outcome: Arc<Outcome<T>>,
+}
+
+/// How far recording has come.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    accesses: usize,
+    stages: usize,
+}
+
+/// Whose kernel a stage is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Work,
+    /// It asserts what the next stage takes for granted.
+    Check,
 }
 
 pub struct Draft {
@@ -82,10 +99,16 @@ impl Draft {
         self.accesses.len() - 1
     }
 
-    /// Takes back the later accesses, whose accessors must not have reached the user.
-    pub fn keep_accesses(&mut self, count: usize) {
-        self.accesses.truncate(count);
-        self.buffers.truncate(count);
+    pub fn mark(&self) -> Mark {
+        Mark { accesses: self.accesses.len(), stages: self.stages.len() }
+    }
+
+    /// Takes back the later accesses and stages. Their accessors must not have reached the user, and those stages must
+    /// have used no others.
+    pub fn rewind(&mut self, mark: Mark) {
+        self.accesses.truncate(mark.accesses);
+        self.buffers.truncate(mark.accesses);
+        self.stages.truncate(mark.stages);
     }
 
     /// Names this command, and the caller's line, in an error.
@@ -103,16 +126,10 @@ impl Draft {
         }
     }
 
-    /// Adds a kernel over a range, and gives its stage's position.
     #[track_caller]
-    pub fn add_ranged<S: IterationRange, R: Reductions>(
-        &mut self,
-        range: S,
-        reductions: R,
-        kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
-    ) -> Result<usize, Error> {
+    pub fn space_of(&self, range: &impl IterationRange) -> Result<Space, Error> {
         match range.to_space(SEAL) {
-            Ok(space) => self.add_kernel(space, reductions, kernel),
+            Ok(space) => Ok(space),
             Err(problem) => {
                 let kind = if problem.is_over_limit() { ErrorKind::LimitExceeded } else { ErrorKind::InvalidArgument };
                 Err(self.refusal(error(kind, problem)))
@@ -120,24 +137,64 @@ impl Draft {
         }
     }
 
+    /// Adds a sort or a product, whose accesses are those since the mark.
+    ///
+    /// # Safety
+    /// They must be as the routine says, and an earlier stage must check its counter.
+    pub unsafe fn add_routine(&mut self, routine: Routine, since: Mark) {
+        let stage = u32::try_from(self.stages.len()).unwrap_or(u32::MAX);
+        for access in &mut self.accesses[since.accesses..] {
+            access.first_use.get_or_insert(stage);
+        }
+        self.stages.push(Stage::Routine(Box::new(routine)));
+    }
+
     /// Adds a kernel, and gives its stage's position.
+    ///
+    /// # Safety
+    /// Earlier stages must check the range's counter against its length, and the reductions' offsets against its items.
     #[track_caller]
-    pub fn add_kernel<I: Id, R: Reductions>(
+    pub unsafe fn add_kernel<I: Id, R: Reductions>(
         &mut self,
+        purpose: Purpose,
         space: Space,
         mut reductions: R,
         kernel: Kernel<I, R, impl KernelBody<I, R>>,
     ) -> Result<usize, Error> {
         let (body, program) = forms_of(kernel);
-        let accesses_before = self.access_count();
+        let before = self.mark();
         let captures = |visit: &mut VisitCapture<'_>| body.describe(visit, SEAL);
         let mut placements = |visit: &mut VisitPlacement<'_>| reductions.placements_mut(visit, SEAL);
         if let Err(problem) = self.claim_stage(program, &space, &captures, &mut placements) {
-            self.keep_accesses(accesses_before);
+            self.rewind(before);
             return Err(self.refusal(problem));
         }
-        self.stages.push(Stage::Kernel(Box::new(TypedJob { program, space, reductions, body, id: PhantomData })));
+        let checks_input = purpose == Purpose::Check;
+        let job = TypedJob { program, space, reductions, body, checks_input, id: PhantomData };
+        self.stages.push(Stage::Kernel(Box::new(job)));
         Ok(self.stages.len() - 1)
+    }
+
+    #[track_caller]
+    pub fn add_single_task(
+        &mut self,
+        purpose: Purpose,
+        kernel: Kernel<(), (), impl KernelBody<(), ()>>,
+    ) -> Result<(), Error> {
+        // SAFETY: it has no counter and no offsets.
+        unsafe { self.add_kernel(purpose, Space::SINGLE, (), kernel) }.map(drop)
+    }
+
+    /// Adds a check of so many things.
+    #[track_caller]
+    pub fn add_check(
+        &mut self,
+        len: usize,
+        kernel: Kernel<usize, (), impl KernelBody<usize, ()>>,
+    ) -> Result<(), Error> {
+        let space = self.space_of(&len)?;
+        // SAFETY: it has no counter and no offsets.
+        unsafe { self.add_kernel(Purpose::Check, space, (), kernel) }.map(drop)
     }
 
     /// Validates the next kernel. It is not generic, so that it is compiled once.
@@ -166,7 +223,13 @@ impl Draft {
             let reduction = reductions.next().expect("every reduction was traced");
             resolved = resolved.clone().and(placement.resolve(reduction, space, program.rank));
             claims.extend(self.claim_target(placement));
+            claims.extend(placement.companion.as_mut().and_then(|companion| self.claim_companion(companion)));
         });
+        if let Some(counter) = space.counter {
+            let slot = Slot { group: self.id, index: counter as usize, shape: [1; 3] };
+            let claim = Claim { slot, usage: Usage::Read, element: TypeId::of::<usize>() };
+            claims.push(NamedClaim { claim, name: "the range's count" });
+        }
         resolved.map_err(|problem| match problem {
             PlacementError::TooManyBins { .. } | PlacementError::Offset => error(ErrorKind::LimitExceeded, problem),
             _ => error(ErrorKind::InvalidArgument, problem),
@@ -178,14 +241,29 @@ impl Draft {
 
     /// Adds the access of a reduction's buffer, if it has one. The claim is to what the reduction will store.
     fn claim_target(&mut self, placement: &mut Placement) -> Option<NamedClaim> {
-        let Destination { storage, first, len } = placement.destination.take()?;
-        let buffer = storage.downcast().expect("only a buffer is a target");
         let mode = if placement.drops_old { Mode::Replace } else { Mode::Write };
-        let index = self.add_access(buffer, first..first.saturating_add(len), mode);
+        let index = self.add_destination(placement.destination.take()?, mode);
         placement.slot = Some(index);
         let slot = Slot { group: self.id, index, shape: [1, 1, placement.outputs] };
         let claim = Claim { slot, usage: Usage::Scatter, element: placement.value };
         Some(NamedClaim { claim, name: "a reduction's target" })
+    }
+
+    fn claim_companion(&mut self, companion: &mut Companion) -> Option<NamedClaim> {
+        let (mode, usage, name) = if companion.holds_offsets {
+            (Mode::Read, Usage::Read, "the segments' offsets")
+        } else {
+            (Mode::Replace, Usage::Scatter, "the selection's count")
+        };
+        companion.slot = self.add_destination(companion.destination.take()?, mode);
+        let slot = Slot { group: self.id, index: companion.slot, shape: [1, 1, companion.len] };
+        let element = if companion.is_narrow { TypeId::of::<u32>() } else { TypeId::of::<usize>() };
+        Some(NamedClaim { claim: Claim { slot, usage, element }, name })
+    }
+
+    fn add_destination(&mut self, Destination { storage, first, len }: Destination, mode: Mode) -> usize {
+        let buffer = storage.downcast().expect("only a buffer is a target");
+        self.add_access(buffer, first..first.saturating_add(len), mode)
     }
 
     /// Clears what the next kernel must find cleared, and notes which accesses it is the first to use.

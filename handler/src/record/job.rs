@@ -13,7 +13,7 @@ use windrow::lang::space::Space;
 use windrow::seal::SEAL;
 use windrow_dag::job::Job;
 use windrow_reduction::Reductions;
-use windrow_reduction::host::share::{Results, Share};
+use windrow_reduction::host::share::{Results, Setting, Share};
 use windrow_reduction::list::{ShareOf, VisitRuns};
 use windrow_reduction::placement::Placement;
 
@@ -23,6 +23,7 @@ pub struct TypedJob<I, R, B> {
     pub space: Space,
     pub reductions: R,
     pub body: B,
+    pub checks_input: bool,
     pub id: PhantomData<fn(I)>,
 }
 
@@ -44,9 +45,14 @@ unsafe impl<I: 'static, R: Reductions, B: KernelBody<I, R>> Job for TypedJob<I, 
         self.reductions.placements(visit, SEAL);
     }
 
-    unsafe fn new_share(&self, capacity: usize, bindings: &[Binding]) -> Box<dyn Share> {
-        // SAFETY: claiming the stage resolved the placements, and the caller vouches for the bindings.
-        Box::new(unsafe { ShareOf::new(&self.reductions, capacity, bindings) })
+    fn checks_input(&self) -> bool {
+        self.checks_input
+    }
+
+    unsafe fn new_share(&self, setting: Setting<'_>) -> Box<dyn Share> {
+        // SAFETY: claiming the stage resolved the placements, an earlier stage has checked the offsets and the counter,
+        // and the caller vouches for the setting.
+        Box::new(unsafe { ShareOf::new(&self.reductions, setting) })
     }
 
     unsafe fn can_fold(&self, bindings: &[Binding], piece: Piece) -> bool {

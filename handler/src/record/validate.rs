@@ -128,7 +128,7 @@ fn difference(claim: &Claim, access: &Access) -> Option<&'static str> {
 
 /// Whether a stage over `space` starts every element of this claim from zero by itself.
 pub fn is_fresh(claim: &Claim, access: &Access, program: &Program, space: &Space) -> bool {
-    let covers = space.offset == [0; 3] && space.shape == claim.slot.shape;
+    let covers = space.offset == [0; 3] && space.shape == claim.slot.shape && space.counter.is_none();
     access.mode == Mode::Overwrite && claim.usage == Usage::Owned && covers && !program.grouped
 }
 

@@ -15,8 +15,8 @@ pub use self::cost::Cost;
 pub use self::interval::{Integers, Interval, Rule};
 pub use self::origin::{Format, MAX_SHOWN_BYTES, Origin, Source, Stream};
 pub use self::program::{
-    CheckSite, Form, Function, Parameter, ParameterKind, PrivateMemory, Program, ProgramId, Reduction, Refusal, Spread,
-    Strategy, Tile, Upkeep, Variable,
+    CheckSite, Form, Function, Lines, Parameter, ParameterKind, PrivateMemory, Program, ProgramId, Reduction, Refusal,
+    Spread, Strategy, Tile, Upkeep, Variable,
 };
 pub use self::proof::{Condition, Demand, Gather, Input, Narrow, Node, Pace, Proof, Term, Uniformity, Verdict};
 pub use self::types::{Enum, Field, Record, Scalar, Tag, Type, Variant};

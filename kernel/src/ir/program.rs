@@ -89,6 +89,39 @@ pub enum Spread {
     Axis,
     /// The items are part of a longer range, so the roots of their subtrees are kept apart.
     Shard,
+    /// Each segment has a result.
+    Segments,
+    /// Each item has a result, which the items of its line up to it feed.
+    Scan(Lines),
+    /// Each leaf that is no hole is a result.
+    Selection,
+}
+
+/// Where a scan starts afresh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lines {
+    /// Only at the first item.
+    Whole,
+    /// At each line along an axis.
+    Axis,
+    /// At each of a buffer's offsets.
+    Segments,
+}
+
+impl Spread {
+    /// The lines of a scan, or of a reduction into segments.
+    pub const fn lines(self) -> Option<Lines> {
+        match self {
+            Self::Scan(lines) => Some(lines),
+            Self::Segments => Some(Lines::Segments),
+            _ => None,
+        }
+    }
+
+    /// Whether the results depend on where each leaf stands, whatever the operator.
+    pub const fn is_positional(self) -> bool {
+        matches!(self, Self::Segments | Self::Scan(_) | Self::Selection)
+    }
 }
 
 /// What a device must do to keep a reduction in any order about as accurate as a tree.

@@ -69,7 +69,7 @@ pub fn site_of(origin: &Origin, id: Option<[usize; 3]>, rank: usize, text: Optio
 }
 
 /// What an assertion's message has become, if it shows values.
-pub(super) fn text_of(site: &FaultSite) -> Option<&str> {
+pub fn text_of(site: &FaultSite) -> Option<&str> {
     site.text.as_deref()
 }
 

@@ -13,7 +13,7 @@ use crate::ir::{Enum, Field, Scalar, Tag, Type};
 /// A plain value with the same layout on every device: a number, `bool`, `f16`, `bf16`, or an array, a tuple of up to
 /// eight, an `Option`, or a `#[derive(Element)]` struct or enum of those.
 ///
-/// Implement it only through the derive, or through [`device`](crate::device).
+/// Implement it only through the derive, or through [`device`].
 #[diagnostic::on_unimplemented(
     message = "a device cannot hold a `{Self}`",
     label = "not an element type",

@@ -1,5 +1,6 @@
 //! Iteration ranges and buffer shapes.
 
+use std::any::Any;
 use std::ops::Range;
 
 use super::element::Element;
@@ -99,6 +100,12 @@ pub trait ToSpace {
     /// # Errors
     /// If it is backwards or too large, or its work-groups do not fit it.
     fn to_space(&self, _: Seal) -> Result<Space, RangeError>;
+
+    /// The buffer that holds the range's length, if that is on the device. Buffers are defined above this crate.
+    #[inline]
+    fn counter(&self, _: Seal) -> Option<&dyn Any> {
+        None
+    }
 }
 
 /// A range cut into work-groups of one local size, which must divide it along every axis.
@@ -138,6 +145,10 @@ impl<R: IterationRange> IterationRange for NdRange<R> {
 impl<R: IterationRange> ToSpace for NdRange<R> {
     fn to_space(&self, _: Seal) -> Result<Space, RangeError> {
         self.global.to_space(SEAL)?.in_groups(self.local.to_axes(1, SEAL))
+    }
+
+    fn counter(&self, _: Seal) -> Option<&dyn Any> {
+        self.global.counter(SEAL)
     }
 }
 

@@ -51,13 +51,15 @@ pub struct Space {
     pub local: [usize; 3],
     /// Whether it came from an `NdRange`, as a group kernel needs.
     pub has_groups: bool,
+    /// The position of the access whose one `usize` says how many of the items run. An earlier stage has checked it.
+    pub counter: Option<u32>,
 }
 
 impl Space {
     /// The most items in a work-group, on every device. It is the most threads in a CUDA block.
     pub const MAX_GROUP_LEN: usize = 1024;
     /// The one item of a single task.
-    pub const SINGLE: Self = Self { offset: [0; 3], shape: [1; 3], local: [1; 3], has_groups: false };
+    pub const SINGLE: Self = Self { offset: [0; 3], shape: [1; 3], local: [1; 3], has_groups: false, counter: None };
 
     pub(crate) fn new(offset: [usize; 3], shape: [usize; 3]) -> Result<Self, RangeError> {
         match saturating_product(&shape) {

@@ -131,6 +131,14 @@ pub(crate) fn rows<A: Rules>(
     );
 }
 
+/// The tree over one or more leaves, which it overwrites. The scratch needs half their length, rounded up.
+pub(crate) fn tree_of<A: Rules>(leaves: &mut [A::Accumulator], scratch: &mut [A::Accumulator]) -> A::Accumulator {
+    vectorised(
+        #[inline(always)]
+        |_| tree_of_row::<A>(leaves, scratch),
+    )
+}
+
 /// A node without a sibling goes up as it is, which gives the tree for any length.
 #[inline(always)]
 fn tree_of_row<'a, A: Rules>(mut from: &'a mut [A::Accumulator], mut to: &'a mut [A::Accumulator]) -> A::Accumulator {

@@ -2,6 +2,7 @@
 
 use super::fold;
 use super::outputs::Outputs;
+use super::room;
 use crate::operators::algebra::Rules;
 use crate::order::tree::{self, Root};
 
@@ -47,16 +48,43 @@ pub fn flush_rows<A: Rules>(
             continue;
         }
         let part = values.split_off_mut(..values.len().min((len - position) >> level)).expect("there are so many");
-        let ends_row = position + (part.len() << level) == len;
-        push_nodes::<A>(roots, row, Nodes { first: position, level, values: part }, scratch);
-        // A whole row comes down to one root for each set bit of its length.
-        let line = &roots[roots.len().saturating_sub(len.count_ones() as usize)..];
-        let places = line.iter().map(|root| (root.output, root.first, root.level));
-        if ends_row && places.eq(tree::subtrees(0..len).map(|(first, level)| (row, first, level))) {
-            outputs.store(row, tree::fold::<A>(line));
-            roots.truncate(roots.len() - line.len());
-        }
+        push_part(roots, outputs, row, len, Nodes { first: position, level, values: part }, scratch);
         row += 1;
         position = 0;
+    }
+}
+
+/// Adds part of a line of `len` items. If that ends a line which this thread has seen whole, the line is stored.
+pub fn push_part<A: Rules>(
+    roots: &mut Vec<Root<A::Accumulator>>,
+    outputs: &Outputs<A>,
+    output: usize,
+    len: usize,
+    part: Nodes<'_, A::Accumulator>,
+    scratch: &mut [A::Accumulator],
+) {
+    let ends_line = part.first + (part.values.len() << part.level) == len;
+    push_nodes::<A>(roots, output, part, scratch);
+    // A whole line comes down to one root for each set bit of its length.
+    let line = &roots[roots.len().saturating_sub(len.count_ones() as usize)..];
+    let places = line.iter().map(|root| (root.output, root.first, root.level));
+    if ends_line && places.eq(tree::subtrees(0..len).map(|(first, level)| (output, first, level))) {
+        outputs.store(output, tree::fold::<A>(line));
+        roots.truncate(roots.len() - line.len());
+    }
+}
+
+/// Puts the roots of all threads in order, and joins the siblings among them.
+pub fn merge_roots<A: Rules>(roots: &mut Vec<Root<A::Accumulator>>) {
+    roots.sort_unstable_by_key(|root| (root.output, root.first));
+    let sorted = std::mem::take(roots);
+    room::reserve(roots, sorted.len());
+    sorted.into_iter().for_each(|root| tree::push::<A>(roots, root));
+}
+
+/// Stores each line that these roots, which are in order, make up.
+pub fn store_lines<A: Rules>(roots: &[Root<A::Accumulator>], outputs: &Outputs<A>) {
+    for line in roots.chunk_by(|one, other| one.output == other.output) {
+        outputs.store(line[0].output, tree::fold::<A>(line));
     }
 }

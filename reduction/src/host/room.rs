@@ -7,8 +7,10 @@ use aligned_vec::{AVec, ConstAlign};
 
 use super::share::NoRoom;
 
+/// Values that start at a cache line.
 pub type Aligned<T> = AVec<T, ConstAlign<64>>;
 
+/// Unwinds for lack of so many bytes.
 #[cold]
 pub fn lack(bytes: usize) -> ! {
     std::panic::resume_unwind(Box::new(NoRoom(bytes)))
@@ -18,6 +20,7 @@ fn lack_of<T>(len: usize) -> ! {
     lack(len.saturating_mul(size_of::<T>()))
 }
 
+/// So many copies of a value.
 pub fn filled<T: Copy>(value: T, len: usize) -> Aligned<T> {
     let mut values = Aligned::<T>::new(64);
     values.try_reserve_exact(len).unwrap_or_else(|_| lack_of::<T>(len));
@@ -30,14 +33,26 @@ pub fn filled<T: Copy>(value: T, len: usize) -> Aligned<T> {
     values
 }
 
+/// Room for so many values, which touches none of its pages.
+pub fn uninitialised<T>(len: usize) -> Box<[MaybeUninit<T>]> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(len).unwrap_or_else(|_| lack_of::<T>(len));
+    // SAFETY: there is room for so many, and they need no initialising.
+    unsafe { values.set_len(len) };
+    values.into_boxed_slice()
+}
+
+/// So many zeros.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
     bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| lack_of::<T>(len))
 }
 
+/// Makes room for more values.
 pub fn reserve<T>(values: &mut Vec<T>, more: usize) {
     values.try_reserve(more).unwrap_or_else(|_| lack_of::<T>(values.len().saturating_add(more)));
 }
 
+/// A vector of the same values.
 pub fn copy_of<T: Copy>(values: &[T]) -> Vec<T> {
     let mut copy = Vec::new();
     reserve(&mut copy, values.len());

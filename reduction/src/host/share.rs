@@ -2,6 +2,44 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use windrow::host::argument::Binding;
+
+use super::passes::Passes;
+
+/// What a share is made for.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    /// The leaves that it needs room for: a power of two.
+    pub capacity: usize,
+    /// The items that run. A counted range has more.
+    pub items: usize,
+    /// Where the command's accesses lie.
+    pub bindings: &'a [Binding],
+    /// The same for all shares of one run of the kernel.
+    pub commons: &'a Commons,
+}
+
+/// What the shares of one run of a kernel have in common, by the slot of each reduction's target.
+#[derive(Default)]
+pub struct Commons(Mutex<Vec<(usize, Arc<dyn Any + Send + Sync>)>>);
+
+impl Commons {
+    pub(super) fn get_or_make<T: Any + Send + Sync>(&self, slot: usize, make: impl FnOnce() -> T) -> Arc<T> {
+        // Lack of memory unwinds from `make`, and leaves the list as it was.
+        let mut made = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, common)) = made.iter().find(|(known, _)| *known == slot) {
+            return common.clone().downcast().expect("a target belongs to one reduction");
+        }
+        let common = Arc::new(make());
+        made.push((slot, common.clone()));
+        common
+    }
+}
+
+/// The passes that must still run before a kernel's targets hold their results.
+pub type Sequels = Vec<Box<dyn Passes>>;
 
 /// What a kernel's event gives, as the `Output` of its reductions.
 pub type Results = Box<dyn Any + Send>;
@@ -26,10 +64,20 @@ pub trait Share: Any + Send {
     /// Takes in another thread's ended share of the same run.
     fn absorb(&mut self, other: Box<dyn Share>);
 
-    /// Stores the results that go to buffers, and gives the others.
-    fn conclude(self: Box<Self>) -> Results;
+    /// Stores the results that go to buffers, or adds the passes that will, and gives the others.
+    fn conclude(self: Box<Self>, sequels: &mut Sequels) -> Results;
 }
 
 /// What a share unwinds with if its working memory cannot be had, with the bytes that it asked for.
 #[derive(Debug)]
 pub struct NoRoom(pub usize);
+
+/// What a selection unwinds with if its target is too short.
+#[derive(Debug, thiserror::Error)]
+#[error("{selected} values are selected, but the output has room for {room}")]
+pub struct Overflow {
+    /// The number of items that keep a value.
+    pub selected: usize,
+    /// The target's length.
+    pub room: usize,
+}

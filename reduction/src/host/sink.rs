@@ -10,19 +10,22 @@ use std::ops::Range;
 use windrow::host::reducers::SWEEP;
 use windrow::ir::{Spread, Strategy, Upkeep};
 
+use super::collector::{Collector, target_of};
 use super::columns::Columns;
 use super::fold::{self, FOLDED_LEVELS, STAGING};
 use super::forest::{Forest, Row, join_rows};
 use super::levels::{Levels, RUN};
-use super::nodes::{Nodes, flush_rows, push_nodes};
+use super::nodes::{Nodes, flush_rows, merge_roots, push_nodes, store_lines};
 use super::outputs::Outputs;
 use super::reducer::Cursor;
 use super::room::{self, Aligned};
+use super::share::{Sequels, Setting};
 use super::wide::{self, WideSums};
+use crate::kind::{Accumulator, Kind};
 use crate::operators::algebra::Rules;
 use crate::order::exact;
 use crate::order::harvest::Harvest;
-use crate::order::tree::{self, Root};
+use crate::order::tree::Root;
 use crate::placement::{Geometry, Placement};
 
 /// A thread keeps about this much of subtrees that wait for their siblings.
@@ -53,21 +56,75 @@ pub struct Sink<A: Rules> {
     forest: Forest<A>,
 }
 
+impl<K: Kind> Collector<K> for Sink<K::Algebra> {
+    unsafe fn new(placement: &Placement, start: Accumulator<K>, setting: Setting<'_>) -> Self {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Sink::new(K::STRATEGY, K::SPREAD, K::UPKEEP, placement, start, setting) }
+    }
+
+    #[inline]
+    fn cursor(&mut self) -> Cursor<Accumulator<K>> {
+        Sink::cursor(self)
+    }
+
+    #[inline]
+    fn flush(&mut self, leaves: Range<usize>, linear: usize, clear: bool) {
+        if K::STRATEGY == Strategy::Tree {
+            Sink::flush(self, leaves, linear, clear);
+        } else if K::UPKEEP == Upkeep::ShortRuns && K::SPREAD != Spread::Bins {
+            self.count_lanes(leaves);
+        }
+    }
+
+    #[inline]
+    fn flush_folded(&mut self, linear: usize, len: usize) {
+        if K::STRATEGY == Strategy::Tree {
+            Sink::flush_folded(self, linear, len);
+        } else if K::UPKEEP == Upkeep::ShortRuns && K::SPREAD != Spread::Bins {
+            self.count_sweeps(len);
+        }
+    }
+
+    fn is_crowded(&self) -> bool {
+        K::STRATEGY == Strategy::Tree && Sink::is_crowded(self)
+    }
+
+    fn shed(&mut self, keeper: &mut Self) {
+        if K::STRATEGY == Strategy::Tree {
+            Sink::shed(self, keeper);
+        }
+    }
+
+    fn end(&mut self) {
+        Sink::end(self);
+    }
+
+    fn absorb(&mut self, other: Self) {
+        Sink::absorb(self, other);
+    }
+
+    fn conclude(self, _: &mut Sequels) -> Harvest<K::Algebra> {
+        Sink::conclude(self)
+    }
+}
+
+// These depend on the operator alone, so that each is compiled once for all its orders and targets.
 impl<A: Rules> Sink<A> {
-    /// `capacity` is a power of two.
-    ///
     /// # Safety
-    /// `target` must be null for a reduction by value, and else point to its outputs, for as long as the sink lives.
-    pub unsafe fn new(
+    /// As for [`Collector::new`].
+    unsafe fn new(
         strategy: Strategy,
         spread: Spread,
         upkeep: Upkeep,
         placement: &Placement,
         start: A::Accumulator,
-        capacity: usize,
-        target: *mut u8,
+        setting: Setting<'_>,
     ) -> Self {
-        let &Placement { geometry, offset, outputs: len, drops_old, .. } = placement;
+        let &Placement { mut geometry, offset, outputs: len, drops_old, .. } = placement;
+        if spread != Spread::Axis {
+            geometry.len = setting.items;
+        }
+        let capacity = setting.capacity;
         let tree_bins = if (strategy, spread) == (Strategy::Tree, Spread::Bins) { len } else { 0 };
         let (values, words) = match (strategy, spread) {
             (Strategy::Exact, _) => (0, len * exact::words_for(size_of::<A::Accumulator>())),
@@ -90,7 +147,7 @@ impl<A: Rules> Sink<A> {
             offset,
             start,
             // SAFETY: the caller vouches for the target, and nothing is stored through a null one.
-            outputs: unsafe { Outputs::new(target.cast(), len, drops_old.then_some(start)) },
+            outputs: unsafe { Outputs::new(target_of(placement, setting), len, drops_old.then_some(start)) },
             capacity,
             values: room::filled(A::NEUTRAL, values),
             words,
@@ -107,7 +164,7 @@ impl<A: Rules> Sink<A> {
     }
 
     #[inline]
-    pub fn cursor(&mut self) -> Cursor<A::Accumulator> {
+    fn cursor(&mut self) -> Cursor<A::Accumulator> {
         let values = self.values.as_mut_ptr();
         let words = self.words.as_mut_ptr();
         let levels = &raw mut self.levels;
@@ -126,14 +183,14 @@ impl<A: Rules> Sink<A> {
 
     /// Notes that these lanes have each taken one more item.
     #[inline]
-    pub fn count_lanes(&mut self, lanes: Range<usize>) {
+    fn count_lanes(&mut self, lanes: Range<usize>) {
         // The rows of a group come one by one.
         self.lengthen_run(usize::from(lanes.start == 0), lanes.end);
     }
 
     /// Notes that the first lanes have taken the sweeps of so many items.
     #[inline]
-    pub fn count_sweeps(&mut self, items: usize) {
+    fn count_sweeps(&mut self, items: usize) {
         self.lengthen_run(items / SWEEP, SWEEP);
     }
 
@@ -148,7 +205,7 @@ impl<A: Rules> Sink<A> {
     }
 
     /// Folds the given leaves of a tree, which belong to the items from `linear` on. If `clear`, they become holes.
-    pub fn flush(&mut self, leaves: Range<usize>, linear: usize, clear: bool) {
+    fn flush(&mut self, leaves: Range<usize>, linear: usize, clear: bool) {
         let scratch_start = self.values.len() - self.capacity / 2;
         let (values, scratch) = self.values.split_at_mut(scratch_start);
         if self.spread == Spread::Bins {
@@ -198,7 +255,7 @@ impl<A: Rules> Sink<A> {
     }
 
     /// Folds the nodes that the sweeps of the `len` items from `linear` on have left.
-    pub fn flush_folded(&mut self, linear: usize, len: usize) {
+    fn flush_folded(&mut self, linear: usize, len: usize) {
         let (nodes, scratch) = self.values[STAGING..].split_at_mut(self.capacity);
         let nodes =
             Nodes { first: self.offset + linear, level: FOLDED_LEVELS, values: &mut nodes[..len >> FOLDED_LEVELS] };
@@ -210,13 +267,13 @@ impl<A: Rules> Sink<A> {
     }
 
     /// See [`Share::is_crowded`](super::share::Share::is_crowded).
-    pub fn is_crowded(&self) -> bool {
+    fn is_crowded(&self) -> bool {
         size_of_val(&self.roots[..]) + self.forest.bytes() > CROWDED_BYTES
             || self.bin_roots.iter().map(|roots| size_of_val(&roots[..])).sum::<usize>() > CROWDED_BYTES
     }
 
     /// Gives the subtrees that wait for their siblings to a sink that all threads shed into.
-    pub fn shed(&mut self, keeper: &mut Self) {
+    fn shed(&mut self, keeper: &mut Self) {
         let stacks = self.bin_roots.iter_mut().chain([&mut self.roots]);
         for Root { output, first, level, value } in stacks.flat_map(|roots| roots.drain(..)) {
             keeper.forest.plant(Root { output, first, level, value: Row::from([value]) }, &keeper.outputs);
@@ -225,7 +282,7 @@ impl<A: Rules> Sink<A> {
     }
 
     /// Ends this thread's part.
-    pub fn end(&mut self) {
+    fn end(&mut self) {
         self.columns.drain(|root| self.forest.plant(root, &self.outputs));
         self.levels.settle::<A>(&mut self.values);
         self.roots.extend(self.bin_roots.drain(..).flatten());
@@ -236,7 +293,7 @@ impl<A: Rules> Sink<A> {
     }
 
     /// Takes in another thread's ended share.
-    pub fn absorb(&mut self, mut other: Self) {
+    fn absorb(&mut self, mut other: Self) {
         room::reserve(&mut self.roots, other.roots.len());
         self.roots.append(&mut other.roots);
         if !other.forest.is_empty() {
@@ -259,17 +316,14 @@ impl<A: Rules> Sink<A> {
     }
 
     /// Stores what is left to store, once every share is absorbed.
-    pub fn conclude(self) -> Harvest<A> {
+    fn conclude(self) -> Harvest<A> {
         let Self { strategy, spread, outputs, mut roots, mut forest, words, .. } = self;
         if !forest.is_empty() {
             forest.clear_into(&mut roots);
         }
         let items = self.offset..self.offset + self.geometry.len;
         if strategy == Strategy::Tree && roots.len() > 1 {
-            roots.sort_unstable_by_key(|root| (root.output, root.first));
-            let sorted = std::mem::take(&mut roots);
-            room::reserve(&mut roots, sorted.len());
-            sorted.into_iter().for_each(|root| tree::push::<A>(&mut roots, root));
+            merge_roots::<A>(&mut roots);
         }
         if outputs.is_by_value() {
             return Harvest { strategy, start: self.start, items, roots, words };
@@ -292,10 +346,8 @@ impl<A: Rules> Sink<A> {
         } else if items.is_empty() {
             (0..outputs.len()).for_each(|output| outputs.store(output, A::NEUTRAL));
         } else {
-            roots
-                .chunk_by(|a, b| a.output == b.output)
-                .for_each(|line| outputs.store(line[0].output, tree::fold::<A>(line)));
+            store_lines(&roots, &outputs);
         }
-        Harvest { strategy, start: self.start, items, roots: Vec::new(), words: Vec::new() }
+        Harvest::without_values(items)
     }
 }

@@ -4,3 +4,4 @@ pub mod algebra;
 pub mod built_in;
 pub mod custom;
 pub mod moments;
+pub mod select;

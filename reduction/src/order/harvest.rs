@@ -13,6 +13,7 @@ use crate::operators::algebra::{Rules, join};
 pub struct Harvest<A: Rules> {
     pub strategy: Strategy,
     pub start: A::Accumulator,
+    /// Of a selection: the elements that it has filled.
     pub items: Range<usize>,
     /// In a tree, the roots over `items`. In any order, values whose positions mean nothing.
     pub roots: Vec<Root<A::Accumulator>>,
@@ -20,6 +21,11 @@ pub struct Harvest<A: Rules> {
 }
 
 impl<A: Rules> Harvest<A> {
+    /// That of a reduction whose results are in a buffer.
+    pub fn without_values(items: Range<usize>) -> Self {
+        Self { strategy: Strategy::Tree, start: A::NEUTRAL, items, roots: Vec::new(), words: Vec::new() }
+    }
+
     pub fn total(&self) -> A::Accumulator {
         match self.strategy {
             Strategy::Exact => exact::rounded(&self.words, self.start),

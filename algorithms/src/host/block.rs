@@ -1,0 +1,211 @@
+//! One block of a matrix product on one thread: both factors are packed into panels, and each pair of panels goes through a
+//! patch of accumulators that fills the vector registers.
+//!
+//! Each output is one chain of `mul_add` in the order of the terms. A lane holds one output, so vectors change no bit.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use windrow::host::simd::{InstructionSet, vectorised};
+
+/// A block has at most so many rows, columns and terms. Then a panel stays in the first-level cache, and the rest of the
+/// other factor in the second.
+pub const ROWS: usize = 240;
+pub const COLUMNS: usize = 512;
+pub const TERMS: usize = 256;
+
+/// `f32` or `f64`.
+pub trait Real: Copy + Default + Send + Sync + 'static {
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+
+    /// # Safety
+    /// As for [`Block::multiply`].
+    unsafe fn multiply(block: &Block<Self>, panels: &mut [MaybeUninit<Self>]);
+}
+
+macro_rules! reals {
+    ($($real:ty: $lanes:literal;)*) => {$(
+        impl Real for $real {
+            #[inline(always)]
+            fn mul_add(self, factor: Self, addend: Self) -> Self {
+                <$real>::mul_add(self, factor, addend)
+            }
+
+            unsafe fn multiply(block: &Block<Self>, panels: &mut [MaybeUninit<Self>]) {
+                vectorised(
+                    #[inline(always)]
+                    // SAFETY: the caller's promise is the same.
+                    |compiled| unsafe {
+                        match compiled.set() {
+                            InstructionSet::Avx512 => block.multiply::<6, { 8 * $lanes }>(panels),
+                            _ => block.multiply::<6, { 2 * $lanes }>(panels),
+                        }
+                    },
+                );
+            }
+        }
+    )*};
+}
+
+// The lanes of an AVX2 register.
+reals! {
+    f32: 8;
+    f64: 4;
+}
+
+/// Elements in lines. A factor's lines are of terms, and the output's are rows.
+#[derive(Clone, Copy)]
+pub struct Strided<T> {
+    pub first: *mut T,
+    pub line_stride: usize,
+    pub stride: usize,
+}
+
+impl<T> Strided<T> {
+    #[inline(always)]
+    pub fn at(&self, line: usize, position: usize) -> *mut T {
+        self.first.wrapping_add(line * self.line_stride + position * self.stride)
+    }
+
+    /// The same from another element on.
+    pub fn from(self, line: usize, position: usize) -> Self {
+        Self { first: self.at(line, position), ..self }
+    }
+}
+
+/// Some terms of some outputs.
+pub struct Block<T> {
+    pub left: Strided<T>,
+    pub right: Strided<T>,
+    pub output: Strided<T>,
+    pub rows: usize,
+    pub columns: usize,
+    pub terms: usize,
+    /// Whether the chains start here, from +0. Otherwise they go on from the output.
+    pub is_first: bool,
+}
+
+/// The elements that the panels of a block of at most these extents take, under any instruction set.
+pub fn panel_room(rows: usize, columns: usize, terms: usize) -> usize {
+    (rows.next_multiple_of(6) + columns.next_multiple_of(64)) * terms
+}
+
+/// Copies at most `WIDTH` lines so that they stand side by side, term after term. Zeros stand for the lines that lack.
+///
+/// # Safety
+/// The lines must exist, with a term for each element of the panel.
+#[inline(always)]
+unsafe fn pack<T: Real, const WIDTH: usize>(
+    from: Strided<T>,
+    lines: Range<usize>,
+    panel: &mut [[MaybeUninit<T>; WIDTH]],
+) {
+    let is_full = lines.len() == WIDTH;
+    for (term, packed) in panel.iter_mut().enumerate() {
+        let first = from.at(lines.start, term);
+        // SAFETY: only those lines are read.
+        *packed = unsafe {
+            if is_full && from.line_stride == 1 {
+                first.cast::<[MaybeUninit<T>; WIDTH]>().read()
+            } else if is_full {
+                std::array::from_fn(|line| MaybeUninit::new(*first.add(line * from.line_stride)))
+            } else {
+                let mut padded = [MaybeUninit::new(T::default()); WIDTH];
+                for (line, element) in padded.iter_mut().enumerate().take(lines.len()) {
+                    element.write(*first.add(line * from.line_stride));
+                }
+                padded
+            }
+        };
+    }
+}
+
+/// Packs all lines of a factor, and gives the panels one after another.
+///
+/// # Safety
+/// The factor must have so many lines and terms.
+#[inline(always)]
+unsafe fn pack_all<T: Real, const WIDTH: usize>(
+    from: Strided<T>,
+    lines: usize,
+    terms: usize,
+    room: &mut [MaybeUninit<T>],
+) -> &[[T; WIDTH]] {
+    let panels = &mut room.as_chunks_mut::<WIDTH>().0[..lines.div_ceil(WIDTH) * terms];
+    for (panel, first) in panels.chunks_exact_mut(terms).zip((0..lines).step_by(WIDTH)) {
+        // SAFETY: the caller's promise covers these lines.
+        unsafe { pack(from, first..lines.min(first + WIDTH), panel) };
+    }
+    // SAFETY: every element has just been written.
+    unsafe { std::slice::from_raw_parts(panels.as_ptr().cast(), panels.len()) }
+}
+
+#[inline(always)]
+fn chain<T: Real, const HEIGHT: usize, const WIDTH: usize>(
+    left: &[[T; HEIGHT]],
+    right: &[[T; WIDTH]],
+    mut patch: [[T; WIDTH]; HEIGHT],
+) -> [[T; WIDTH]; HEIGHT] {
+    for (left, right) in left.iter().zip(right) {
+        for row in 0..HEIGHT {
+            for column in 0..WIDTH {
+                patch[row][column] = left[row].mul_add(right[column], patch[row][column]);
+            }
+        }
+    }
+    patch
+}
+
+impl<T: Real> Block<T> {
+    /// # Safety
+    /// The factors and the output must have these extents, which must not be 0, and no other thread may use the output.
+    #[inline(always)]
+    unsafe fn multiply<const HEIGHT: usize, const WIDTH: usize>(&self, panels: &mut [MaybeUninit<T>]) {
+        let (for_right, for_left) = panels.split_at_mut(self.columns.next_multiple_of(WIDTH) * self.terms);
+        // SAFETY: the caller vouches for the extents, and each patch is within them.
+        unsafe {
+            let left = pack_all::<T, HEIGHT>(self.left, self.rows, self.terms, for_left);
+            let right = pack_all::<T, WIDTH>(self.right, self.columns, self.terms, for_right);
+            for (left, row) in left.chunks_exact(self.terms).zip((0..).step_by(HEIGHT)) {
+                for (right, column) in right.chunks_exact(self.terms).zip((0..).step_by(WIDTH)) {
+                    let extents = [HEIGHT.min(self.rows - row), WIDTH.min(self.columns - column)];
+                    self.extend_chains(left, right, self.output.from(row, column), extents);
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// The output must have so many rows and columns, at most those of a patch.
+    #[inline(always)]
+    unsafe fn extend_chains<const HEIGHT: usize, const WIDTH: usize>(
+        &self,
+        left: &[[T; HEIGHT]],
+        right: &[[T; WIDTH]],
+        output: Strided<T>,
+        [rows, columns]: [usize; 2],
+    ) {
+        let zeros = [[T::default(); WIDTH]; HEIGHT];
+        if [rows, columns] == [HEIGHT, WIDTH] && output.stride == 1 {
+            let row_at = |row: usize| output.at(row, 0).cast::<[T; WIDTH]>();
+            // SAFETY: each row of the patch is in the output, in one piece.
+            unsafe {
+                let before = if self.is_first { zeros } else { std::array::from_fn(|row| row_at(row).read()) };
+                for (row, after) in chain(left, right, before).into_iter().enumerate() {
+                    row_at(row).write(after);
+                }
+            }
+            return;
+        }
+        let places = || (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column)));
+        let mut before = zeros;
+        if !self.is_first {
+            // SAFETY: these places are in the output.
+            places().for_each(|(row, column)| before[row][column] = unsafe { *output.at(row, column) });
+        }
+        // Otherwise the indexing on either side would keep the patch out of the registers.
+        let after = std::hint::black_box(chain(left, right, std::hint::black_box(before)));
+        // SAFETY: as above.
+        places().for_each(|(row, column)| unsafe { *output.at(row, column) = after[row][column] });
+    }
+}

@@ -1,0 +1,171 @@
+// A stable radix sort, with one launch to count the keys by each byte of their ranks, and one more to move them by each.
+//
+// `O` describes the keys. In a round, a block puts its tile in order in shared memory, and meanwhile each thread finds how
+// many keys of one digit come before the tile. It adds up the counts of earlier tiles, back to one that has published its
+// own such sum. That is Adinets and Merrill's "Onesweep". It relies on blocks starting in order, as NVIDIA's do.
+#pragma once
+#include "launch.cuh"
+
+constexpr u32 DIGITS = 256, COUNTED_ITEMS = 16, LOOK_BACK = 4;
+static_assert(DIGITS == THREADS);
+
+struct Round {
+  // Without values, the keys' positions move with them.
+  const void *keys, *values;
+  void *sorted_keys, *sorted_values;
+  // By round and digit, and by tile and digit. Both start as zeros, and the board serves every round.
+  u64 *totals, *board;
+  u64 number, flips;
+};
+
+template <class O> INLINE u32 digit_of(typename O::Key key, u64 flips, u32 round) {
+  using Key = typename O::Key;
+  constexpr Key SIGN = Key(1) << BITS<Key> - 1, ONES = Key(~0ull);
+  if constexpr (O::IS_FLOAT) key = Key(key & ~SIGN) > O::INFINITE ? ONES : key ^ (key & SIGN ? ONES : SIGN);
+  return u32(Word<Key>(Key(key ^ flips)) >> 8 * round) % DIGITS;
+}
+
+template <class O> INLINE void count_digits(const Launch &launch, const Round &round) {
+  using Key = typename O::Key;
+  if (is_skipped(launch)) return;
+  __shared__ u32 counts[O::ROUNDS][DIGITS];
+  UNROLL for (u32 k = 0; k < O::ROUNDS; k++) counts[k][threadIdx.x] = 0;
+  __syncthreads();
+  constexpr u64 TILE = THREADS * COUNTED_ITEMS;
+  const u64 len = items_of(launch);
+  for (u64 first = blockIdx.x * TILE + threadIdx.x; first < len; first += gridDim.x * TILE) {
+    const u32 left = u32(lesser(len - first, TILE));
+    Key keys[COUNTED_ITEMS];
+    UNROLL for (u32 i = 0; i < COUNTED_ITEMS; i++) keys[i] = i * THREADS < left ? ((const Key *)round.keys)[first + i * THREADS] : 0;
+    UNROLL for (u32 i = 0; i < COUNTED_ITEMS; i++) {
+      if (i * THREADS >= left) continue;
+      UNROLL for (u32 k = 0; k < O::ROUNDS; k++) atomicAdd(&counts[k][digit_of<O>(keys[i], round.flips, k)], 1u);
+    }
+  }
+  __syncthreads();
+  UNROLL for (u32 k = 0; k < O::ROUNDS; k++) {
+    if (counts[k][threadIdx.x]) atomicAdd(round.totals + k * DIGITS + threadIdx.x, u64(counts[k][threadIdx.x]));
+  }
+}
+
+// The sum over the block's earlier threads.
+template <class T> INLINE T sum_before(T own) {
+  __shared__ T of_warps[WARPS];
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  T sum = own;
+  UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
+    const T below = __shfl_up_sync(~0u, sum, distance);
+    if (lane >= distance) sum += below;
+  }
+  if (lane == 31) of_warps[warp] = sum;
+  __syncthreads();
+  UNROLL for (u32 earlier = 0; earlier < WARPS; earlier++) sum += earlier < warp ? of_warps[earlier] : 0;
+  return sum - own;
+}
+
+// The lanes that have this lane's digit. Eight votes are quicker than the instruction for it.
+INLINE u32 lanes_alike(u32 digit) {
+  u32 lanes = ~0u;
+  UNROLL for (u32 bit = 1; bit < DIGITS; bit *= 2) {
+    const u32 votes = __ballot_sync(~0u, digit & bit);
+    lanes &= digit & bit ? votes : ~votes;
+  }
+  return lanes;
+}
+
+// One digit's entries of the board. An entry is a number above a byte that says in which round it was written, and whether
+// it counts only its own tile's keys or also all that come before them.
+struct Column {
+  volatile u64 *entries;
+  u32 counted, summed;
+
+  INLINE Column(const Round &round) : entries(round.board + threadIdx.x), counted(2 * u32(round.number) + 1), summed(counted + 1) {}
+
+  INLINE void publish(u64 number, u32 state) const { entries[u64(blockIdx.x) * DIGITS] = number << 8 | state; }
+
+  // The first tile publishes only its sum, so this never goes past it.
+  INLINE u64 look_back() const {
+    u64 sum = 0;
+    for (u32 end = blockIdx.x;;) {
+      u64 seen[LOOK_BACK];
+      UNROLL for (u32 k = 0; k < LOOK_BACK; k++) seen[k] = k < end ? entries[u64(end - 1 - k) * DIGITS] : 0;
+      UNROLL for (u32 k = 0; k < LOOK_BACK; k++) {
+        if (u8(seen[k]) < counted) break;
+        sum += seen[k] >> 8;
+        if (u8(seen[k]) == summed) return sum;
+        end--;
+      }
+    }
+  }
+};
+
+template <class O> INLINE void move_by_digit(const Launch &launch, const Round &round) {
+  using Key = typename O::Key;
+  using Value = typename O::Value;
+  constexpr u32 ITEMS = O::ITEMS, TILE = THREADS * ITEMS;
+  // Where each warp's next key of each digit goes in the tile, and what turns a place in the tile into one in the output.
+  __shared__ u32 places[WARPS][DIGITS];
+  __shared__ u64 shifts[DIGITS];
+  __shared__ Key staged_keys[TILE];
+  __shared__ Value staged_values[O::HAS_VALUES ? TILE : 1];
+  const u64 first = u64(blockIdx.x) * TILE;
+  if (is_skipped(launch) || first >= items_of(launch)) return;
+  const u32 len = u32(lesser<u64>(TILE, items_of(launch) - first));
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, own = warp * 32 * ITEMS + lane;
+  const auto digit = [&](Key key) { return digit_of<O>(key, round.flips, u32(round.number)); };
+
+  Key keys[ITEMS];
+  UNROLL for (u32 i = 0; i < ITEMS; i++) keys[i] = own + 32 * i < len ? ((const Key *)round.keys)[first + own + 32 * i] : 0;
+  // What lies past the end stays there, as the last of the last digit. No tile reads the last one's counts.
+  const auto own_digit = [&](u32 i) { return own + 32 * i < len ? digit(keys[i]) : DIGITS - 1; };
+  UNROLL for (u32 k = lane; k < DIGITS; k += 32) places[warp][k] = 0;
+  __syncwarp();
+  UNROLL for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[warp][own_digit(i)], 1u);
+
+  Value values[ITEMS];
+  if constexpr (O::HAS_VALUES) {
+    UNROLL for (u32 i = 0; i < ITEMS; i++) {
+      const u64 item = first + own + 32 * i;
+      if constexpr (SAME<Value, u64>) values[i] = item;
+      else values[i] = {};
+      if (round.values && own + 32 * i < len) values[i] = ((const Value *)round.values)[item];
+    }
+  }
+  __syncthreads();
+
+  const Column column(round);
+  u32 count = 0;
+  UNROLL for (u32 w = 0; w < WARPS; w++) count += places[w][threadIdx.x];
+  if (blockIdx.x > 0) column.publish(count, column.counted);
+  const u32 start = sum_before(count);
+  u32 next = start;
+  UNROLL for (u32 w = 0; w < WARPS; w++) {
+    const u32 of_warp = places[w][threadIdx.x];
+    places[w][threadIdx.x] = next;
+    next += of_warp;
+  }
+  __syncthreads();
+
+  UNROLL for (u32 i = 0; i < ITEMS; i++) {
+    const u32 alike = lanes_alike(own_digit(i)), leader = 31 - __clz(alike);
+    u32 place = 0;
+    if (lane == leader) place = atomicAdd(&places[warp][own_digit(i)], u32(__popc(alike)));
+    place = __shfl_sync(~0u, place, leader) + __popc(alike & (1u << lane) - 1);
+    staged_keys[place] = keys[i];
+    if constexpr (O::HAS_VALUES) staged_values[place] = values[i];
+  }
+
+  const u64 earlier = blockIdx.x > 0 ? column.look_back() : sum_before(round.totals[round.number * DIGITS + threadIdx.x]);
+  column.publish(earlier + count, column.summed);
+  shifts[threadIdx.x] = earlier - start;
+  __syncthreads();
+
+  UNROLL for (u32 i = 0; i < ITEMS; i++) {
+    const u32 place = i * THREADS + threadIdx.x;
+    if (place >= len) continue;
+    const Key key = staged_keys[place];
+    const u64 position = shifts[digit(key)] + place;
+    if (round.sorted_keys) ((Key *)round.sorted_keys)[position] = key;
+    if constexpr (O::HAS_VALUES) ((Value *)round.sorted_values)[position] = staged_values[place];
+  }
+}

@@ -1,0 +1,95 @@
+//! The launches of a sort. Its rounds go to and fro between one scratch copy and the output, and are even in number.
+
+use smallvec::{SmallVec, smallvec};
+use windrow_algorithms::keys::{Direction, Encoding, KeyType};
+use windrow_algorithms::routine::Sort;
+
+use super::layout::THREADS;
+use super::record::Round;
+use super::stage::Region;
+
+const DIGITS: usize = 256;
+/// With the counts, that is all the shared memory of a block.
+const STAGED_BYTES: usize = 36 << 10;
+/// More would not fit the registers of four blocks.
+const MAX_ITEMS: usize = 24;
+/// See `sort.cuh`. Blocks that count go on to further tiles, since each ends with many atomics.
+const COUNTED_ITEMS: usize = 16;
+const COUNTING_BLOCKS: usize = 1024;
+
+/// What a sort's code depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SortCode {
+    pub key_bytes: usize,
+    /// The magnitude of infinity, if the keys are floats.
+    pub infinity: Option<u64>,
+    pub value: std::alloc::Layout,
+}
+
+impl SortCode {
+    pub const ENTRIES: &[&str] = &["count_digits", "move_by_digit"];
+
+    pub fn of(sort: &Sort) -> Self {
+        let infinity = if let Encoding::Float { infinity } = sort.key.encoding { Some(infinity) } else { None };
+        Self { key_bytes: sort.key.bytes, infinity, value: sort.value() }
+    }
+
+    /// The second round of a single byte only copies.
+    pub fn rounds(self) -> usize {
+        self.key_bytes.max(2)
+    }
+
+    /// The keys that a thread moves.
+    pub fn items(self) -> usize {
+        (STAGED_BYTES / THREADS / (self.key_bytes + self.value.size())).min(MAX_ITEMS)
+    }
+
+    fn tiles(self, len: usize) -> usize {
+        len.div_ceil(THREADS * self.items())
+    }
+}
+
+/// The totals with the board, the scratch copies of the keys and of the values, and the output of keys if there is none.
+pub fn regions(sort: &Sort) -> SmallVec<[Region; 4]> {
+    let code = SortCode::of(sort);
+    let key_bytes = sort.len.saturating_mul(code.key_bytes);
+    smallvec![
+        Region::Zeroed((code.rounds() + code.tiles(sort.len)).saturating_mul(DIGITS * size_of::<u64>())),
+        Region::Scratch(key_bytes),
+        Region::Scratch(sort.len.saturating_mul(code.value.size())),
+        Region::Scratch(if sort.sorted_keys().is_none() { key_bytes } else { 0 }),
+    ]
+}
+
+fn flips(key: KeyType, direction: Direction) -> u64 {
+    let sign = if key.encoding == Encoding::Signed { 1 << (8 * key.bytes - 1) } else { 0 };
+    if direction == Direction::Descending { !sign } else { sign }
+}
+
+/// The entry point, the blocks and the argument of each launch, given the addresses of the accesses and of the regions.
+pub fn launches(sort: &Sort, accesses: &[u64], regions: &[u64]) -> Vec<(usize, usize, Round)> {
+    let code = SortCode::of(sort);
+    let &[totals, scratch_keys, scratch_values, spare_keys] = regions else { unreachable!("a sort has four regions") };
+    let address = |slot: Option<usize>| slot.map(|slot| accesses[slot]);
+    let output = (address(sort.sorted_keys()).unwrap_or(spare_keys), address(sort.sorted_values()).unwrap_or(0));
+    let mut round = Round {
+        keys: accesses[sort.keys()],
+        values: address(sort.values()).unwrap_or(0),
+        totals,
+        board: totals + (code.rounds() * DIGITS * size_of::<u64>()) as u64,
+        flips: flips(sort.key, sort.direction),
+        ..Round::default()
+    };
+    let mut launches = vec![(0, sort.len.div_ceil(THREADS * COUNTED_ITEMS).min(COUNTING_BLOCKS), round)];
+    for number in 0..code.rounds() {
+        round.number = number;
+        (round.sorted_keys, round.sorted_values) =
+            if number % 2 == 0 { (scratch_keys, scratch_values) } else { output };
+        if number + 1 == code.rounds() && sort.sorted_keys().is_none() {
+            round.sorted_keys = 0;
+        }
+        launches.push((1, code.tiles(sort.len), round));
+        (round.keys, round.values) = (round.sorted_keys, round.sorted_values);
+    }
+    launches
+}
