@@ -5,6 +5,7 @@
 
 #[path = "common/mod.rs"]
 mod common;
+mod npy;
 #[path = "stats/source.rs"]
 mod source;
 

@@ -89,13 +89,6 @@ integers! {
 }
 
 #[device]
-fn rank_of_float(bits: u64, sign: u64, infinity: u64) -> u64 {
-    let all_ones = sign | (sign - 1);
-    let flips = if bits & sign == 0 { sign } else { all_ones };
-    if bits & !sign > infinity { all_ones } else { bits ^ flips }
-}
-
-#[device]
 fn are_alike_floats(one: u64, other: u64, sign: u64, infinity: u64) -> bool {
     let are_zeros = (one | other) & !sign == 0;
     let are_nans = (one & !sign > infinity) & (other & !sign > infinity);
@@ -103,7 +96,7 @@ fn are_alike_floats(one: u64, other: u64, sign: u64, infinity: u64) -> bool {
 }
 
 macro_rules! floats {
-    ($($key:ty: $sign:literal, $infinity:literal;)*) => {$(
+    ($($key:ty: $bits:ty, $signed:ty, $infinity:literal;)*) => {$(
         impl SortKey for $key {}
 
         #[device]
@@ -111,19 +104,25 @@ macro_rules! floats {
             const ENCODING: Encoding = Encoding::Float { infinity: $infinity };
 
             fn rank_of(key: Self) -> u64 {
-                rank_of_float(u64::from(key.to_bits()), $sign, $infinity)
+                let bits = key.to_bits();
+                let sign = <$signed>::MIN as $bits;
+                // Signs are random, so a branch on them would be slow.
+                let if_negative = (bits as $signed >> (<$bits>::BITS - 1)) as $bits;
+                let rank = if bits & !sign > $infinity { <$bits>::MAX } else { bits ^ (sign | if_negative) };
+                u64::from(rank)
             }
 
             fn are_alike(one: Self, other: Self) -> bool {
-                are_alike_floats(u64::from(one.to_bits()), u64::from(other.to_bits()), $sign, $infinity)
+                let sign = u64::from(<$signed>::MIN as $bits);
+                are_alike_floats(u64::from(one.to_bits()), u64::from(other.to_bits()), sign, $infinity)
             }
         }
     )*};
 }
 
 floats! {
-    f16: 0x8000, 0x7c00;
-    bf16: 0x8000, 0x7f80;
-    f32: 0x8000_0000, 0x7f80_0000;
-    f64: 0x8000_0000_0000_0000, 0x7ff0_0000_0000_0000;
+    f16: u16, i16, 0x7c00;
+    bf16: u16, i16, 0x7f80;
+    f32: u32, i32, 0x7f80_0000;
+    f64: u64, i64, 0x7ff0_0000_0000_0000;
 }

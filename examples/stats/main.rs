@@ -5,6 +5,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod histogram;
+#[path = "../npy/mod.rs"]
+mod npy;
 mod source;
 mod summary;
 #[cfg(test)]

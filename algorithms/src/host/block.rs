@@ -4,7 +4,6 @@
 //! Each output is one chain of `mul_add` in the order of the terms. A lane holds one output, so vectors change no bit.
 
 use std::mem::MaybeUninit;
-use std::ops::Range;
 
 use windrow::host::simd::{InstructionSet, vectorised};
 
@@ -90,51 +89,36 @@ pub fn panel_room(rows: usize, columns: usize, terms: usize) -> usize {
     (rows.next_multiple_of(6) + columns.next_multiple_of(64)) * terms
 }
 
-/// Copies at most `WIDTH` lines so that they stand side by side, term after term. Zeros stand for the lines that lack.
-///
-/// # Safety
-/// The lines must exist, with a term for each element of the panel.
-#[inline(always)]
-unsafe fn pack<T: Real, const WIDTH: usize>(
-    from: Strided<T>,
-    lines: Range<usize>,
-    panel: &mut [[MaybeUninit<T>; WIDTH]],
-) {
-    let is_full = lines.len() == WIDTH;
-    for (term, packed) in panel.iter_mut().enumerate() {
-        let first = from.at(lines.start, term);
-        // SAFETY: only those lines are read.
-        *packed = unsafe {
-            if is_full && from.line_stride == 1 {
-                first.cast::<[MaybeUninit<T>; WIDTH]>().read()
-            } else if is_full {
-                std::array::from_fn(|line| MaybeUninit::new(*first.add(line * from.line_stride)))
-            } else {
-                let mut padded = [MaybeUninit::new(T::default()); WIDTH];
-                for (line, element) in padded.iter_mut().enumerate().take(lines.len()) {
-                    element.write(*first.add(line * from.line_stride));
-                }
-                padded
-            }
-        };
-    }
-}
-
-/// Packs all lines of a factor, and gives the panels one after another.
+/// Copies a factor into panels, in each of which `WIDTH` lines stand side by side, term after term. Zeros fill the last.
 ///
 /// # Safety
 /// The factor must have so many lines and terms.
 #[inline(always)]
-unsafe fn pack_all<T: Real, const WIDTH: usize>(
+unsafe fn pack<T: Real, const WIDTH: usize>(
     from: Strided<T>,
     lines: usize,
     terms: usize,
     room: &mut [MaybeUninit<T>],
 ) -> &[[T; WIDTH]] {
     let panels = &mut room.as_chunks_mut::<WIDTH>().0[..lines.div_ceil(WIDTH) * terms];
-    for (panel, first) in panels.chunks_exact_mut(terms).zip((0..lines).step_by(WIDTH)) {
-        // SAFETY: the caller's promise covers these lines.
-        unsafe { pack(from, first..lines.min(first + WIDTH), panel) };
+    // Either way the factor is read in the order of its memory.
+    let whole_panels = if from.line_stride == 1 { lines / WIDTH } else { 0 };
+    for term in 0..terms {
+        for panel in 0..whole_panels {
+            // SAFETY: these lines exist, and are neighbours.
+            panels[panel * terms + term] = unsafe { from.at(panel * WIDTH, term).cast::<[_; WIDTH]>().read() };
+        }
+    }
+    for (panel, first) in panels.chunks_exact_mut(terms).zip((0..lines).step_by(WIDTH)).skip(whole_panels) {
+        if lines - first < WIDTH {
+            panel.fill([MaybeUninit::new(T::default()); WIDTH]);
+        }
+        for line in 0..WIDTH.min(lines - first) {
+            for (term, packed) in panel.iter_mut().enumerate() {
+                // SAFETY: this line and this term exist.
+                packed[line].write(unsafe { *from.at(first + line, term) });
+            }
+        }
     }
     // SAFETY: every element has just been written.
     unsafe { std::slice::from_raw_parts(panels.as_ptr().cast(), panels.len()) }
@@ -164,8 +148,8 @@ impl<T: Real> Block<T> {
         let (for_right, for_left) = panels.split_at_mut(self.columns.next_multiple_of(WIDTH) * self.terms);
         // SAFETY: the caller vouches for the extents, and each patch is within them.
         unsafe {
-            let left = pack_all::<T, HEIGHT>(self.left, self.rows, self.terms, for_left);
-            let right = pack_all::<T, WIDTH>(self.right, self.columns, self.terms, for_right);
+            let left = pack::<T, HEIGHT>(self.left, self.rows, self.terms, for_left);
+            let right = pack::<T, WIDTH>(self.right, self.columns, self.terms, for_right);
             for (left, row) in left.chunks_exact(self.terms).zip((0..).step_by(HEIGHT)) {
                 for (right, column) in right.chunks_exact(self.terms).zip((0..).step_by(WIDTH)) {
                     let extents = [HEIGHT.min(self.rows - row), WIDTH.min(self.columns - column)];

@@ -85,7 +85,9 @@ impl<T: Real> Multiplying<T> {
         let count =
             |block: [usize; 2]| product.runs() * batch * extents[0].div_ceil(block[0]) * extents[1].div_ceil(block[1]);
         let mut block = [block::ROWS, block::COLUMNS];
-        while count(block) < ENOUGH_BLOCKS && block[1] / 2 >= LEAST_EDGE {
+        // A thin product is bound by memory, which wants long rows.
+        let enough = if extents[0] < LEAST_EDGE { ENOUGH_BLOCKS / 4 } else { ENOUGH_BLOCKS };
+        while count(block) < enough && block[1] / 2 >= LEAST_EDGE {
             block[usize::from(block[1] > 2 * block[0] || block[0] / 2 < LEAST_EDGE)] /= 2;
         }
         let block = [0, 1].map(|axis| block[axis].min(extents[axis]));

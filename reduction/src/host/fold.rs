@@ -132,11 +132,27 @@ pub(crate) fn rows<A: Rules>(
 }
 
 /// The tree over one or more leaves, which it overwrites. The scratch needs half their length, rounded up.
+#[inline]
 pub(crate) fn tree_of<A: Rules>(leaves: &mut [A::Accumulator], scratch: &mut [A::Accumulator]) -> A::Accumulator {
-    vectorised(
-        #[inline(always)]
-        |_| tree_of_row::<A>(leaves, scratch),
-    )
+    if leaves.len() >= 32 {
+        return vectorised(
+            #[inline(always)]
+            |_| tree_of_row::<A>(leaves, scratch),
+        );
+    }
+    // The subtrees that the bits of the length name, from the last, each in straight code.
+    let of_two = |leaves: &[_]| join::<A>(leaves[0], leaves[1]);
+    let of_four = |leaves: &[_]| join::<A>(of_two(leaves), of_two(&leaves[2..]));
+    let of_eight = |leaves: &[_]| join::<A>(of_four(leaves), of_four(&leaves[4..]));
+    let subtree = |len: usize| (leaves.len() & len != 0).then(|| &leaves[leaves.len() & !(2 * len - 1)..][..len]);
+    let roots = [
+        subtree(1).map(|leaves| leaves[0]),
+        subtree(2).map(of_two),
+        subtree(4).map(of_four),
+        subtree(8).map(of_eight),
+        subtree(16).map(|leaves| join::<A>(of_eight(leaves), of_eight(&leaves[8..]))),
+    ];
+    roots.into_iter().flatten().fold(A::NEUTRAL, |right, left| join::<A>(left, right))
 }
 
 /// A node without a sibling goes up as it is, which gives the tree for any length.

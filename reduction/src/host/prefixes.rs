@@ -6,7 +6,7 @@
 use crate::operators::algebra::{Rules, Sensitivity, join};
 use crate::order::tree::{self, Root};
 
-/// So many `f32` fill half the vector registers of AVX2.
+/// The leaves that are scanned together.
 pub const GROUP: usize = 64;
 
 /// How far one line has come.
@@ -25,23 +25,41 @@ fn prepend<A: Rules>(left: A::Accumulator, values: &mut [A::Accumulator]) {
 /// Puts the root of each aligned run of `HALF` prefixes in front of those of its right sibling.
 #[inline(always)]
 fn double<A: Rules, const HALF: usize>(values: &mut [A::Accumulator]) {
-    for run in values.chunks_mut(2 * HALF).filter(|run| run.len() > HALF) {
-        let (left, right) = run.split_at_mut(HALF);
+    for [left, right] in values.as_chunks_mut::<HALF>().0.as_chunks_mut().0 {
         prepend::<A>(left[HALF - 1], right);
     }
 }
 
-/// Sklansky's network, over at most a group of leaves.
+/// The levels of Sklansky's network from `half` up, for any length.
 #[inline(always)]
-fn scan_group<A: Rules>(values: &mut [A::Accumulator]) {
-    for run in values.chunks_mut(8) {
-        double::<A, 1>(run);
-        double::<A, 2>(run);
-        double::<A, 4>(run);
+fn double_from<A: Rules>(mut half: usize, values: &mut [A::Accumulator]) {
+    while half < values.len() {
+        for first in (half..values.len()).step_by(2 * half) {
+            let (left, right) = values.split_at_mut(first);
+            let len = half.min(right.len());
+            prepend::<A>(left[first - 1], &mut right[..len]);
+        }
+        half *= 2;
     }
-    double::<A, 8>(values);
-    double::<A, 16>(values);
-    double::<A, 32>(values);
+}
+
+/// Readies leaves for [`Progress::advance`], from the start of a group on.
+///
+/// These first levels are scalar. Loading their results as vectors at once would stall, so do many groups at a time.
+#[inline(always)]
+pub fn prepare<A: Rules>(leaves: &mut [A::Accumulator]) {
+    if A::SENSITIVITY == Sensitivity::None {
+        return;
+    }
+    let (runs, rest) = leaves.as_chunks_mut::<8>();
+    for run in runs {
+        let mut copy = *run;
+        double::<A, 1>(&mut copy);
+        double::<A, 2>(&mut copy);
+        double::<A, 4>(&mut copy);
+        *run = copy;
+    }
+    double_from::<A>(1, rest);
 }
 
 impl<A: Rules> Progress<A> {
@@ -57,7 +75,7 @@ impl<A: Rules> Progress<A> {
         self.roots.extend(tree::subtrees(0..position).map(root));
     }
 
-    /// Turns the next leaves into their results. They must be a group, unless they are the line's last.
+    /// Turns the next prepared leaves into their results. They must be a group, unless they are the line's last.
     #[inline(always)]
     pub fn advance(&mut self, values: &mut [A::Accumulator], start: A::Accumulator, is_exclusive: bool) {
         let root = if A::SENSITIVITY == Sensitivity::None {
@@ -79,21 +97,41 @@ impl<A: Rules> Progress<A> {
         start: A::Accumulator,
         is_exclusive: bool,
     ) -> A::Accumulator {
-        scan_group::<A>(values);
+        if let Ok(group) = <&mut [_; GROUP]>::try_from(&mut *values) {
+            double::<A, 8>(group);
+            double::<A, 16>(group);
+            double::<A, 32>(group);
+        } else {
+            double_from::<A>(8, values);
+        }
         let last = values.len() - 1;
         let root = values[last];
         if is_exclusive {
             values.copy_within(..last, 1);
             values[0] = A::NEUTRAL;
         }
+        let (runs, rest) = values.as_chunks_mut::<{ GROUP / 2 }>();
+        for run in runs {
+            // A short copy stays in registers from one root to the next.
+            let mut copy = *run;
+            self.prepend_earlier(start, &mut copy);
+            *run = copy;
+        }
+        if !rest.is_empty() {
+            self.prepend_earlier(start, rest);
+        }
+        root
+    }
+
+    #[inline(always)]
+    fn prepend_earlier(&self, start: A::Accumulator, values: &mut [A::Accumulator]) {
         for earlier in self.roots.iter().rev() {
             prepend::<A>(earlier.value, values);
         }
         prepend::<A>(start, values);
-        root
     }
 
-    /// The same with two joins for each leaf, where the order cannot show.
+    /// Like `climb_through`, with two joins for each leaf, where the order cannot show.
     #[inline(always)]
     fn run_through(&self, values: &mut [A::Accumulator], start: A::Accumulator, is_exclusive: bool) -> A::Accumulator {
         let mut root = A::NEUTRAL;

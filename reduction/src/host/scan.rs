@@ -17,7 +17,7 @@ use super::collector::{Collector, Leaves, target_of};
 use super::cuts::Cuts;
 use super::fold::{self, BLOCK};
 use super::passes::{Passes, Scratch, tile_of};
-use super::prefixes::{GROUP, Progress};
+use super::prefixes::{GROUP, Progress, prepare};
 use super::reducer::Cursor;
 use super::room;
 use super::share::{Sequels, Setting};
@@ -37,7 +37,7 @@ struct Scan<A: Rules> {
     start: A::Accumulator,
     is_exclusive: bool,
     results: *mut A::Value,
-    /// One for each item. It is `None` if they are of the results' type, and wait in their place.
+    /// One for each item. It is `None` if an accumulator is its own result, so that they can wait in its place.
     leaves: Option<Scratch<A::Accumulator>>,
     /// One for each column of each whole block. No two of those start in one aligned run of `BLOCK` rows.
     roots: Scratch<A::Accumulator>,
@@ -184,22 +184,24 @@ impl<A: Rules> Scan<A> {
     /// The items must be a part that no other thread has.
     #[inline(always)]
     unsafe fn scan_row(&self, items: Range<usize>, progress: &mut Progress<A>) {
-        let whole = items.start..items.end - items.len() % GROUP;
-        // SAFETY: these items have leaves and results, and each leaf is read before its result is written.
-        unsafe {
-            for first in whole.clone().step_by(GROUP) {
-                // A copy of constant length can stay in registers.
-                let mut group = self.leaf(first).cast::<[A::Accumulator; GROUP]>().read();
-                progress.advance(&mut group, self.start, self.is_exclusive);
-                for (k, value) in group.iter().enumerate() {
-                    self.results.add(first + k).write(to_value::<A>(*value));
-                }
+        // The compiler cannot tell that no store changes these.
+        let Self { results, start, is_exclusive, .. } = *self;
+        let has_scratch = self.leaves.is_some();
+        for first in items.clone().step_by(BLOCK) {
+            // SAFETY: these items have leaves, which are this thread's.
+            let block = unsafe { std::slice::from_raw_parts_mut(self.leaf(first), BLOCK.min(items.end - first)) };
+            prepare::<A>(block);
+            let (groups, rest) = block.as_chunks_mut::<GROUP>();
+            for group in groups {
+                progress.advance(group, start, is_exclusive);
             }
-            if whole.end < items.end {
-                let rest = std::slice::from_raw_parts_mut(self.leaf(whole.end), items.end - whole.end);
-                progress.advance(rest, self.start, self.is_exclusive);
-                for item in whole.end..items.end {
-                    self.results.add(item).write(to_value::<A>(*self.leaf(item)));
+            if !rest.is_empty() {
+                progress.advance(rest, start, is_exclusive);
+            }
+            if has_scratch {
+                for (item, value) in (first..).zip(block) {
+                    // SAFETY: every item has a result.
+                    unsafe { results.add(item).write(to_value::<A>(*value)) };
                 }
             }
         }
@@ -220,6 +222,7 @@ impl<A: Rules> Scan<A> {
             // SAFETY: the caller's promise is the same.
             unsafe { self.load(rows.clone(), columns.clone(), GROUP, groups) };
             for (progress, group) in lines.iter_mut().zip(groups.chunks_exact_mut(GROUP)) {
+                prepare::<A>(&mut group[..rows.len()]);
                 progress.advance(&mut group[..rows.len()], self.start, self.is_exclusive);
             }
             for (place, row) in rows.enumerate() {

@@ -41,7 +41,7 @@ impl Key for Inside {}
 pub trait Rules: Send + Sync + 'static {
     type Input: Element;
     type Accumulator: Element;
-    /// What the event or the target buffer gets.
+    /// What the event or the target buffer gets. If it is the accumulator's type, the two convert unchanged.
     type Value: Element;
 
     /// Stored in serialised partials, and so fixed for ever.

@@ -9,20 +9,46 @@ use py_literal::Value;
 use regex_lite::Regex;
 use windrow::BoxError;
 
-/// An array of floats needs two. The parser's time is exponential in their depth.
+/// An array of numbers needs two. The parser's time is exponential in their depth.
 const MAX_BRACKETS: usize = 8;
+
+/// NumPy's letter for a kind of number, and its size in bytes.
+pub type Code = (char, u64);
+
+/// The types that a program takes.
+pub struct Wanted {
+    pub takes: fn(Code) -> bool,
+    /// Those types in words.
+    pub names: &'static str,
+}
+
+/// Each type with NumPy's one-letter codes for it, and its names.
+const TYPES: [(Code, &str, &[&str]); 11] = [
+    (('f', 2), "e", &["float16", "half"]),
+    (('f', 4), "f", &["float32", "single"]),
+    (('f', 8), "d", &["float64", "double", "float", "float_"]),
+    (('i', 1), "b", &["int8"]),
+    (('i', 2), "h", &["int16"]),
+    (('i', 4), "i", &["int32"]),
+    (('i', 8), "q", &["int64"]),
+    (('u', 1), "B", &["uint8"]),
+    (('u', 2), "H", &["uint16"]),
+    (('u', 4), "I", &["uint32"]),
+    (('u', 8), "Q", &["uint64"]),
+];
 
 pub struct Header {
     pub dtype: DType,
-    /// In bytes: 4 or 8.
-    pub element_size: u64,
+    pub code: Code,
+    /// Whether the first axis varies fastest.
+    pub is_fortran: bool,
     pub shape: Vec<u64>,
 }
 
 impl Header {
     /// Leaves the file at the start of the data.
-    pub fn read(file: &mut impl Read) -> Result<Self, BoxError> {
-        let dictionary = parse(&read_text(file)?)?;
+    pub fn read(file: &mut impl Read, wanted: &Wanted) -> Result<Self, BoxError> {
+        let dictionary = parse(&read_text(file)?, wanted)?;
         let entry = |name: &str| {
             let entries = dictionary.as_dict().ok_or_else(|| invalid("its header is not a dictionary"))?;
             let found = entries.iter().rfind(|(key, _)| key.as_string().is_some_and(|key| key == name));
@@ -30,19 +56,19 @@ impl Header {
         };
 
         let descr = entry("descr")?;
-        let (order, element_size) = descr
+        let (order, code) = descr
             .as_string()
-            .and_then(|name| float_type(name))
-            .ok_or_else(|| format!("unsupported dtype {descr}: save the array as float32 or float64"))?;
-        let dtype = DType::Plain(format!("{order}f{element_size}").parse()?);
+            .and_then(|name| number_type(name))
+            .filter(|&(_, code)| (wanted.takes)(code))
+            .ok_or_else(|| format!("unsupported dtype {descr}: save the array as {}", wanted.names))?;
+        let dtype = DType::Plain(format!("{order}{}{}", code.0, code.1).parse()?);
 
-        let is_fortran = entry("fortran_order")?;
-        if !is_fortran.is_boolean() {
-            return Err(invalid(&format!("`fortran_order` is {is_fortran}, not True or False")));
-        }
+        let order = entry("fortran_order")?;
+        let is_fortran =
+            order.as_boolean().ok_or_else(|| invalid(&format!("`fortran_order` is {order}, not True or False")))?;
         let shape = entry("shape")?;
         let shape = lengths(shape).ok_or_else(|| invalid(&format!("the shape is {shape}, not a tuple of lengths")))?;
-        Ok(Self { dtype, element_size, shape })
+        Ok(Self { dtype, code, is_fortran, shape })
     }
 }
 
@@ -75,26 +101,27 @@ fn read_bytes(file: &mut impl Read, count: u64) -> Result<Vec<u8>, BoxError> {
 }
 
 /// `py_literal` knows no prefix of a string, no `L` after an integer, no comments and no line breaks.
-fn parse(text: &str) -> Result<Value, BoxError> {
+fn parse(text: &str, wanted: &Wanted) -> Result<Value, BoxError> {
     let extras = Regex::new(r#"[uUrR]?(?<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<digit>\d) *L\b|#.*"#)?;
     let plain = extras.replace_all(text, "${string}${digit}").replace(['\r', '\n'], " ");
     if plain.matches(['(', '[', '{']).count() > MAX_BRACKETS {
-        return Err("unsupported dtype or shape, with too many brackets: save the array as float32 or float64".into());
+        return Err(
+            format!("unsupported dtype or shape, with too many brackets: save the array as {}", wanted.names).into()
+        );
     }
     plain.parse().map_err(|_| invalid(&format!("its header is not a Python literal: `{:.100}`", text.trim())))
 }
 
-/// The byte order and the size, for the names that NumPy has for float32 and float64.
-fn float_type(name: &str) -> Option<(char, u64)> {
+/// The byte order and the type, for the names that NumPy has for numbers.
+fn number_type(name: &str) -> Option<(char, Code)> {
     let native = if cfg!(target_endian = "big") { '>' } else { '<' };
     let order = name.chars().next().filter(|first| matches!(first, '<' | '>')).unwrap_or(native);
     let code = name.strip_prefix(['<', '>', '=', '|']).unwrap_or(name);
     // Only a code may have a byte order before it.
-    match (code, name) {
-        ("f4" | "f", _) | (_, "float32" | "single") => Some((order, 4)),
-        ("f8" | "d", _) | (_, "float64" | "double" | "float" | "float_") => Some((order, 8)),
-        _ => None,
-    }
+    let is_meant = |&(own, letter, names): &(Code, &str, &[&str])| {
+        code == format!("{}{}", own.0, own.1) || code == letter || names.contains(&name)
+    };
+    TYPES.into_iter().find(is_meant).map(|(code, ..)| (order, code))
 }
 
 fn lengths(shape: &Value) -> Option<Vec<u64>> {
