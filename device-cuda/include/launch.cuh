@@ -72,11 +72,16 @@ __noinline__ bool report_failure(u64 *flag, u64 sequence, Report *report, u64 ch
   return is_first;
 }
 
+// The same for a launch that is skipped or stopped. Every kernel has these calls, and more arguments would cost it registers.
+__noinline__ void report_end(u64 *flag, u64 sequence, Report *report, u64 reason) {
+  if (*(volatile u64 *)flag != sequence && atomicExch(flag, sequence) != sequence) report->sequence = sequence, report->check = reason;
+}
+
 // Whether an earlier launch that this one needs has failed. Every thread gets the same answer.
 INLINE bool is_skipped(const Launch &launch) {
   ROLLED for (u32 k = 0; k < launch.guard_count; k++) {
     if (*launch.guards[k].flag != launch.guards[k].sequence) continue;
-    if (launch.own.flag) report_failure(launch.own.flag, launch.own.sequence, launch.report, SKIPPED, 0, 0, NO_ITEM);
+    if (launch.own.flag) report_end(launch.own.flag, launch.own.sequence, launch.report, SKIPPED);
     return true;
   }
   return false;
@@ -90,7 +95,7 @@ template <class K> INLINE bool is_stopped(const Launch &launch, u64 unit) {
   if (!K::STOPS || LIKELY(!launch.stop.flag)) return false;
   const bool looks = threadIdx.x == 0 && u32(unit) * 0x9e3779b1u >> 29 == 0;
   if (looks && *(volatile u64 *)launch.stop.flag == launch.stop.sequence) {
-    report_failure(launch.own.flag, launch.own.sequence, launch.report, STOPPED, 0, 0, NO_ITEM);
+    report_end(launch.own.flag, launch.own.sequence, launch.report, STOPPED);
     __threadfence();
   }
   u64 flag;

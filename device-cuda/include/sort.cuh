@@ -15,14 +15,18 @@ struct Round {
   void *sorted_keys, *sorted_values;
   // By round and digit, and by tile and digit. Both start as zeros, and the board serves every round.
   u64 *totals, *board;
-  u64 number, flips;
+  // The padding is a key whose digit in this round no other exceeds.
+  u64 number, flips, padding;
 };
 
 template <class O> INLINE u32 digit_of(typename O::Key key, u64 flips, u32 round) {
   using Key = typename O::Key;
   constexpr Key SIGN = Key(1) << BITS<Key> - 1, ONES = Key(~0ull);
-  if constexpr (O::IS_FLOAT) key = Key(key & ~SIGN) > O::INFINITE ? ONES : key ^ (key & SIGN ? ONES : SIGN);
-  return u32(Word<Key>(Key(key ^ flips)) >> 8 * round) % DIGITS;
+  if constexpr (O::IS_FLOAT) {
+    const Key if_negative = Key(0) - (key >> BITS<Key> - 1);
+    key = Key(key & ~SIGN) > O::INFINITE ? ONES : key ^ (if_negative | SIGN);
+  }
+  return (u32(Word<Key>(key) >> 8 * round) ^ u32(flips >> 8 * round)) % DIGITS;
 }
 
 template <class O> INLINE void count_digits(const Launch &launch, const Round &round) {
@@ -63,14 +67,26 @@ template <class T> INLINE T sum_before(T own) {
   return sum - own;
 }
 
-// The lanes that have this lane's digit. Eight votes are quicker than the instruction for it.
+// The lanes that have this lane's digit. Eight votes are quicker than the instruction for it. Without the assembly, the
+// compiler tests each bit twice.
 INLINE u32 lanes_alike(u32 digit) {
   u32 lanes = ~0u;
   UNROLL for (u32 bit = 1; bit < DIGITS; bit *= 2) {
-    const u32 votes = __ballot_sync(~0u, digit & bit);
-    lanes &= digit & bit ? votes : ~votes;
+    u32 agreeing;
+    asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+                 : "=r"(agreeing) : "r"(digit & bit));
+    lanes &= agreeing;
   }
   return lanes;
+}
+
+// Calls `visit(i)` for each `i` below `COUNT` for which `first + i * STEP` is in the tile. A whole tile needs no tests.
+template <u32 COUNT, u32 STEP, class Visit> INLINE void each_within(u32 first, u32 len, Visit visit) {
+  if (LIKELY(len == THREADS * COUNT)) {
+    UNROLL for (u32 i = 0; i < COUNT; i++) visit(i);
+  } else {
+    UNROLL for (u32 i = 0; i < COUNT; i++) if (first + i * STEP < len) visit(i);
+  }
 }
 
 // One digit's entries of the board. An entry is a number above a byte that says in which round it was written, and whether
@@ -114,22 +130,20 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, own = warp * 32 * ITEMS + lane;
   const auto digit = [&](Key key) { return digit_of<O>(key, round.flips, u32(round.number)); };
 
+  // The padding stays at the tile's end, as the last of the last digit. No tile reads the last one's counts.
   Key keys[ITEMS];
-  UNROLL for (u32 i = 0; i < ITEMS; i++) keys[i] = own + 32 * i < len ? ((const Key *)round.keys)[first + own + 32 * i] : 0;
-  // What lies past the end stays there, as the last of the last digit. No tile reads the last one's counts.
-  const auto own_digit = [&](u32 i) { return own + 32 * i < len ? digit(keys[i]) : DIGITS - 1; };
-  UNROLL for (u32 k = lane; k < DIGITS; k += 32) places[warp][k] = 0;
+  UNROLL for (u32 i = 0; i < ITEMS; i++) keys[i] = Key(round.padding);
+  const Key *const own_keys = (const Key *)round.keys + first + own;
+  each_within<ITEMS, 32>(own, len, [&](u32 i) { keys[i] = own_keys[32 * i]; });
+  UNROLL for (u32 k = 0; k < DIGITS; k += 32) places[warp][k + lane] = 0;
   __syncwarp();
-  UNROLL for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[warp][own_digit(i)], 1u);
+  UNROLL for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[warp][digit(keys[i])], 1u);
 
-  Value values[ITEMS];
+  Value values[ITEMS] = {};
   if constexpr (O::HAS_VALUES) {
-    UNROLL for (u32 i = 0; i < ITEMS; i++) {
-      const u64 item = first + own + 32 * i;
-      if constexpr (SAME<Value, u64>) values[i] = item;
-      else values[i] = {};
-      if (round.values && own + 32 * i < len) values[i] = ((const Value *)round.values)[item];
-    }
+    const Value *const own_values = (const Value *)round.values + first + own;
+    if (round.values) each_within<ITEMS, 32>(own, len, [&](u32 i) { values[i] = own_values[32 * i]; });
+    else if constexpr (SAME<Value, u64>) each_within<ITEMS, 32>(own, len, [&](u32 i) { values[i] = first + own + 32 * i; });
   }
   __syncthreads();
 
@@ -147,10 +161,12 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   __syncthreads();
 
   UNROLL for (u32 i = 0; i < ITEMS; i++) {
-    const u32 alike = lanes_alike(own_digit(i)), leader = 31 - __clz(alike);
-    u32 place = 0;
-    if (lane == leader) place = atomicAdd(&places[warp][own_digit(i)], u32(__popc(alike)));
-    place = __shfl_sync(~0u, place, leader) + __popc(alike & (1u << lane) - 1);
+    const u32 alike = lanes_alike(digit(keys[i]));
+    u32 &next_place = places[warp][digit(keys[i])];
+    const u32 place = next_place + __popc(alike & (1u << lane) - 1);
+    __syncwarp();
+    if (alike >> lane == 1) next_place = place + 1;
+    __syncwarp();
     staged_keys[place] = keys[i];
     if constexpr (O::HAS_VALUES) staged_values[place] = values[i];
   }
@@ -160,12 +176,12 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   shifts[threadIdx.x] = earlier - start;
   __syncthreads();
 
-  UNROLL for (u32 i = 0; i < ITEMS; i++) {
+  each_within<ITEMS, THREADS>(threadIdx.x, len, [&](u32 i) {
     const u32 place = i * THREADS + threadIdx.x;
-    if (place >= len) continue;
     const Key key = staged_keys[place];
     const u64 position = shifts[digit(key)] + place;
-    if (round.sorted_keys) ((Key *)round.sorted_keys)[position] = key;
+    // A sort to indices has no use for its last keys.
+    if (!SAME<Value, u64> || round.sorted_keys) ((Key *)round.sorted_keys)[position] = key;
     if constexpr (O::HAS_VALUES) ((Value *)round.sorted_values)[position] = staged_values[place];
-  }
+  });
 }

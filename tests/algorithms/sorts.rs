@@ -183,11 +183,11 @@ fn the_top_k_are_the_front_of_the_descending_sort() {
     assert_eq!(contents(&best), [2, 4, 3]);
 
     check_top_k::<f32>(&queue, &[], &[0]);
-    check_top_k::<f32>(&queue, &random_keys(50_000, u64::MAX), &[0, 1, 100, 5000, 50_000]);
-    check_top_k::<f32>(&queue, &random_keys(50_000, 0x3f80_0703), &[7, 9000]);
+    check_top_k::<f32>(&queue, &random_keys(70_000, u64::MAX), &[0, 1, 100, 5000, 70_000]);
+    check_top_k::<f32>(&queue, &random_keys(70_000, 0x3f80_0703), &[7, 9000]);
     check_top_k::<f32>(&queue, &vec![-2.5; 150_000], &[1, 1000]);
-    check_top_k::<i64>(&queue, &random_keys(20_000, 0xf000_0100_0000_0033), &[1, 777]);
-    check_top_k::<i8>(&queue, &random_keys(20_000, u64::MAX), &[500]);
+    check_top_k::<i64>(&queue, &random_keys(66_000, 0xf000_0100_0000_0033), &[1, 777]);
+    check_top_k::<i8>(&queue, &random_keys(66_000, u64::MAX), &[500]);
 }
 
 #[test]

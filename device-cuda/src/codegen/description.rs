@@ -271,7 +271,13 @@ impl Generator<'_> {
             let group_len = self.layout.local.map_or(Space::MAX_GROUP_LEN, |local| local.iter().product());
             let threads = if pass == Pass::Groups { group_len.next_multiple_of(32) } else { THREADS };
             // The path for ragged ends must not take the registers that keep enough loads in flight.
-            let blocks = if self.layout.streams && reduction.is_none() && pass != Pass::Columns { ", 4" } else { "" };
+            let blocks = match pass {
+                _ if !self.layout.streams || reduction.is_some() => "",
+                Pass::Columns => "",
+                // It keeps a flag beside each value.
+                Pass::Selection if self.layout.tile.rows > 4 => ", 3",
+                _ => ", 4",
+            };
             self.line(format!("extern \"C\" __global__ void __launch_bounds__({threads}{blocks})"));
             let (boxes, last) =
                 if pass == Pass::Blocks { (", const __grid_constant__ Boxes boxes", ", boxes") } else { ("", "") };

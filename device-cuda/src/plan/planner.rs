@@ -21,7 +21,10 @@ use super::record::{Divisor, Grid, Meeting, Target};
 use super::stage::{Address, Plan, PlannedLaunch, Region, ResultPlace};
 
 /// Blocks loop over their units, so no grid need be larger.
-const MAX_BLOCKS: usize = 1 << 22;
+const MAX_BLOCKS: usize = 1 << 24;
+/// Other work waits for running blocks to end, so a kernel gets many, as long as their roots take at most this much.
+const ROOT_BYTES: usize = 64 << 20;
+const LEAST_MAX_BLOCKS: usize = 1 << 22;
 /// With more units than this, blocks that are stopped just leave, and do not put their tickets back. See `launch.cuh`.
 const ORDERLY_UNITS: usize = 1 << 18;
 const SHARED_BYTES: usize = 48 << 10;
@@ -190,7 +193,7 @@ impl Planner<'_> {
     fn most_blocks(&self, main: &PlannedLaunch, gpu: &dyn Capacity) -> Result<usize, Error> {
         let has_private_bins = !self.program.grouped && self.layout.roles.iter().any(|role| role.has_bins());
         if !has_private_bins || main.grid.units <= gpu.multiprocessors() {
-            return Ok(MAX_BLOCKS);
+            return Ok((ROOT_BYTES / self.layout.free_size.max(1)).clamp(LEAST_MAX_BLOCKS, MAX_BLOCKS));
         }
         Ok(gpu.resident_blocks(main.entry, main.shared_bytes)?.max(1) * gpu.multiprocessors())
     }

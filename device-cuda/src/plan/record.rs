@@ -164,6 +164,7 @@ mirrored! {
         number: usize,
         /// The bits that turn an integer, or a float's ascending rank, into the rank.
         flips: u64,
+        padding: u64,
     }
 
     Factor {

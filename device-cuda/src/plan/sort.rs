@@ -66,6 +66,18 @@ fn flips(key: KeyType, direction: Direction) -> u64 {
     if direction == Direction::Descending { !sign } else { sign }
 }
 
+/// A key whose digit in this round no other exceeds.
+fn padding(key: KeyType, direction: Direction, is_last_round: bool) -> u64 {
+    match (key.encoding, direction) {
+        (Encoding::Unsigned | Encoding::Signed, _) => !flips(key, direction),
+        // A NaN.
+        (Encoding::Float { .. }, Direction::Ascending) => u64::MAX,
+        (Encoding::Float { infinity }, Direction::Descending) if is_last_round => infinity | 1 << (8 * key.bytes - 1),
+        // The rank of +0 has all ones below its top bit.
+        (Encoding::Float { .. }, Direction::Descending) => 0,
+    }
+}
+
 /// The entry point, the blocks and the argument of each launch, given the addresses of the accesses and of the regions.
 pub fn launches(sort: &Sort, accesses: &[u64], regions: &[u64]) -> Vec<(usize, usize, Round)> {
     let code = SortCode::of(sort);
@@ -82,10 +94,12 @@ pub fn launches(sort: &Sort, accesses: &[u64], regions: &[u64]) -> Vec<(usize, u
     };
     let mut launches = vec![(0, sort.len.div_ceil(THREADS * COUNTED_ITEMS).min(COUNTING_BLOCKS), round)];
     for number in 0..code.rounds() {
+        let is_last = number + 1 == code.rounds();
         round.number = number;
+        round.padding = padding(sort.key, sort.direction, is_last);
         (round.sorted_keys, round.sorted_values) =
             if number % 2 == 0 { (scratch_keys, scratch_values) } else { output };
-        if number + 1 == code.rounds() && sort.sorted_keys().is_none() {
+        if is_last && sort.sorted_keys().is_none() {
             round.sorted_keys = 0;
         }
         launches.push((1, code.tiles(sort.len), round));

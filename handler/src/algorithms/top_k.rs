@@ -13,10 +13,11 @@ use crate::handler::Handler;
 use crate::multi_kernel::MultiKernel;
 use crate::record::checks::check_has_as_many;
 
-/// Three rounds do for 32 bits, and a GPU keeps so many bins in shared memory.
-const DIGIT_BITS: u32 = 11;
+/// Keys crowd into few bins, so a GPU needs room for many copies of those.
+const DIGIT_BITS: u32 = 8;
+const DIGITS: usize = 1 << DIGIT_BITS;
 /// Sorting all keys is quicker if they are fewer than this, or at most so many times those that are wanted.
-const FEW_KEYS: usize = 1 << 14;
+const FEW_KEYS: usize = 1 << 16;
 const KEYS_PER_WANTED: usize = 4;
 
 /// The leading digits of the last wanted rank, and the number of keys that have greater ones.
@@ -80,29 +81,25 @@ impl MultiKernel {
             return self.copy(&order.slice(..k)?, indices);
         }
         let mut threshold = Buffer::zeros(1);
-        let mut unknown_bits = 8 * size_of::<K>() as u32;
-        while unknown_bits > 0 {
-            threshold = self.find_next_digit(&keys, k as u64, &threshold, unknown_bits)?;
-            unknown_bits = unknown_bits.saturating_sub(DIGIT_BITS);
+        for shift in (0..size_of::<K>() as u32).rev().map(|digit| digit * DIGIT_BITS) {
+            threshold = self.find_digit(&keys, k as u64, &threshold, shift)?;
         }
         self.sort_the_greatest(&keys, &threshold, indices)
     }
 
+    /// Adds the digit from bit `shift` up to a threshold that has those above it.
     #[track_caller]
-    fn find_next_digit<K: SortKey>(
+    fn find_digit<K: SortKey>(
         &mut self,
         keys: &AnyList<K>,
         k: u64,
         known: &Buffer<Threshold>,
-        unknown_bits: u32,
+        shift: u32,
     ) -> Result<Buffer<Threshold>, RecordError> {
-        let shift = unknown_bits.saturating_sub(DIGIT_BITS);
-        let top_digit = (1_u64 << (unknown_bits - shift)) - 1;
-        let known_mask = u64::MAX.checked_shl(unknown_bits).unwrap_or(0);
-        let digits = top_digit as usize + 1;
+        let known_mask = u64::MAX << shift << DIGIT_BITS;
         // Both are by digit, from the greatest down.
-        let histogram = Buffer::<u64>::zeros(digits);
-        let greater = Buffer::<u64>::zeros(digits);
+        let histogram = Buffer::<u64>::zeros(DIGITS);
+        let greater = Buffer::<u64>::zeros(DIGITS);
         let next = Buffer::<Threshold>::zeros(1);
 
         let known = self.read(known);
@@ -113,26 +110,26 @@ impl MultiKernel {
             kernel!(|i, bins| {
                 let rank = <K as Ranked>::rank_of(key[i]);
                 if rank & known_mask == known[0][0] {
-                    bins[(!(rank >> shift) & top_digit) as usize] += true;
+                    bins[!(rank >> shift) as usize % DIGITS] += true;
                 }
             }),
         )?;
 
         let histogram = self.read(&histogram);
         self.parallel_for(
-            digits,
+            DIGITS,
             sum::<u64>().exclusive_scan(&greater),
             kernel!(|bin, total| total += histogram[bin]),
         )?;
 
         let greater = self.read(&greater);
         self.parallel_for(
-            digits,
+            DIGITS,
             sum::<Threshold>().into_buffer(&next),
             kernel!(|bin, only| {
                 let above = known[0][1] + greater[bin];
                 if above < k && k <= above + histogram[bin] {
-                    only += [known[0][0] | (top_digit - bin as u64) << shift, above];
+                    only += [known[0][0] | ((DIGITS - 1 - bin) as u64) << shift, above];
                 }
             }),
         )?;
