@@ -64,6 +64,7 @@ mod manual {
     }
 
     pages!(
+        algorithms "../docs/algorithms.md",
         cuda "../docs/cuda.md",
         failure "../docs/failure.md",
         fast_kernels "../docs/fast-kernels.md",

@@ -88,6 +88,6 @@ template <class K> INLINE void traverse_blocks(const Launch &launch, const typen
   if (!locate<K::RANK>(box, at)) return;
   UNROLL for (int axis = 3 - K::RANK; axis < 3; axis++) at[axis] += i32(box.start[axis]);
   // A counted range has no other boxes.
-  if (K::RANK == 1 && launch.counter && u64(at[2]) >= *launch.counter) return;
+  if (K::IS_COUNTED && u64(at[2]) >= *launch.counter) return;
   Items<K, 1, 0>::run(launch, args, at);
 }

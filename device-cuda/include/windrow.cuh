@@ -190,7 +190,7 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
   constexpr u32 MAX_TILES = SMALL<Ordered> ? 32 : WARPS;
   W worker(launch, args);
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, tiles = u32(launch.warp_tiles) * WARPS;
-  const u64 shift = K::SHARDED ? launch.shift : 0, count = K::RANK == 1 ? items_of(launch) : launch.count;
+  const u64 shift = K::SHARDED ? launch.shift : 0, count = K::IS_COUNTED ? *launch.counter : launch.count;
   const auto is_whole = [&](u64 first, u64 len) { return first < count && count - first >= len; };
   const auto hand_over = [&](const Ordered &roots, u64 position) {
     worker.each_tree(roots, [&](auto &target, auto &root) { target.result[position] = root; });
@@ -201,7 +201,7 @@ template <class K> INLINE void traverse_flat(const Launch &launch, const typenam
     __shared__ Ordered tile_roots[Ordered::EMPTY ? 1 : MAX_TILES];
     const bool stopped = K::STOPS && launch.stop.flag && __any_sync(~0u, is_stopped<K>(launch, unit));
     if (K::STOPS && launch.units > ORDERLY_UNITS && __syncthreads_or(stopped)) return;
-    const bool is_idle = stopped || (!K::SHARDED && unit_first >= count);
+    const bool is_idle = stopped || (K::IS_COUNTED && unit_first >= count);
     if (UNLIKELY(is_idle)) {
       // Unless there are that many, every unit has its part in the tree, so that the tickets go back to zero.
       if constexpr (Ordered::EMPTY) break;
@@ -336,7 +336,7 @@ template <class R> struct Reload {
     template <class Visit> INLINE void each(const Arguments &, Visit) {}
   };
   static constexpr int RANK = 1, WIDTH = 1, ROWS = SMALL<Ordered> ? 4 : 1;
-  static constexpr bool IS_PROVEN = false, STREAMS = false, STOPS = false, ROUNDS_FREELY = false, SHARDED = R::SHARDED;
+  static constexpr bool IS_PROVEN = false, IS_COUNTED = false, STREAMS = false, STOPS = false, ROUNDS_FREELY = false, SHARDED = R::SHARDED;
 
   static INLINE const Target<R> &followed(const Arguments &target) { return target; }
   static INLINE void body(const Arguments &target, Item &it, Own &, int, Ordered &leaf, State &) { leaf.value = target.scratch[it.linear]; }

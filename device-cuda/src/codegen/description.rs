@@ -159,6 +159,7 @@ impl Generator<'_> {
             "static constexpr bool IS_PROVEN = {}, STREAMS = {}, SHARDED = {sharded};",
             layout.is_proven, layout.streams
         ));
+        self.line(format!("static constexpr bool IS_COUNTED = {};", layout.is_counted));
         let rounds_freely = layout.has_short_runs(program, Role::Free);
         self.line(format!("static constexpr bool STOPS = true, ROUNDS_FREELY = {rounds_freely};"));
         self.accumulators("Ordered", Role::Ordered);
@@ -275,7 +276,7 @@ impl Generator<'_> {
                 _ if !self.layout.streams || reduction.is_some() => "",
                 Pass::Columns => "",
                 // It keeps a flag beside each value.
-                Pass::Selection if self.layout.tile.rows > 4 => ", 3",
+                Pass::Selection => ", 3",
                 _ => ", 4",
             };
             self.line(format!("extern \"C\" __global__ void __launch_bounds__({threads}{blocks})"));

@@ -16,7 +16,7 @@ pub fn entry_name(template: &str) -> String {
 
 pub fn source(code: RoutineCode) -> String {
     let (mut text, argument, least_blocks) = match code {
-        RoutineCode::Sort(code) => (sort(code), "Round", 4),
+        RoutineCode::Sort(code) => (sort(code), "Round", 3),
         RoutineCode::Product(code) => (product(code), "Factors", 2),
     };
     for template in code.entries() {

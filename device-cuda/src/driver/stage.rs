@@ -18,7 +18,7 @@ use super::receipt::Receipt;
 use super::report::Printout;
 use super::scratch::Scratch;
 use crate::plan::arguments::{Binding, Blob, is_aligned};
-use crate::plan::form::form_of;
+use crate::plan::form::{checked_form, form_of};
 use crate::plan::fusion::{Fusion, fused_arguments};
 use crate::plan::layout::{THREADS, target_layout};
 use crate::plan::parts::{Part, job_at, routine_at};
@@ -92,7 +92,7 @@ impl<'a> Launcher<'a> {
         let job = job_at(self.work, position);
         let program = job.program();
         let binding = self.binding(position);
-        let form = if form == Form::Checked || is_aligned(job, &binding) { form } else { Form::Checked };
+        let form = if !form.is_proven() || is_aligned(job, &binding) { form } else { checked_form(job.space()) };
         let module = self.gpu.modules.load(self.gpu.context, program, form)?;
         let layout = &module.layout;
         let mut arguments = Blob::new(layout.arguments_size);

@@ -37,19 +37,25 @@ fn proven_form(program: &Program, space: &Space) -> Option<Form> {
     };
     let gains = program.grouped || program.gathers || (program.fast_math && program.has_loops) || divides();
     let local = if program.grouped { space.local } else { [1; 3] };
-    (gains && program.rank > 0 && program.prints.is_empty()).then_some(Form::Proven { local })
+    let form = if space.counter.is_some() { Form::Counted { is_proven: true } } else { Form::Proven { local } };
+    (gains && program.rank > 0 && program.prints.is_empty()).then_some(form)
+}
+
+/// The form that keeps every check.
+pub fn checked_form(space: &Space) -> Form {
+    if space.counter.is_some() { Form::Counted { is_proven: false } } else { Form::Checked }
 }
 
 /// The forms that launches with this local size can ask for.
 pub fn forms_of(program: &Program, space: &Space) -> SmallVec<[Form; 2]> {
-    let mut forms = smallvec![Form::Checked];
+    let mut forms = smallvec![checked_form(space)];
     forms.extend(proven_form(program, space));
     forms
 }
 
 /// The fastest form that can run a job, if its buffers are aligned as allocations are.
 pub fn form_of(job: &dyn Job) -> Form {
-    try_proven(job).unwrap_or(Form::Checked)
+    try_proven(job).unwrap_or_else(|_| checked_form(job.space()))
 }
 
 /// The proven form, or why the job cannot have it.

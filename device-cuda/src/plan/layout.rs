@@ -74,7 +74,8 @@ impl Tile {
             // A line's items need not be neighbours.
             Spread::Scan(Lines::Axis) => (1, 4),
             // A thread keeps all its leaves at once.
-            Spread::Scan(_) | Spread::Selection => (if leaf_size <= 8 { width } else { 1 }, 4),
+            Spread::Scan(_) => (width.min(32 / leaf_size.next_power_of_two()).max(1), 4),
+            Spread::Selection => (if leaf_size <= 16 { width } else { 1 }, 4),
             _ => (width, 4),
         };
         Self { width, rows, leaf_size }
@@ -85,6 +86,8 @@ impl Tile {
 pub struct Layout {
     /// Whether the form lacks the checks that the proof removes, and has narrow indices.
     pub is_proven: bool,
+    /// Whether it reads its range's length from memory.
+    pub is_counted: bool,
     /// The extents of a work-group, if it is compiled for them.
     pub local: Option<[usize; 3]>,
     /// By position in `Program::functions`: whether it has a check in this form.
@@ -145,7 +148,7 @@ impl Layout {
         let traversal = match () {
             () if program.grouped => Traversal::Groups,
             () if let Some(k) = positional => Traversal::Positional(k),
-            () if form != Form::Checked && program.reductions.is_empty() => Traversal::Blocks(Mapping::of(program)),
+            () if form.is_proven() && program.reductions.is_empty() => Traversal::Blocks(Mapping::of(program)),
             () if has_tree(Spread::Axis) => Traversal::Lines,
             () => Traversal::Flat { sharded: has_tree(Spread::Shard) },
         };
@@ -158,7 +161,7 @@ impl Layout {
     }
 
     fn for_traversal(program: &Program, form: Form, traversal: Traversal) -> Self {
-        let is_proven = form != Form::Checked;
+        let is_proven = form.is_proven();
         let local = if let (Form::Proven { local }, true) = (form, program.grouped) { Some(local) } else { None };
         let followed = match traversal {
             Traversal::Groups | Traversal::Blocks(_) => None,
@@ -215,6 +218,7 @@ impl Layout {
         let failing_functions = Vec::new();
         let mut layout = Self {
             is_proven,
+            is_counted: matches!(form, Form::Counted { .. }),
             local,
             failing_functions,
             traversal,

@@ -11,7 +11,7 @@ use super::stage::Region;
 const DIGITS: usize = 256;
 /// With the counts, that is all the shared memory of a block.
 const STAGED_BYTES: usize = 36 << 10;
-/// More would not fit the registers of four blocks.
+/// More would not fit the registers of three blocks.
 const MAX_ITEMS: usize = 24;
 /// See `sort.cuh`. Blocks that count go on to further tiles, since each ends with many atomics.
 const COUNTED_ITEMS: usize = 16;

@@ -3,10 +3,10 @@
 use windrow_dag::backend::{Fallback, Treatment};
 use windrow_dag::job::Job;
 use windrow_dag::work::Work;
-use windrow_kernel::ir::{Form, Program};
+use windrow_kernel::ir::Program;
 
 use super::boxes;
-use super::form::{Obstacle, try_proven};
+use super::form::{Obstacle, checked_form, try_proven};
 use super::fusion::Fusion;
 use super::layout::{Layout, Traversal};
 use super::parts::{Part, job_at, parts_of};
@@ -35,7 +35,7 @@ fn fused(fusion: &Fusion) -> Vec<Treatment> {
 fn alone(job: &dyn Job) -> Treatment {
     let program = job.program();
     let form = try_proven(job);
-    let layout = Layout::new(program, form.unwrap_or(Form::Checked));
+    let layout = Layout::new(program, form.unwrap_or(checked_form(job.space())));
     let fallback = form.err().and_then(|obstacle| match obstacle {
         Obstacle::NothingToGain => None,
         Obstacle::Unmet(unmet) => Some(Fallback::Unmet(unmet)),

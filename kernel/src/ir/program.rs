@@ -305,13 +305,25 @@ pub struct ProgramId(usize);
 /// One way to compile a program. All forms give the same bits, and compiled code is keyed by program and form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
-    /// It keeps every check, and so serves any launch.
+    /// It keeps every check, and so serves any launch whose length is known.
     Checked,
     /// It lacks the checks that the proof removes, and so needs its condition.
     Proven {
         /// The extents of a work-group, which are all one unless the program is grouped.
         local: [usize; 3],
     },
+    /// Either of those for a counted range, whose length it reads from memory.
+    Counted {
+        /// Whether it is the proven one.
+        is_proven: bool,
+    },
+}
+
+impl Form {
+    /// Whether it lacks the checks that the proof removes.
+    pub fn is_proven(self) -> bool {
+        matches!(self, Self::Proven { .. } | Self::Counted { is_proven: true })
+    }
 }
 
 impl Program {
