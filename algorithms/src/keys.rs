@@ -1,6 +1,7 @@
 //! The types that can be sorted, and their order.
 
 use windrow::{Element, bf16, device, f16};
+use windrow_reduction::{Inside, Key};
 
 /// Which keys come first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -51,17 +52,29 @@ impl KeyType {
     }
 }
 
-/// What kernels know of a key. It seals [`SortKey`].
+/// What kernels know of a key. It seals [`SortKey`], and `P` keeps its functions from users.
 #[device]
 pub trait Ranked: Element {
     /// How its bits are ordered.
     const ENCODING: Encoding;
 
     /// A number of as many bits as the key, in the order of an ascending sort.
-    fn rank_of(key: Self) -> u64;
+    fn rank_of<P: Key>(key: Self) -> u64;
 
     /// Whether two keys are one run's: as `==`, but all NaNs are alike.
-    fn are_alike(one: Self, other: Self) -> bool;
+    fn are_alike<P: Key>(one: Self, other: Self) -> bool;
+}
+
+/// See [`Ranked::rank_of`].
+#[device]
+pub fn rank_of<K: SortKey>(key: K) -> u64 {
+    <K as Ranked>::rank_of::<Inside>(key)
+}
+
+/// See [`Ranked::are_alike`].
+#[device]
+pub fn are_alike<K: SortKey>(one: K, other: K) -> bool {
+    <K as Ranked>::are_alike::<Inside>(one, other)
 }
 
 macro_rules! integers {
@@ -72,11 +85,11 @@ macro_rules! integers {
         impl Ranked for $key {
             const ENCODING: Encoding = Encoding::$encoding;
 
-            fn rank_of(key: Self) -> u64 {
+            fn rank_of<P: Key>(key: Self) -> u64 {
                 (key ^ <$key>::MIN) as $bits as u64
             }
 
-            fn are_alike(one: Self, other: Self) -> bool {
+            fn are_alike<P: Key>(one: Self, other: Self) -> bool {
                 one == other
             }
         }
@@ -103,7 +116,7 @@ macro_rules! floats {
         impl Ranked for $key {
             const ENCODING: Encoding = Encoding::Float { infinity: $infinity };
 
-            fn rank_of(key: Self) -> u64 {
+            fn rank_of<P: Key>(key: Self) -> u64 {
                 let bits = key.to_bits();
                 let sign = <$signed>::MIN as $bits;
                 // Signs are random, so a branch on them would be slow.
@@ -112,7 +125,7 @@ macro_rules! floats {
                 u64::from(rank)
             }
 
-            fn are_alike(one: Self, other: Self) -> bool {
+            fn are_alike<P: Key>(one: Self, other: Self) -> bool {
                 let sign = u64::from(<$signed>::MIN as $bits);
                 are_alike_floats(u64::from(one.to_bits()), u64::from(other.to_bits()), sign, $infinity)
             }

@@ -4,7 +4,8 @@ use std::panic::AssertUnwindSafe;
 
 use windrow_kernel::Fault;
 use windrow_kernel::lang::blame;
-use windrow_reduction::host::share::{NoRoom, Overflow};
+use windrow_reduction::host::room::NoRoom;
+use windrow_reduction::host::share::Overflow;
 
 use crate::error::{Error, ErrorKind, error, failure};
 

@@ -28,7 +28,7 @@ pub use crate::constructors::{
     nan_max, nan_min, product, reduce, sum, sum_wide,
 };
 pub use crate::list::Reductions;
-pub use crate::operators::algebra::Algebra;
+pub use crate::operators::algebra::{Algebra, Inside, Key};
 pub use crate::operators::built_in::{
     ArgMax, ArgMin, BitAnd, BitOr, BitXor, Count, Max, Min, NanMax, NanMin, Product, Sum, SumWide, Widen,
 };
@@ -36,6 +36,6 @@ pub use crate::operators::custom::{Custom, Monoid, Operator};
 pub use crate::operators::moments::{MeanVariance, MeanVarianceWide, Moments};
 pub use crate::operators::select::Select;
 pub use crate::placement::{List, Offset, Target};
-pub use crate::scans::{select, select_first, without_start};
+pub use crate::scans::{select, select_or, without_start};
 pub use crate::shard::error::PartialError;
 pub use crate::shard::partial::Partial;

@@ -89,6 +89,17 @@ impl Companion {
     }
 }
 
+/// What a selection does if its target is too short.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenFull {
+    /// It fails.
+    Fails,
+    /// The same, where it keeps the starts of runs in all but the last of the user's offsets.
+    LacksOffsets,
+    /// It drops the rest.
+    Truncates,
+}
+
 /// The range seen as `[outer, len, inner]`, reduced along the middle axis into `[outer, inner]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Geometry {
@@ -117,8 +128,8 @@ pub struct Placement {
     pub companion: Option<Box<Companion>>,
     /// Whether a scan leaves each item's own leaf out of its result.
     pub is_exclusive: bool,
-    /// Whether a selection drops what its target has no room for, where it would otherwise fail.
-    pub truncates: bool,
+    /// What a selection does if its target is too short.
+    pub when_full: WhenFull,
     pub(crate) element: Option<usize>,
     pub(crate) axis: usize,
     /// Which items feed each result. It means nothing until it is resolved.
@@ -209,7 +220,7 @@ impl Placement {
             offset: 0,
             companion: None,
             is_exclusive: false,
-            truncates: false,
+            when_full: WhenFull::Fails,
             element: None,
             axis: 0,
             geometry: Geometry::default(),

@@ -6,7 +6,7 @@ use windrow::seal::SEAL;
 use crate::builder::Reduction;
 use crate::operators::algebra::{Algebra, Rules};
 use crate::operators::select::Select;
-use crate::placement::{Companion, List, Offset, Target};
+use crate::placement::{Companion, List, Offset, Target, WhenFull};
 use crate::property::{
     AnyOrder, ByValue, HasIdentity, Known, Scanned, ScannedAlongAxis, ScannedInSegments, Selected, ToSegments,
 };
@@ -148,9 +148,12 @@ pub fn select<T: Element>(kept: &impl List<T>) -> Reduction<Select<T>, Known, An
     })
 }
 
-/// Like [`select`], but what the list has no room for is dropped.
-pub fn select_first<T: Element>(kept: &impl List<T>) -> Reduction<Select<T>, Known, AnyOrder, Selected> {
-    select(kept).with(|placement| placement.truncates = true)
+/// Like [`select`], with another answer to a list that is too short.
+pub fn select_or<T: Element>(
+    when_full: WhenFull,
+    kept: &impl List<T>,
+) -> Reduction<Select<T>, Known, AnyOrder, Selected> {
+    select(kept).with(|placement| placement.when_full = when_full)
 }
 
 /// The same reduction with no start value, so that a float sum of negative zeros is one too.

@@ -40,7 +40,7 @@ fn too_little_room_for_the_runs_is_named() {
     let keys = Buffer::from_vec(vec![1_i64, 2, 2, 3]);
     let invalid = ErrorKind::InvalidArgument;
     assert_refused(run(&queue, |h| h.unique(&keys, &Buffer::zeros(2))), invalid, "3 values are selected");
-    assert_refused(run(&queue, |h| h.runs(&keys, &Buffer::zeros(3))), invalid, "has room for 2");
+    assert_refused(run(&queue, |h| h.runs(&keys, &Buffer::zeros(3))), invalid, "3 runs need 4 offsets, not 3");
     assert_refused(run(&queue, |h| h.runs(&keys, &Buffer::zeros(0))), invalid, "at least one element");
     assert_refused(
         run(&queue, |h| h.unique(&keys, &keys)),

@@ -147,7 +147,7 @@ fn each_line_along_an_axis_is_scanned_alone() {
         let stride: usize = shape[axis + 1..].iter().product();
         let leaves = with_holes(&values);
         let mut expected = vec![0.0; values.len()];
-        for first in (0..values.len()).filter(|item| item / stride % shape[axis] == 0) {
+        for first in (0..values.len()).filter(|item| (item / stride).is_multiple_of(shape[axis])) {
             let items = || (first..).step_by(stride).take(shape[axis]);
             let line = Vec::from_iter(items().map(|item| leaves[item]));
             items().zip(scan(&line, 0.0, is_exclusive, &add)).for_each(|(item, sum)| expected[item] = sum);

@@ -69,4 +69,20 @@ fn index_an_accessor_outside_a_kernel(x: Read<u32>) {
     let first = x[0];
 }
 
+fn scan_exclusively_without_an_identity(y: Buffer<u32>) {
+    reduce(Last).exclusive_scan(&y);
+}
+
+fn cut_at_signed_offsets(offsets: Buffer<i32>, y: Buffer<u32>) {
+    sum::<u32>().into_segments(&offsets, &y);
+}
+
+fn select_into_another_type(h: Handler, y: Buffer<u32>) {
+    h.parallel_for(8, select(&y), kernel!(|i, kept| kept.combine(i)));
+}
+
+fn sort_by_a_tuple(h: Handler, y: Buffer<(u8, u8)>) {
+    h.sort(&y, &y, Direction::Ascending);
+}
+
 fn main() {}

@@ -55,6 +55,10 @@ fn update_a_cell<T: AtomicElement>(cell: &T::Cell) {
     T::update(cell, |_| None);
 }
 
+fn rank_a_key<K: windrow::SortKey>(key: K) {
+    K::rank_of(key);
+}
+
 fn pad_an_id<I: Id>(id: I) {
     id.to_axes(0);
 }

@@ -36,6 +36,7 @@ macro_rules! reals {
                     // SAFETY: the caller's promise is the same.
                     |compiled| unsafe {
                         match compiled.set() {
+                            _ if block.rows == 1 => block.multiply_vector(),
                             InstructionSet::Avx512 => block.multiply::<6, { 8 * $lanes }>(panels),
                             _ => block.multiply::<6, { 2 * $lanes }>(panels),
                         }
@@ -67,7 +68,7 @@ impl<T> Strided<T> {
     }
 
     /// The same from another element on.
-    pub fn from(self, line: usize, position: usize) -> Self {
+    pub fn starting_at(self, line: usize, position: usize) -> Self {
         Self { first: self.at(line, position), ..self }
     }
 }
@@ -153,10 +154,58 @@ impl<T: Real> Block<T> {
             for (left, row) in left.chunks_exact(self.terms).zip((0..).step_by(HEIGHT)) {
                 for (right, column) in right.chunks_exact(self.terms).zip((0..).step_by(WIDTH)) {
                     let extents = [HEIGHT.min(self.rows - row), WIDTH.min(self.columns - column)];
-                    self.extend_chains(left, right, self.output.from(row, column), extents);
+                    self.extend_chains(left, right, self.output.starting_at(row, column), extents);
                 }
             }
         }
+    }
+
+    /// A single row uses each element of the right factor once, so packing that would only cost.
+    ///
+    /// # Safety
+    /// As for `multiply`, and there must be one row.
+    #[inline(always)]
+    unsafe fn multiply_vector(&self) {
+        /// So many chains hide each other's latency.
+        const CHAINS: usize = 8;
+        let mut sums = [T::default(); COLUMNS];
+        let sums = &mut sums[..self.columns];
+        // SAFETY: the caller vouches for the extents, and every index stays within them.
+        unsafe {
+            if !self.is_first {
+                sums.iter_mut().enumerate().for_each(|(column, sum)| *sum = *self.output.at(0, column));
+            }
+            if self.right.line_stride == 1 {
+                for term in 0..self.terms {
+                    let factor = *self.left.at(0, term);
+                    let row = std::slice::from_raw_parts(self.right.at(0, term), self.columns);
+                    sums.iter_mut().zip(row).for_each(|(sum, &right)| *sum = factor.mul_add(right, *sum));
+                }
+            } else {
+                let (groups, rest) = sums.as_chunks_mut::<CHAINS>();
+                let first_of_rest = groups.len() * CHAINS;
+                for (group, first) in groups.iter_mut().zip((0..).step_by(CHAINS)) {
+                    *group = self.chain_columns(first, *group);
+                }
+                for (sum, column) in rest.iter_mut().zip(first_of_rest..) {
+                    [*sum] = self.chain_columns(column, [*sum]);
+                }
+            }
+            sums.iter().enumerate().for_each(|(column, &sum)| *self.output.at(0, column) = sum);
+        }
+    }
+
+    /// # Safety
+    /// The first row, and `N` columns from `first` on, must exist.
+    #[inline(always)]
+    unsafe fn chain_columns<const N: usize>(&self, first: usize, mut sums: [T; N]) -> [T; N] {
+        for term in 0..self.terms {
+            for (k, sum) in sums.iter_mut().enumerate() {
+                // SAFETY: the caller's promise.
+                *sum = unsafe { (*self.left.at(0, term)).mul_add(*self.right.at(first + k, term), *sum) };
+            }
+        }
+        sums
     }
 
     /// # Safety

@@ -116,9 +116,9 @@ impl<T: Real> Multiplying<T> {
         let first_term = self.first_term?;
         let term = matrix / self.batch * RUN + first_term;
         (term < self.terms).then(|| Block {
-            left: self.left.get(matrix % self.batch).from(rows.start, term),
-            right: self.right.get(matrix % self.batch).from(columns.start, term),
-            output: self.chains.get(matrix).from(rows.start, columns.start),
+            left: self.left.get(matrix % self.batch).starting_at(rows.start, term),
+            right: self.right.get(matrix % self.batch).starting_at(columns.start, term),
+            output: self.chains.get(matrix).starting_at(rows.start, columns.start),
             rows: rows.len(),
             columns: columns.len(),
             terms: block::TERMS.min(self.terms - term),

@@ -9,6 +9,7 @@ use windrow_kernel::lang::blame::site_of;
 use windrow_kernel::lang::fault::fault_of;
 use windrow_kernel::lang::launch::{MAX_PRINTS, note_too_many_prints, print_within_limit};
 use windrow_reduction::host::share::Overflow;
+use windrow_reduction::placement::WhenFull;
 
 use super::pinned::{Lease, PinnedPool};
 use crate::plan::record::Report;
@@ -19,7 +20,10 @@ use crate::plan::record::Report;
 /// A launch of this job must have written the report.
 pub unsafe fn fault_in(report: &Report, job: &dyn Job) -> Option<Error> {
     if report.check == Report::OVERFLOWED {
-        let overflow = Overflow { selected: report.index as usize, room: report.len as usize };
+        let mut overflow =
+            Overflow { selected: report.index as usize, room: report.len as usize, when_full: WhenFull::Fails };
+        // Only a kernel's one selection has another way.
+        job.placements(&mut |placement, _| overflow.when_full = placement.when_full);
         return Some(error(ErrorKind::InvalidArgument, overflow));
     }
     let program = job.program();

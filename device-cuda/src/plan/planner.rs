@@ -10,7 +10,7 @@ use windrow_kernel::extents::saturating_product;
 use windrow_kernel::ir::{Program, Spread, Strategy, Upkeep};
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::order::exact::words_for;
-use windrow_reduction::placement::{Geometry, Placement};
+use windrow_reduction::placement::{Geometry, Placement, WhenFull};
 
 use super::arguments::{Binding, Fit};
 use super::boxes;
@@ -231,7 +231,7 @@ impl Planner<'_> {
             len: geometry.len,
             inner: geometry.inner,
             is_exclusive: placement.is_exclusive.into(),
-            truncates: placement.truncates.into(),
+            truncates: (placement.when_full == WhenFull::Truncates).into(),
             ..Target::default()
         };
         match placement.companion.as_deref() {
@@ -296,7 +296,7 @@ impl Planner<'_> {
             self.add_pass(k, Pass::ListChunks, grid, target, Meeting::default());
         }
         if lines.pass == Pass::Selection {
-            self.plan.can_fail |= !placement.truncates;
+            self.plan.can_fail |= placement.when_full != WhenFull::Truncates;
             target.result = self.region(Region::Result, 1, size_of::<usize>());
             self.plan.results.extend(target.result.map(|region| ResultPlace { reduction: k, region, roots: None }));
         }

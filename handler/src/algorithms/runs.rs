@@ -1,9 +1,10 @@
 //! Runs of equal keys, which are selections of the keys that differ from the one before.
 
 use windrow::kernel;
-use windrow_algorithms::keys::{Ranked, SortKey};
+use windrow_algorithms::keys::{SortKey, are_alike};
 use windrow_dag::error::RecordError;
-use windrow_reduction::{List, select};
+use windrow_reduction::placement::WhenFull;
+use windrow_reduction::{List, select, select_or};
 
 use crate::buffer::Buffer;
 use crate::counted::AnyList;
@@ -84,7 +85,7 @@ impl MultiKernel {
         let added = self.parallel_for(
             keys.range(),
             select(distinct),
-            kernel!(|i, kept| if (i == 0) | !<K as Ranked>::are_alike(key[i.max(1) - 1], key[i]) {
+            kernel!(|i, kept| if (i == 0) | !are_alike(key[i.max(1) - 1], key[i]) {
                 kept.combine(key[i])
             }),
         );
@@ -125,8 +126,8 @@ impl MultiKernel {
         let key = self.read(&keys.elements);
         self.parallel_for(
             keys.range(),
-            select(&offsets.slice(..most_runs)?),
-            kernel!(|i, kept| if (i == 0) | !<K as Ranked>::are_alike(key[i.max(1) - 1], key[i]) {
+            select_or(WhenFull::LacksOffsets, &offsets.slice(..most_runs)?),
+            kernel!(|i, kept| if (i == 0) | !are_alike(key[i.max(1) - 1], key[i]) {
                 kept.combine(i)
             }),
         )

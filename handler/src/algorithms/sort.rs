@@ -169,7 +169,8 @@ impl MultiKernel {
     #[track_caller]
     fn check_len<K: Element>(&mut self, keys: &AnyList<K>, len: usize, name: &str) -> Result<(), Error> {
         if len != keys.elements.len() {
-            let message = format_args!("a sort of {} keys needs as many {name}, not {len}", keys.elements.len());
+            let bound = if keys.count.is_some() { "a list with room for " } else { "" };
+            let message = format_args!("a sort of {bound}{} keys needs as many {name}, not {len}", keys.elements.len());
             return Err(self.invalid(message));
         }
         Ok(())

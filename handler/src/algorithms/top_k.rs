@@ -2,9 +2,10 @@
 //! it and the first of those that tie with it; and only these are sorted.
 
 use windrow::kernel;
-use windrow_algorithms::keys::{Direction, Ranked, SortKey};
+use windrow_algorithms::keys::{Direction, SortKey, rank_of};
 use windrow_dag::error::RecordError;
-use windrow_reduction::{List, count, select, select_first, sum};
+use windrow_reduction::placement::WhenFull;
+use windrow_reduction::{List, count, select, select_or, sum};
 
 use crate::buffer::Buffer;
 use crate::counted::AnyList;
@@ -108,7 +109,7 @@ impl MultiKernel {
             keys.range(),
             count().into_bins(&histogram),
             kernel!(|i, bins| {
-                let rank = <K as Ranked>::rank_of(key[i]);
+                let rank = rank_of(key[i]);
                 if rank & known_mask == known[0][0] {
                     bins[!(rank >> shift) as usize % DIGITS] += true;
                 }
@@ -153,14 +154,14 @@ impl MultiKernel {
         self.parallel_for(
             keys.range(),
             select(&above),
-            kernel!(|i, kept| if <K as Ranked>::rank_of(key[i]) > threshold[0][0] {
+            kernel!(|i, kept| if rank_of(key[i]) > threshold[0][0] {
                 kept.combine(i)
             }),
         )?;
         self.parallel_for(
             keys.range(),
-            select_first(&ties),
-            kernel!(|i, kept| if <K as Ranked>::rank_of(key[i]) == threshold[0][0] {
+            select_or(WhenFull::Truncates, &ties),
+            kernel!(|i, kept| if rank_of(key[i]) == threshold[0][0] {
                 kept.combine(i)
             }),
         )?;

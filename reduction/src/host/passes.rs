@@ -34,7 +34,7 @@ pub struct Scratch<T>(Box<[MaybeUninit<UnsafeCell<T>>]>);
 unsafe impl<T: Send + Sync> Sync for Scratch<T> {}
 
 impl<T: Copy> Scratch<T> {
-    /// Unwinds with [`NoRoom`](super::share::NoRoom) if so many values cannot be had.
+    /// Unwinds with [`NoRoom`](room::NoRoom) if so many values cannot be had.
     pub fn new(len: usize) -> Self {
         Self(room::uninitialised(len))
     }

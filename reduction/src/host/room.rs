@@ -5,7 +5,9 @@ use std::mem::MaybeUninit;
 
 use aligned_vec::{AVec, ConstAlign};
 
-use super::share::NoRoom;
+/// What unwinds if working memory cannot be had, with the bytes that were asked for.
+#[derive(Debug)]
+pub struct NoRoom(pub usize);
 
 /// Values that start at a cache line.
 pub type Aligned<T> = AVec<T, ConstAlign<64>>;

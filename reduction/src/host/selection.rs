@@ -10,7 +10,7 @@ use super::share::{Overflow, Sequels, Setting};
 use crate::kind::{Accumulator, Kind};
 use crate::operators::algebra::{Rules, to_value};
 use crate::order::harvest::Harvest;
-use crate::placement::Placement;
+use crate::placement::{Placement, WhenFull};
 
 /// A batch is one tile of the copy, so it ends after about this much.
 const BATCH_BYTES: usize = 256 << 10;
@@ -41,7 +41,7 @@ unsafe impl<V: Sync> Sync for Delivery<V> {}
 pub struct SelectionSink<A: Rules> {
     leaves: Leaves<A>,
     delivery: Delivery<A::Value>,
-    truncates: bool,
+    when_full: WhenFull,
     /// How many values this thread has kept, and an item that comes after them all.
     kept: usize,
     reached: usize,
@@ -91,7 +91,7 @@ impl<K: Kind> Collector<K> for SelectionSink<K::Algebra> {
             counter: counter.unwrap_or_default(),
             has_begun: false,
         };
-        Self { leaves: Leaves::new(setting.capacity), delivery, truncates: placement.truncates, kept: 0, reached: 0 }
+        Self { leaves: Leaves::new(setting.capacity), delivery, when_full: placement.when_full, kept: 0, reached: 0 }
     }
 
     #[inline]
@@ -100,7 +100,8 @@ impl<K: Kind> Collector<K> for SelectionSink<K::Algebra> {
     }
 
     fn flush(&mut self, leaves: Range<usize>, linear: usize, clear: bool) {
-        let is_past_room = self.truncates && self.kept >= self.delivery.room && linear >= self.reached;
+        let is_past_room =
+            self.when_full == WhenFull::Truncates && self.kept >= self.delivery.room && linear >= self.reached;
         self.reached = self.reached.max(linear + leaves.len());
         let batch = self.delivery.batch_at(linear);
         batch.items.end += leaves.len();
@@ -117,15 +118,15 @@ impl<K: Kind> Collector<K> for SelectionSink<K::Algebra> {
     }
 
     fn conclude(self, sequels: &mut Sequels) -> Harvest<K::Algebra> {
-        let Self { mut delivery, truncates, .. } = self;
+        let Self { mut delivery, when_full, .. } = self;
         delivery.batches.sort_unstable_by_key(|batch| batch.items.start);
         let mut selected = 0;
         for batch in &mut delivery.batches {
             batch.position = selected;
             selected += batch.values.len();
         }
-        if selected > delivery.room && !truncates {
-            std::panic::resume_unwind(Box::new(Overflow { selected, room: delivery.room }));
+        if selected > delivery.room && when_full != WhenFull::Truncates {
+            std::panic::resume_unwind(Box::new(Overflow { selected, room: delivery.room, when_full }));
         }
         let kept = selected.min(delivery.room);
         // SAFETY: `new` was promised the counter, if there is one, and no other reduction has it.

@@ -1,12 +1,14 @@
 //! One host thread's state for all the reductions of a kernel, without their types.
 
 use std::any::Any;
+use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use windrow::host::argument::Binding;
 
 use super::passes::Passes;
+use crate::placement::WhenFull;
 
 /// What a share is made for.
 #[derive(Clone, Copy)]
@@ -68,16 +70,23 @@ pub trait Share: Any + Send {
     fn conclude(self: Box<Self>, sequels: &mut Sequels) -> Results;
 }
 
-/// What a share unwinds with if its working memory cannot be had, with the bytes that it asked for.
-#[derive(Debug)]
-pub struct NoRoom(pub usize);
-
 /// What a selection unwinds with if its target is too short.
-#[derive(Debug, thiserror::Error)]
-#[error("{selected} values are selected, but the output has room for {room}")]
+#[derive(Debug)]
 pub struct Overflow {
     /// The number of items that keep a value.
     pub selected: usize,
     /// The target's length.
     pub room: usize,
+    /// What the target is for.
+    pub when_full: WhenFull,
+}
+
+impl fmt::Display for Overflow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { selected, room, when_full } = self;
+        match when_full {
+            WhenFull::LacksOffsets => write!(f, "{selected} runs need {} offsets, not {}", selected + 1, room + 1),
+            _ => write!(f, "{selected} values are selected, but the output has room for {room}"),
+        }
+    }
 }
