@@ -6,7 +6,7 @@ use std::path::Path;
 
 use windrow::{BoxError, Float};
 
-use crate::npy::{NpyFile, Wanted};
+use super::npy::{NpyFile, Wanted};
 
 const FLOATS: Wanted = Wanted { takes: |code| matches!(code, ('f', 4 | 8)), names: "float32 or float64" };
 

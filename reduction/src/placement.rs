@@ -184,6 +184,9 @@ pub enum PlacementError {
         /// The number of offsets.
         offsets: usize,
     },
+    /// A selection's count has a buffer of this length.
+    #[error("a count is one element, but its buffer has {0}: take a `slice`")]
+    Count(usize),
     /// A scan, or a reduction into segments, is to be exact.
     #[error("scans and segments cannot be `exact`: make them `deterministic`, or use `sum_wide`")]
     Exact,
@@ -247,6 +250,11 @@ impl Placement {
         }
         if is_along_axis {
             self.geometry = Geometry::along(self.axis, space, rank)?;
+        }
+        if let Some(counter) =
+            self.companion.as_ref().filter(|companion| !companion.holds_offsets && companion.len != 1)
+        {
+            return Err(PlacementError::Count(counter.len));
         }
         let offsets = self.companion.as_ref().map_or(0, |offsets| offsets.len);
         let Some(destination) = &mut self.destination else { return Ok(()) };

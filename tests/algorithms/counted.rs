@@ -137,6 +137,29 @@ fn a_count_that_does_not_fit_is_named() {
 }
 
 #[test]
+fn a_list_whose_count_is_not_one_element_is_refused_by_all() {
+    let queue = queue();
+    let keys = Buffer::from_vec(vec![3_usize, 1, 2]);
+    let beside = Buffer::from_vec(vec![7; 4]);
+    for len in [0, 2] {
+        let list = Counted::new(&Buffer::zeros(3), &beside.slice(1..1 + len).unwrap());
+        let outcomes = [
+            run(&queue, |h| h.parallel_for(3, select(&list), kernel!(|i, kept| kept.combine(i)))).map(drop),
+            run(&queue, |h| h.unique(&keys, &list)).map(drop),
+            run(&queue, |h| h.unique(&list, &keys)).map(drop),
+            run(&queue, |h| h.runs(&list, &keys)).map(drop),
+            run(&queue, |h| h.argsort(&list, &keys, Direction::Ascending)),
+            run(&queue, |h| h.top_k(&list, &Buffer::zeros(0))),
+        ];
+        outcomes.into_iter().for_each(|outcome| assert_refused(outcome, ErrorKind::InvalidArgument, "a count is one"));
+    }
+    assert_eq!(contents(&beside), [7; 4]);
+    let list = Counted::new(&keys, &beside.slice(..1).unwrap());
+    assert_refused(run(&queue, |h| h.top_k(&list, list.count())), ErrorKind::AccessConflict, "the keys' count");
+    assert_refused(run(&queue, |h| h.runs(&list, &beside)), ErrorKind::AccessConflict, "the keys' count");
+}
+
+#[test]
 fn what_needs_a_known_length_is_refused_and_adds_no_stage() {
     let list = Counted::<usize>::with_capacity(8);
     let outcome = run(&queue(), |h| {

@@ -26,6 +26,10 @@ fn lack_of_memory_fails_the_command_and_leaves_its_input() {
             let scan =
                 run(&queue, |h| h.parallel_for(LEN, reduce(Span).inclusive_scan(&spans), kernel!(|_, _span| {})));
             assert_refused(scan, ErrorKind::OutOfMemory, "bytes of working memory");
+            let few = Buffer::<[u64; 8]>::zeros(4);
+            let selection =
+                run(&queue, |h| h.parallel_for(LEN / 4, select(&few), kernel!(|_, kept| kept.combine([1; 8]))));
+            assert_refused(selection, ErrorKind::InvalidArgument, "4194304 values are selected");
             assert_eq!(keys.read().wait().unwrap()[..2], [7, 0]);
         },
     );

@@ -157,6 +157,17 @@ fn each_line_along_an_axis_is_scanned_alone() {
 }
 
 #[test]
+fn an_empty_range_can_have_any_number_of_lines() {
+    let shape = [1 << 50, 0];
+    let sums = Buffer::<i32, 2>::zeros(shape);
+    for axis in [0, 1] {
+        let target = sum::<i32>().inclusive_scan(&sums).along(axis);
+        run(&queue(), |h| h.parallel_for(shape, target, kernel!(|_, total| total += 1))).unwrap();
+    }
+    assert!(contents(&sums).is_empty());
+}
+
+#[test]
 fn scans_fuse_with_a_kernels_other_work() {
     let len = 30_011;
     let values = Vec::from_iter((0..len).map(|i| (i * 2_654_435_761 % 1009) as i32 - 500));

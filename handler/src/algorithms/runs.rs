@@ -118,6 +118,7 @@ impl MultiKernel {
         };
         self.check_apart(offsets, &keys.elements, "the offsets and the keys")?;
         if let Some(count) = &keys.count {
+            self.check_apart(offsets, count, "the offsets and the keys' count")?;
             let (count, offset) = (self.read(count), self.overwrite(offsets));
             self.parallel_for(offsets.len(), (), kernel!(|k| offset[k] = count[0]))?;
         } else {

@@ -12,7 +12,7 @@ use crate::counted::AnyList;
 use crate::group::CommandGroup;
 use crate::handler::Handler;
 use crate::multi_kernel::MultiKernel;
-use crate::record::checks::check_has_as_many;
+use crate::record::checks::{add_count, check_has_as_many};
 
 /// Keys crowd into few bins, so a GPU needs room for many copies of those.
 const DIGIT_BITS: u32 = 8;
@@ -71,6 +71,8 @@ impl MultiKernel {
         }
         self.check_apart(indices, &keys.elements, "the indices and the keys")?;
         if let Some(count) = &keys.count {
+            self.check_apart(indices, count, "the indices and the keys' count")?;
+            add_count(self.draft(), count, len)?;
             check_has_as_many(self.draft(), count, k)?;
         }
         if k == 0 {

@@ -9,7 +9,7 @@ use windrow::{IterationRange, Kernel, KernelBody, kernel};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::memory::access::Mode;
 use windrow_reduction::Reductions;
-use windrow_reduction::placement::{Companion, Placement};
+use windrow_reduction::placement::{Companion, Placement, PlacementError};
 
 use super::draft::{Draft, Purpose};
 use crate::buffer::Buffer;
@@ -67,8 +67,7 @@ fn add_checks(
 #[track_caller]
 pub fn add_count(draft: &mut Draft, count: &Buffer<usize>, bound: usize) -> Result<usize, Error> {
     if count.len() != 1 {
-        let message = format_args!("a count is one element, but its buffer has {}: take a `slice`", count.len());
-        return Err(draft.refusal(error(ErrorKind::InvalidArgument, message)));
+        return Err(draft.refusal(error(ErrorKind::InvalidArgument, PlacementError::Count(count.len()))));
     }
     let slot = count.add_to(draft, Mode::Read);
     let count = count.reader(draft);

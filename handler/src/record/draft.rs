@@ -250,13 +250,13 @@ impl Draft {
     }
 
     fn claim_companion(&mut self, companion: &mut Companion) -> Option<NamedClaim> {
-        let (mode, usage, name) = if companion.holds_offsets {
-            (Mode::Read, Usage::Read, "the segments' offsets")
+        let (mode, usage, len, name) = if companion.holds_offsets {
+            (Mode::Read, Usage::Read, companion.len, "the segments' offsets")
         } else {
-            (Mode::Replace, Usage::Scatter, "the selection's count")
+            (Mode::Replace, Usage::Scatter, 1, "the selection's count")
         };
         companion.slot = self.add_destination(companion.destination.take()?, mode);
-        let slot = Slot { group: self.id, index: companion.slot, shape: [1, 1, companion.len] };
+        let slot = Slot { group: self.id, index: companion.slot, shape: [1, 1, len] };
         let element = if companion.is_narrow { TypeId::of::<u32>() } else { TypeId::of::<usize>() };
         Some(NamedClaim { claim: Claim { slot, usage, element }, name })
     }

@@ -30,7 +30,8 @@ impl Cuts {
     pub unsafe fn new(placement: &Placement, setting: Setting<'_>) -> Self {
         let Some(offsets) = &placement.companion else {
             let Geometry { outer, len, .. } = placement.geometry;
-            return Self { lines: outer, starts: Starts::Every(len.min(setting.items)) };
+            // An empty range can have any number of lines.
+            return Self { lines: outer.min(setting.items), starts: Starts::Every(len.min(setting.items)) };
         };
         let first = setting.bindings[offsets.slot].start;
         let starts = if offsets.is_narrow { Starts::Narrow(first.cast()) } else { Starts::Wide(first.cast()) };

@@ -45,6 +45,8 @@ pub struct SelectionSink<A: Rules> {
     /// How many values this thread has kept, and an item that comes after them all.
     kept: usize,
     reached: usize,
+    /// The values that were only counted, since the target was sure to overflow.
+    surplus: usize,
 }
 
 impl<V> Delivery<V> {
@@ -91,7 +93,14 @@ impl<K: Kind> Collector<K> for SelectionSink<K::Algebra> {
             counter: counter.unwrap_or_default(),
             has_begun: false,
         };
-        Self { leaves: Leaves::new(setting.capacity), delivery, when_full: placement.when_full, kept: 0, reached: 0 }
+        Self {
+            leaves: Leaves::new(setting.capacity),
+            delivery,
+            when_full: placement.when_full,
+            kept: 0,
+            reached: 0,
+            surplus: 0,
+        }
     }
 
     #[inline]
@@ -100,31 +109,35 @@ impl<K: Kind> Collector<K> for SelectionSink<K::Algebra> {
     }
 
     fn flush(&mut self, leaves: Range<usize>, linear: usize, clear: bool) {
-        let is_past_room =
-            self.when_full == WhenFull::Truncates && self.kept >= self.delivery.room && linear >= self.reached;
+        let truncates = self.when_full == WhenFull::Truncates;
+        let is_past_room = self.kept > self.delivery.room && (!truncates || linear >= self.reached);
         self.reached = self.reached.max(linear + leaves.len());
         let batch = self.delivery.batch_at(linear);
         batch.items.end += leaves.len();
         self.leaves.take(leaves, clear, |leaves, _| {
-            if !is_past_room {
+            if is_past_room {
+                self.surplus += leaves.iter().filter(|leaf| !K::Algebra::IS_EMPTY(leaf)).count();
+            } else {
                 self.kept += pack::<K::Algebra>(leaves, &mut batch.values);
             }
         });
     }
 
     fn absorb(&mut self, mut other: Self) {
+        self.surplus += other.surplus;
         room::reserve(&mut self.delivery.batches, other.delivery.batches.len());
         self.delivery.batches.append(&mut other.delivery.batches);
     }
 
     fn conclude(self, sequels: &mut Sequels) -> Harvest<K::Algebra> {
-        let Self { mut delivery, when_full, .. } = self;
+        let Self { mut delivery, when_full, surplus, .. } = self;
         delivery.batches.sort_unstable_by_key(|batch| batch.items.start);
         let mut selected = 0;
         for batch in &mut delivery.batches {
             batch.position = selected;
             selected += batch.values.len();
         }
+        selected += surplus;
         if selected > delivery.room && when_full != WhenFull::Truncates {
             std::panic::resume_unwind(Box::new(Overflow { selected, room: delivery.room, when_full }));
         }
