@@ -107,6 +107,8 @@ fn any_length_and_any_spread_of_keys_sorts() {
     }
     check_keys_and_indices(&queue, &Vec::from_iter(0..70_000_u32), Direction::Ascending);
     check_keys_and_indices(&queue, &Vec::from_iter(0..70_000_u32), Direction::Descending);
+    // In order within each of the host's tiles only.
+    check_keys_and_indices(&queue, &Vec::from_iter((0..70_000_u32).map(|k| k % 65_536)), Direction::Ascending);
 }
 
 #[test]

@@ -70,12 +70,14 @@ struct Tally<B> {
     places: [usize; DIGITS],
     /// The bits in which some rank differs from that of the input's first key.
     differences: B,
+    /// Whether no key has a lower rank than the one before it.
+    is_in_order: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pass {
     Start,
-    /// Counts the lowest digit, and finds the differences.
+    /// Counts the lowest digit, and finds which rounds are needed.
     Survey,
     Count {
         shift: u32,
@@ -247,8 +249,10 @@ impl<B: Bits, const IS_FLOAT: bool, const WORDS: usize> Passes for Sorting<B, IS
             Pass::Start => Pass::Survey,
             Pass::Survey => {
                 // SAFETY: the survey has counted.
-                let differences = unsafe { self.tallies() }.iter().fold(B::ZERO, |all, tally| all | tally.differences);
-                self.plan_rounds(differences);
+                let tallies = unsafe { self.tallies() };
+                let differences = tallies.iter().fold(B::ZERO, |all, tally| all | tally.differences);
+                let is_in_order = tallies.iter().all(|tally| tally.is_in_order);
+                self.plan_rounds(if is_in_order { B::ZERO } else { differences });
                 self.next_round()?
             }
             Pass::Count { shift } => Pass::Move { shift },
@@ -275,8 +279,10 @@ impl<B: Bits, const IS_FLOAT: bool, const WORDS: usize> Passes for Sorting<B, IS
                     #[inline(always)]
                     |_| keys.iter().fold(B::ZERO, |all, &key| all | (self.ranks.of(key) ^ first)),
                 );
+                let is_in_order =
+                    all_keys[items.start.max(1) - 1..items.end].is_sorted_by_key(|&key| self.ranks.of(key));
                 // SAFETY: the tally is this tile's.
-                unsafe { tally.write(Tally { places: self.tally(keys, 0), differences }) };
+                unsafe { tally.write(Tally { places: self.tally(keys, 0), differences, is_in_order }) };
             }
             // SAFETY: as above, and the survey has initialised it.
             Pass::Count { shift } => unsafe { (*tally).places = self.tally(keys, shift) },
