@@ -1,6 +1,6 @@
 //! Runs a command's stages on memory that the host can reach, with any number of threads to a stage.
 //!
-//! A stage has *steps*: its kernel, and then each pass of its sequels. To the pool, every step is a stage.
+//! A stage is its kernel, and then each pass of its *sequels*. The pool takes each of those for a stage of its own.
 
 use smallvec::SmallVec;
 use windrow_algorithms::host::passes_of;
@@ -62,7 +62,8 @@ pub struct Run<M> {
 
 // SAFETY: the bindings point into the memory, which goes with them.
 unsafe impl<M: Addresses + Send> Send for Run<M> {}
-// SAFETY: `&self` reaches only the stages, the accesses, the bindings, the memory, the count, the passes and the mutexes, which can all be shared.
+// SAFETY: `&self` reaches only the stages, the accesses, the bindings, the memory, the count, the passes and the mutexes,
+// which can all be shared.
 unsafe impl<M: Addresses> Sync for Run<M> {}
 
 impl<M: Addresses> Run<M> {
@@ -102,7 +103,7 @@ impl<M: Addresses> Run<M> {
         count
     }
 
-    /// How to cut the current step, or `None` after the last.
+    /// How to cut the current kernel or pass, or `None` after the last.
     pub fn tiling(&self, threads: usize) -> Option<Tiling> {
         Some(match self.work.stages.get(self.stage)? {
             _ if !self.sequels.is_empty() => Tiling::of_pass(self.pass_tiles, threads),
@@ -148,7 +149,7 @@ impl<M: Addresses> Run<M> {
         catch(|| in_kernel(&self.prints, &mut sit)).map_err(explain)?
     }
 
-    /// Runs some of the current step, and says whether there may be more.
+    /// Runs some of the current kernel or pass, and says whether there may be more.
     ///
     /// # Safety
     /// As for `work`.
@@ -204,7 +205,7 @@ impl<M: Addresses> Run<M> {
         }
     }
 
-    /// Ends the current step, all of whose tiles have run.
+    /// Ends the current kernel or pass, all of whose tiles have run.
     pub fn advance(&mut self) -> Result<(), Error> {
         let merged = self.merged.lock().take();
         if let Some(share) = merged {
@@ -215,7 +216,7 @@ impl<M: Addresses> Run<M> {
             self.sequels.push(catch(|| unsafe { passes_of(routine, &self.bindings) })?);
         }
         while let Some(passes) = self.sequels.last_mut() {
-            // SAFETY: it has not begun, or its pass is the step that has just ended.
+            // SAFETY: it has not begun, or its pass has just ended.
             if let Some(tiles) = catch(|| in_kernel(&self.prints, || unsafe { passes.next_pass() }))? {
                 self.pass_tiles = tiles;
                 return Ok(());

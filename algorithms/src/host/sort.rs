@@ -11,6 +11,7 @@ use std::ops::Range;
 use windrow::host::argument::Binding;
 use windrow::host::simd::vectorised;
 use windrow_reduction::host::passes::{Passes, Scratch, tile_of};
+use windrow_reduction::host::room;
 
 use super::ranks::{Bits, Ranks};
 use crate::keys::Encoding;
@@ -196,8 +197,16 @@ impl<B: Bits, const IS_FLOAT: bool, const WORDS: usize> Sorting<B, IS_FLOAT, WOR
     #[inline(always)]
     unsafe fn scatter(&self, keys: &[B], items: Range<usize>, shift: u32, places: &mut [usize; DIGITS]) {
         let Self { ranks, from, to, .. } = *self;
-        let mut gathered_keys = [[MaybeUninit::<B>::uninit(); GATHERED]; DIGITS];
-        let mut gathered_values = [[[MaybeUninit::uninit(); WORDS]; GATHERED]; DIGITS];
+        // The thread may be a caller's, with little stack.
+        let mut key_memory = room::uninitialised::<B>(DIGITS * GATHERED);
+        let mut value_memory = room::uninitialised::<u32>(DIGITS * GATHERED * WORDS);
+        // SAFETY: each has just been made with this size, and needs no initialising.
+        let (gathered_keys, gathered_values) = unsafe {
+            (
+                &mut *key_memory.as_mut_ptr().cast::<[[MaybeUninit<B>; GATHERED]; DIGITS]>(),
+                &mut *value_memory.as_mut_ptr().cast::<[[Value<WORDS>; GATHERED]; DIGITS]>(),
+            )
+        };
         let mut lens = [0_u32; DIGITS];
         let write = |place: usize, keys: &[MaybeUninit<B>], values: &[Value<WORDS>]| {
             // SAFETY: the tile has counted these keys, so their places are in the output, and its own.

@@ -3,6 +3,7 @@
 //! [`layout`] holds what follows from the program alone, and [`stage`] what also follows from one range and its buffers.
 
 pub mod arguments;
+pub mod bins;
 pub mod boxes;
 pub mod code;
 pub mod form;

@@ -13,9 +13,10 @@ use windrow_reduction::order::exact::words_for;
 use windrow_reduction::placement::{Geometry, Placement, WhenFull};
 
 use super::arguments::{Binding, Fit};
+use super::bins::{Cell, replicas, share_bins};
 use super::boxes;
 use super::grid::ShardRoots;
-use super::layout::{Entry, Layout, Pass, Role, SMALL, THREADS, Tile, Traversal};
+use super::layout::{Entry, Layout, Pass, Role, THREADS, Tile, Traversal};
 use super::lines::LinePlan;
 use super::record::{Divisor, Grid, Meeting, Target};
 use super::stage::{Address, Plan, PlannedLaunch, Region, ResultPlace};
@@ -27,17 +28,10 @@ const ROOT_BYTES: usize = 64 << 20;
 const LEAST_MAX_BLOCKS: usize = 1 << 22;
 /// With more units than this, blocks that are stopped just leave, and do not put their tickets back. See `launch.cuh`.
 const ORDERLY_UNITS: usize = 1 << 18;
-const SHARED_BYTES: usize = 48 << 10;
-/// More would leave room for too few blocks.
-const SHARED_BIN_BYTES: usize = 32 << 10;
 
 /// The longest run of a thread's accumulator that rounds in any order: in joins for one result, and in items for bins.
 const FREE_RUN: usize = 128;
 const BIN_RUN: usize = 256;
-/// Bins that round get a replica for each run of this many joins, as far as the other two limits allow.
-const REPLICA_RUN: usize = 64;
-const MAX_REPLICAS: usize = 1024;
-const REPLICA_BYTES: usize = 64 << 20;
 /// Bins that are widened need none for accuracy. So many keep the blocks' last atomics from waiting for each other.
 const WIDE_REPLICAS: usize = 16;
 
@@ -115,18 +109,6 @@ fn launch_of(entry: Entry, grid: Grid, target: Target<Address>) -> PlannedLaunch
         free: Meeting::default(),
         target,
     }
-}
-
-fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
-    // A block with copies of its own adds each warp's to a bin, or all of them at once. Without, a few bins may take all.
-    let joins_per_bin = match target.copies {
-        0 => grid.count,
-        copies => grid.units * copies.div_ceil(32),
-    };
-    let affordable = REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
-    // Clearing and joining them must not outweigh the items.
-    let affordable = affordable.min(4 * grid.count / target.outputs.max(1));
-    (joins_per_bin / REPLICA_RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
 }
 
 impl Planner<'_> {
@@ -250,7 +232,14 @@ impl Planner<'_> {
             }
             Role::Exact => {
                 target.scratch = self.region(Region::Zeroed, outputs, 8 * words_for(size));
-                self.share_bins(&mut target, Cell { bytes: 8 * words_for(size), align: 8, has_lock: false }, main);
+                share_bins(
+                    self.program,
+                    self.space,
+                    self.layout,
+                    &mut target,
+                    Cell { bytes: 8 * words_for(size), align: 8, has_lock: false },
+                    main,
+                );
             }
             Role::Bins => {
                 let size = reduction.bin_size();
@@ -259,7 +248,7 @@ impl Planner<'_> {
                     1 | 2 | 4 | 8 => Cell { bytes: size, align: size, has_lock: false },
                     _ => Cell { bytes: size + 4, align: reduction.accumulator.align(), has_lock: true },
                 };
-                self.share_bins(&mut target, cell, main);
+                share_bins(self.program, self.space, self.layout, &mut target, cell, main);
                 target.replicas = match reduction.upkeep {
                     Upkeep::ShortRuns => replicas(&target, cell, &main.grid),
                     Upkeep::Widening if target.copies > 0 => replicas(&target, cell, &main.grid).min(WIDE_REPLICAS),
@@ -309,30 +298,6 @@ impl Planner<'_> {
         target.scratch = self.region(Region::Scratch, count, self.program.reductions[k].bin_size());
         let grid = Grid { units: count.div_ceil(THREADS), ..Grid::over(count) };
         self.add_pass(k, Pass::Clear, grid, *target, Meeting::default());
-    }
-
-    /// Gives each block as many copies of the bins in shared memory as fit and pay.
-    fn share_bins(&self, target: &mut Target<Address>, cell: Cell, main: &mut PlannedLaunch) {
-        let Layout { tile, free_size, roles, .. } = self.layout;
-        let for_leaves = match self.layout.traversal {
-            Traversal::Positional(k) => tile.positional_shared_bytes(self.program.reductions[k].spread),
-            _ => tile.leaf_size * if tile.leaf_size <= SMALL { 32 } else { 8 },
-        };
-        let for_trees = for_leaves + 8 * free_size;
-        let sharers = roles.iter().filter(|role| role.has_bins()).count();
-        let left = SHARED_BYTES.saturating_sub(for_trees + 256 + sharers * (cell.align + 8));
-        let budget = SHARED_BIN_BYTES.min(left) / sharers;
-        let copy_bytes = target.outputs.saturating_mul(cell.bytes);
-        target.copies = match budget.checked_div(copy_bytes).unwrap_or(0) {
-            _ if self.program.grouped || self.space.count() < target.outputs => 0,
-            0 => 0,
-            THREADS.. => THREADS,
-            fitting => (1 << fitting.ilog2()).min(if cell.has_lock { 8 } else { 32 }),
-        };
-        if target.copies > 0 {
-            target.shared_offset = main.shared_bytes.next_multiple_of(cell.align.max(4));
-            main.shared_bytes = target.shared_offset + (copy_bytes * target.copies).next_multiple_of(4);
-        }
     }
 
     fn result(&mut self, k: usize, roots: Option<ShardRoots>) -> Address {
@@ -414,12 +379,4 @@ impl Planner<'_> {
             self.plan.launches.push(PlannedLaunch { ordered, ..launch_of(entry, grid, target) });
         }
     }
-}
-
-/// One bin in shared memory.
-#[derive(Clone, Copy)]
-struct Cell {
-    bytes: usize,
-    align: usize,
-    has_lock: bool,
 }

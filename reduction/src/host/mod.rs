@@ -14,6 +14,7 @@ mod prefixes;
 pub(crate) mod reducer;
 pub mod room;
 pub(crate) mod scan;
+mod scan_tiles;
 pub(crate) mod segments;
 pub(crate) mod selection;
 pub mod share;

@@ -110,17 +110,23 @@ impl<A: Rules> Progress<A> {
             values.copy_within(..last, 1);
             values[0] = A::NEUTRAL;
         }
-        let (runs, rest) = values.as_chunks_mut::<{ GROUP / 2 }>();
+        let fits_registers = size_of::<A::Accumulator>() <= 16;
+        let (runs, rest) = if fits_registers { values.as_chunks_mut::<{ GROUP / 2 }>() } else { (&mut [][..], values) };
         for run in runs {
-            // A short copy stays in registers from one root to the next.
-            let mut copy = *run;
-            self.prepend_earlier(start, &mut copy);
-            *run = copy;
+            self.prepend_to_copy(start, run);
         }
         if !rest.is_empty() {
             self.prepend_earlier(start, rest);
         }
         root
+    }
+
+    /// The copy stays in registers from one root to the next.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn prepend_to_copy(&self, start: A::Accumulator, values: &mut [A::Accumulator; GROUP / 2]) {
+        let mut copy = *values;
+        self.prepend_earlier(start, &mut copy);
+        *values = copy;
     }
 
     #[inline(always)]
