@@ -57,7 +57,7 @@ fn check<T: Float>(queue: &Queue, left: &Factor<T>, right: &Factor<T>, model: im
 }
 
 /// The two batches, the rows, the terms and the columns.
-const SHAPES: [[usize; 5]; 14] = [
+const SHAPES: [[usize; 5]; 17] = [
     [1, 1, 1, 1, 1],
     [1, 1, 7, 5, 3],
     [1, 1, 13, 257, 70],
@@ -72,6 +72,9 @@ const SHAPES: [[usize; 5]; 14] = [
     [1, 1, 0, 5, 4],
     [2, 2, 4, 0, 3],
     [1, 1, 259, 2, 530],
+    [2, 1, 70, 67, 21],
+    [1, 1, 37, 4100, 1],
+    [1, 1, 40, 35, 50],
 ];
 
 fn check_shapes<T: Float>(widen: fn(f32) -> T, model: impl Fn(&[(T, T)]) -> T) {

@@ -58,16 +58,16 @@ struct Routine {{
 }
 
 fn product(code: ProductCode) -> String {
-    let ProductCode { is_double, edge, by_terms: [left, right] } = code;
+    let ProductCode { is_double, block: [rows, columns], by_terms: [left, right] } = code;
     let real = if is_double { "f64" } else { "f32" };
-    let depth = code.depth();
+    let ([down, across], depth) = (code.threads(), code.depth());
     let assertions = [struct_assertions::<Factor>("Factor"), struct_assertions::<Factors>("Factors")].join("\n");
     format!(
         "#include \"product.cuh\"
 
 struct Routine {{
   using Real = {real};
-  static constexpr u32 EDGE = {edge}, DEPTH = {depth};
+  static constexpr u32 ROWS = {rows}, COLUMNS = {columns}, DOWN = {down}, ACROSS = {across}, DEPTH = {depth};
   static constexpr bool LEFT_BY_TERMS = {left}, RIGHT_BY_TERMS = {right}, STOPS = true;
 }};
 
