@@ -3,15 +3,17 @@
 //! Each is a stage before the one that relies on it, so if it fails, that never runs. Both read the same elements, and the
 //! later stage's claim keeps it from writing them. The back ends need no other check to stay within their buffers.
 
+use std::any::Any;
+
 use windrow::lang::space::Space;
 use windrow::seal::SEAL;
 use windrow::{IterationRange, Kernel, KernelBody, kernel};
 use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_dag::memory::access::Mode;
 use windrow_reduction::Reductions;
-use windrow_reduction::placement::{Companion, Placement, PlacementError};
+use windrow_reduction::placement::{Companion, PlacementError};
 
-use super::draft::{Draft, Purpose};
+use super::draft::{Draft, Purpose, VisitPlacement};
 use crate::buffer::Buffer;
 
 /// Adds a kernel over a range after the checks that it needs, and gives its stage's position.
@@ -23,18 +25,36 @@ pub fn add_ranged<S: IterationRange, R: Reductions>(
     kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
 ) -> Result<usize, Error> {
     let before = draft.mark();
-    let mut space = draft.space_of(&range)?;
-    let count = range.counter(SEAL).map(|count| count.downcast_ref().expect("a counter is a buffer of `usize`"));
+    let space = draft.space_of(&range)?;
+    let mut placements = |visit: &mut VisitPlacement<'_>| reductions.placements_mut(visit, SEAL);
+    let space = checked_space(draft, space, range.counter(SEAL), &mut placements)?;
+    // SAFETY: the checks have just been added.
+    let added = unsafe { draft.add_kernel(Purpose::Work, space, reductions, kernel) };
+    if added.is_err() {
+        draft.rewind(before);
+    }
+    added
+}
+
+/// Adds all the checks of a kernel or none, and gives its space with its counter. It is not generic, so that it is
+/// compiled once.
+#[track_caller]
+fn checked_space(
+    draft: &mut Draft,
+    mut space: Space,
+    count: Option<&dyn Any>,
+    placements: &mut dyn FnMut(&mut VisitPlacement<'_>),
+) -> Result<Space, Error> {
+    let count = count.map(|count| count.downcast_ref().expect("a counter is a buffer of `usize`"));
     let mut offsets = Vec::new();
-    let mut note_offsets = |placement: &mut Placement| {
+    placements(&mut |placement| {
         offsets.extend(placement.companion.as_deref().filter(|companion| companion.holds_offsets).cloned());
-    };
-    reductions.placements_mut(&mut note_offsets, SEAL);
+    });
     if count.is_some() || !offsets.is_empty() {
+        let before = draft.mark();
         add_checks(draft, &mut space, count, &offsets).inspect_err(|_| draft.rewind(before))?;
     }
-    // SAFETY: the checks have just been added.
-    unsafe { draft.add_kernel(Purpose::Work, space, reductions, kernel) }.inspect_err(|_| draft.rewind(before))
+    Ok(space)
 }
 
 #[track_caller]

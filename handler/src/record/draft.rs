@@ -34,7 +34,7 @@ use super::validate::{self, NamedClaim, limits};
 use crate::outcome::Outcome;
 
 type VisitCapture<'a> = dyn FnMut(Captured<'_>) + 'a;
-type VisitPlacement<'a> = dyn FnMut(&mut Placement) + 'a;
+pub type VisitPlacement<'a> = dyn FnMut(&mut Placement) + 'a;
 type Claims = SmallVec<[NamedClaim; 4]>;
 
 /// A command, with the place for its result.
@@ -162,13 +162,9 @@ impl Draft {
         kernel: Kernel<I, R, impl KernelBody<I, R>>,
     ) -> Result<usize, Error> {
         let (body, program) = forms_of(kernel);
-        let before = self.mark();
         let captures = |visit: &mut VisitCapture<'_>| body.describe(visit, SEAL);
         let mut placements = |visit: &mut VisitPlacement<'_>| reductions.placements_mut(visit, SEAL);
-        if let Err(problem) = self.claim_stage(program, &space, &captures, &mut placements) {
-            self.rewind(before);
-            return Err(self.refusal(problem));
-        }
+        self.admit_stage(program, &space, &captures, &mut placements)?;
         let checks_input = purpose == Purpose::Check;
         let job = TypedJob { program, space, reductions, body, checks_input, id: PhantomData };
         self.stages.push(Stage::Kernel(Box::new(job)));
@@ -197,7 +193,22 @@ impl Draft {
         unsafe { self.add_kernel(Purpose::Check, space, (), kernel) }.map(drop)
     }
 
-    /// Validates the next kernel. It is not generic, so that it is compiled once.
+    /// Validates the next kernel, and keeps none of its claims if it is refused. It is not generic, so that it is compiled
+    /// once.
+    #[track_caller]
+    fn admit_stage(
+        &mut self,
+        program: &Program,
+        space: &Space,
+        captures: &dyn Fn(&mut VisitCapture<'_>),
+        placements: &mut dyn FnMut(&mut VisitPlacement<'_>),
+    ) -> Result<(), Error> {
+        let before = self.mark();
+        let Err(problem) = self.claim_stage(program, space, captures, placements) else { return Ok(()) };
+        self.rewind(before);
+        Err(self.refusal(problem))
+    }
+
     fn claim_stage(
         &mut self,
         program: &Program,

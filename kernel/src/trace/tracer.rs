@@ -9,6 +9,7 @@
 use std::any::TypeId;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::handle::{Erased, Val};
 use crate::ir::{
@@ -65,16 +66,22 @@ pub(crate) struct Tracer {
 }
 
 thread_local! {
-    static TRACER: RefCell<Tracer> = RefCell::default();
+    static TRACER: Rc<RefCell<Tracer>> = Rc::default();
+}
+
+/// Not generic, so that users' crates do not compile an access to a thread-local for every operation that they trace.
+#[inline(never)]
+fn current() -> Rc<RefCell<Tracer>> {
+    TRACER.with(Rc::clone)
 }
 
 pub(crate) fn with<R>(record: impl FnOnce(&mut Tracer) -> R) -> R {
-    TRACER.with_borrow_mut(record)
+    record(&mut current().borrow_mut())
 }
 
 pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn Fn()) -> Program {
     let frame = Frame { blocks: vec![Vec::new()], ..Frame::default() };
-    TRACER.set(Tracer {
+    current().replace(Tracer {
         program: Program {
             checks: vec![CheckSite {
                 kind: Check::Index,
@@ -89,7 +96,7 @@ pub(crate) fn trace(program: Program, names: &'static [&'static str], twin: &dyn
         ..Tracer::default()
     });
     twin();
-    let mut tracer = TRACER.take();
+    let mut tracer = current().take();
     let body = tracer.close_block();
     let program = Program { body: Function { body, ..tracer.frame.function }, ..tracer.program };
     Program {
