@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 
 use windrow::host::simd::{InstructionSet, vectorised};
 
-/// A block has at most so many rows, columns and terms. Then a panel stays in the first-level cache, and the rest of the
-/// other factor in the second.
+/// A packed block has at most so many rows, columns and terms. Then a panel stays in the first-level cache, and the rest
+/// of the other factor in the second.
 pub const ROWS: usize = 240;
 pub const COLUMNS: usize = 512;
 pub const TERMS: usize = 256;
@@ -200,9 +200,12 @@ impl<T: Real> Block<T> {
     #[inline(always)]
     unsafe fn chain_columns<const N: usize>(&self, first: usize, mut sums: [T; N]) -> [T; N] {
         for term in 0..self.terms {
+            // SAFETY: the caller's promise.
+            let left = unsafe { *self.left.at(0, term) };
             for (k, sum) in sums.iter_mut().enumerate() {
-                // SAFETY: the caller's promise.
-                *sum = unsafe { (*self.left.at(0, term)).mul_add(*self.right.at(first + k, term), *sum) };
+                // SAFETY: as above. Plain reads would be merged into a gather, which some processors take slowly.
+                let right = unsafe { self.right.at(first + k, term).read_volatile() };
+                *sum = left.mul_add(right, *sum);
             }
         }
         sums

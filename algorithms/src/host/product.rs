@@ -56,6 +56,7 @@ struct Multiplying<T> {
     chains: Matrices<T>,
     batch: usize,
     terms: usize,
+    terms_per_pass: usize,
     /// The rows and columns of a product, and those of a block.
     extents: [usize; 2],
     block: [usize; 2],
@@ -91,13 +92,16 @@ impl<T: Real> Multiplying<T> {
             block[usize::from(block[1] > 2 * block[0] || block[0] / 2 < LEAST_EDGE)] /= 2;
         }
         let block = [0, 1].map(|axis| block[axis].min(extents[axis]));
-        let multiplications = block[0].max(NARROW) * block[1].max(NARROW) * terms.clamp(NARROW, block::TERMS);
+        // A single row has no panels to keep in the cache, and memory wants long lines of terms.
+        let terms_per_pass = if extents[0] == 1 && right.term_stride == 1 { RUN } else { block::TERMS };
+        let multiplications = block[0].max(NARROW) * block[1].max(NARROW) * terms.clamp(NARROW, terms_per_pass);
         Self {
             left: Matrices::of(left, bindings),
             right: Matrices::of(right, bindings),
             chains: Matrices { first: chains, distance: extents[0] * extents[1] },
             batch,
             terms,
+            terms_per_pass,
             extents,
             block,
             blocks: count(block),
@@ -121,7 +125,7 @@ impl<T: Real> Multiplying<T> {
             output: self.chains.get(matrix).starting_at(rows.start, columns.start),
             rows: rows.len(),
             columns: columns.len(),
-            terms: block::TERMS.min(self.terms - term),
+            terms: self.terms_per_pass.min(self.terms - term),
             is_first: first_term == 0,
         })
     }
@@ -130,7 +134,7 @@ impl<T: Real> Multiplying<T> {
 impl<T: Real> Passes for Multiplying<T> {
     unsafe fn next_pass(&mut self) -> Option<usize> {
         const { assert!(RUN.is_multiple_of(block::TERMS)) };
-        let first_term = *self.first_term.insert(self.first_term.map_or(0, |before| before + block::TERMS));
+        let first_term = *self.first_term.insert(self.first_term.map_or(0, |before| before + self.terms_per_pass));
         (first_term < self.terms.min(RUN)).then(|| self.blocks.div_ceil(self.blocks_per_tile))
     }
 
