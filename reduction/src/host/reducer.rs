@@ -88,7 +88,8 @@ impl<K: Kind> Reducer<K> {
     ///
     /// # Safety
     /// The cursor must be live, with room for the nodes of sweep number `sweep`, whose leaves must all be there.
-    #[inline(always)]
+    // Unoptimised, a copy in each of a kernel's loops would be most of a user's build.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn fold_sweep(cursor: &Cursor<Accumulator<K>>, sweep: usize, compiled: Compiled) {
         let values = cursor.values;
         if fold::stages_sweeps(K::STRATEGY, K::SPREAD, size_of::<Accumulator<K>>()) {
