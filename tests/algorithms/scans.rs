@@ -43,6 +43,25 @@ fn each_output_is_the_tree_over_its_prefix() {
 }
 
 #[test]
+fn each_f64_output_is_the_tree_over_its_prefix() {
+    let queue = queue();
+    let values = Vec::from_iter(random_f32(7, 40_100).into_iter().map(|value| f64::from(value) / 3.0));
+    let leaves = Vec::from_iter(values.iter().copied().map(Some));
+    let (x, sums) = (Buffer::from_vec(values), Buffer::<f64>::zeros(leaves.len()));
+    for is_exclusive in [false, true] {
+        let total = sum::<f64>().deterministic();
+        let target = if is_exclusive { total.exclusive_scan(&sums) } else { total.inclusive_scan(&sums) };
+        run(&queue, |mut h| {
+            let x = h.read(&x);
+            h.parallel_for(x.len(), target, kernel!(|i, total| total += x[i]))
+        })
+        .unwrap();
+        let expected = scan(&leaves, 0.0, is_exclusive, &|left, right| left + right);
+        assert_same(&contents(&sums), &expected, is_exclusive);
+    }
+}
+
+#[test]
 fn no_thread_count_shows() {
     let values = random_f32(2, 200_003);
     let expected = bits(&running_sums(&queue(), &values, false));

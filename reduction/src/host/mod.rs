@@ -7,6 +7,8 @@ mod cuts;
 pub mod fold;
 mod forest;
 mod levels;
+#[cfg(target_arch = "x86_64")]
+mod network;
 mod nodes;
 mod outputs;
 pub mod passes;
@@ -21,4 +23,6 @@ pub mod share;
 #[cfg(target_arch = "x86_64")]
 mod shuffles;
 pub(crate) mod sink;
+#[cfg(target_arch = "x86_64")]
+mod vectors;
 pub mod wide;

@@ -10,13 +10,13 @@
 use std::any::TypeId;
 use std::ops::Range;
 
-use windrow::host::simd::vectorised;
+use windrow::host::simd::{Compiled, vectorised};
 
 use super::collector::target_of;
 use super::cuts::Cuts;
 use super::fold::{self, BLOCK};
 use super::passes::{Scratch, tile_of};
-use super::prefixes::{GROUP, Progress, prepare};
+use super::prefixes::{GROUP, Progress};
 use super::room;
 use super::share::Setting;
 use crate::operators::algebra::{Rules, join, to_value};
@@ -156,19 +156,19 @@ impl<A: Rules> Scan<A> {
         let mut groups = room::filled(A::NEUTRAL, if self.columns > 1 { columns.len() * GROUP } else { 0 });
         vectorised(
             #[inline(always)]
-            |_| {
+            |compiled| {
                 for Part { line, rows } in parts {
                     for (column, progress) in columns.clone().zip(&mut lines) {
                         // SAFETY: a part that does not start its line comes after whole blocks.
                         let root_before =
                             |position: usize| unsafe { *self.root(line.start + position - BLOCK, column) };
-                        progress.seek(rows.start - line.start, root_before);
+                        progress.seek(rows.start - line.start, self.start, root_before);
                     }
                     // SAFETY: the part is this tile's.
                     unsafe {
                         match &mut lines[..] {
-                            [only] if self.columns == 1 => self.scan_row(rows, only),
-                            lines => self.scan_columns(rows, columns.clone(), lines, &mut groups),
+                            [only] if self.columns == 1 => self.scan_row(rows, only, compiled),
+                            lines => self.scan_columns(rows, columns.clone(), lines, &mut groups, compiled),
                         }
                     }
                 }
@@ -179,21 +179,14 @@ impl<A: Rules> Scan<A> {
     /// # Safety
     /// The items must be a part that no other thread has.
     #[inline(always)]
-    unsafe fn scan_row(&self, items: Range<usize>, progress: &mut Progress<A>) {
+    unsafe fn scan_row(&self, items: Range<usize>, progress: &mut Progress<A>, compiled: Compiled) {
         // The compiler cannot tell that no store changes these.
-        let Self { results, start, is_exclusive, .. } = *self;
+        let Self { results, is_exclusive, .. } = *self;
         let has_scratch = self.leaves.is_some();
         for first in items.clone().step_by(BLOCK) {
             // SAFETY: these items have leaves, which are this thread's.
             let block = unsafe { std::slice::from_raw_parts_mut(self.leaf(first), BLOCK.min(items.end - first)) };
-            prepare::<A>(block);
-            let (groups, rest) = block.as_chunks_mut::<GROUP>();
-            for group in groups {
-                progress.advance(group, start, is_exclusive);
-            }
-            if !rest.is_empty() {
-                progress.advance(rest, start, is_exclusive);
-            }
+            progress.advance(block, is_exclusive, compiled);
             if has_scratch {
                 for (item, value) in (first..).zip(block) {
                     // SAFETY: every item has a result.
@@ -212,14 +205,14 @@ impl<A: Rules> Scan<A> {
         columns: Range<usize>,
         lines: &mut [Progress<A>],
         groups: &mut [A::Accumulator],
+        compiled: Compiled,
     ) {
         for top in rows.clone().step_by(GROUP) {
             let rows = top..rows.end.min(top + GROUP);
             // SAFETY: the caller's promise is the same.
             unsafe { self.load(rows.clone(), columns.clone(), GROUP, groups) };
             for (progress, group) in lines.iter_mut().zip(groups.chunks_exact_mut(GROUP)) {
-                prepare::<A>(&mut group[..rows.len()]);
-                progress.advance(&mut group[..rows.len()], self.start, self.is_exclusive);
+                progress.advance(&mut group[..rows.len()], self.is_exclusive, compiled);
             }
             for (place, row) in rows.enumerate() {
                 for (k, column) in columns.clone().enumerate() {
