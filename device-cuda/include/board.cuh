@@ -55,6 +55,8 @@ template <class A> struct Board {
 template <class A>
 INLINE void trade_roots(const Launch &launch, const Board<A> &board, const Chunk &chunk, const A &root, bool needs_carries, A *carries) {
   if (threadIdx.x == 0 && !chunk.is_last) board.publish(0, chunk.first_slot + chunk.number, root);
+  // The last warp has no level to wait for. At the block's start, the look would hold up every later block.
+  if (launch.stop.flag) look_for_stop(launch, chunk.first_slot + chunk.number, THREADS - 1);
   __syncwarp();
   const u32 lane = threadIdx.x % 32, level = threadIdx.x / 32;
   const u32 run = u32(u64(chunk.number) >> 5 * level), digit = run % 32;

@@ -87,20 +87,28 @@ INLINE bool is_skipped(const Launch &launch) {
   return false;
 }
 
-// Whether the thread may leave out a unit of work, since the launch was stopped or has failed. Threads need not agree.
-//
-// Reading the host's request takes a trip to the second-level cache, so one unit in eight does it, and raises the launch's
-// own flag. Its fence empties this multiprocessor's cache, from which all others read that flag.
-template <class K> INLINE bool is_stopped(const Launch &launch, u64 unit) {
-  if (!K::STOPS || LIKELY(!launch.stop.flag)) return false;
-  const bool looks = threadIdx.x == 0 && u32(unit) * 0x9e3779b1u >> 29 == 0;
+// Reading the host's request to stop takes a trip to the second-level cache, so one unit of work in eight does it, and raises
+// the launch's own flag. Its fence empties this multiprocessor's cache, from which all others read that flag.
+INLINE void look_for_stop(const Launch &launch, u64 unit, u32 thread) {
+  const bool looks = threadIdx.x == thread && u32(unit) * 0x9e3779b1u >> 29 == 0;
   if (looks && *(volatile u64 *)launch.stop.flag == launch.stop.sequence) {
     report_end(launch.own.flag, launch.own.sequence, launch.report, STOPPED);
     __threadfence();
   }
+}
+
+// Whether a launch that can be stopped is known to have been, or to have failed. Threads need not agree.
+INLINE bool has_ended(const Launch &launch) {
   u64 flag;
   asm volatile("ld.global.ca.u64 %0, [%1];" : "=l"(flag) : "l"(launch.own.flag));
   return flag == launch.own.sequence;
+}
+
+// Whether the thread may leave out a unit of work.
+template <class K> INLINE bool is_stopped(const Launch &launch, u64 unit) {
+  if (!K::STOPS || LIKELY(!launch.stop.flag)) return false;
+  look_for_stop(launch, unit, 0);
+  return has_ended(launch);
 }
 
 // A failing work-item returns, and its thread goes on with what the block does together. A trap would end the context.

@@ -90,7 +90,7 @@ template <class K, class R> INLINE void run_chunk(Worker<K> &worker, const Targe
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const Chunk chunk{first_slot, number, (number + 1) * LEN >= line.len};
   // Later blocks wait for its root, so a stopped one only has no items.
-  if (is_stopped<K>(launch, first_slot + number)) line.len = 0;
+  if (launch.stop.flag && has_ended(launch)) line.len = 0;
 
   Stretch<K, 32> stretch(worker, line, number * LEN + warp * WARP_LEN);
   A root;

@@ -48,7 +48,7 @@ template <class K, class R> INLINE void select_chunk(Worker<K> &worker, const Ta
   const u64 items = items_of(launch), first = u64(blockIdx.x) * LEN;
   if (first >= items && first > 0) return;
   // Later blocks wait for its count, so a stopped one only has no items.
-  const Line line{0, is_stopped<K>(launch, blockIdx.x) ? 0 : items, 1, 0, true};
+  const Line line{0, launch.stop.flag && has_ended(launch) ? 0 : items, 1, 0, true};
   Stretch<K, 32> stretch(worker, line, first + warp * WARP_LEN);
   stretch.collect();
 

@@ -66,6 +66,19 @@ fn every_kind_of_kernel_stops() {
 }
 
 #[test]
+fn scans_segments_and_selections_stop() {
+    let _alone = alone();
+    let len = 1 << 27;
+    let (results, total) = (Buffer::<u32>::zeros(len), Buffer::<u32>::zeros(1));
+    let offsets = Buffer::from_vec(vec![0, len]);
+    let segment = || sum::<u32>().into_segments(&offsets, &total).initialize_to_identity();
+    check_stops(|h| h.parallel_for(len, sum::<u32>().inclusive_scan(&results), kernel!(|i, s| s.combine(churn(i)))));
+    check_stops(|h| h.parallel_for(len, segment(), kernel!(|i, s| s.combine(churn(i)))));
+    let kept = Buffer::<u32>::zeros(len);
+    check_stops(|h| h.parallel_for(len, select(&kept), kernel!(|i, kept| kept.combine(churn(i)))));
+}
+
+#[test]
 fn what_a_stopped_command_wrote_is_used_by_nothing() -> Result<(), Error> {
     let _alone = alone();
     let queue = queue();
