@@ -58,7 +58,13 @@ impl Cuts {
 
     /// The number and the rows of each line that ends at `row` or later, in order.
     pub fn reaching(&self, row: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let mut unknown = 0..self.lines;
+        self.reaching_from(0, row)
+    }
+
+    /// The same, given that no line before `earliest` is among them. It is quick if that is the first.
+    pub fn reaching_from(&self, earliest: usize, row: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let is_first = earliest < self.lines && self.start(earliest + 1) >= row;
+        let mut unknown = earliest..if is_first { earliest } else { self.lines };
         while !unknown.is_empty() {
             let middle = unknown.start.midpoint(unknown.end);
             if self.start(middle + 1) < row { unknown.start = middle + 1 } else { unknown.end = middle }

@@ -145,14 +145,13 @@ pub(crate) fn tree_of<A: Rules>(leaves: &mut [A::Accumulator], scratch: &mut [A:
     let of_four = |leaves: &[_]| join::<A>(of_two(leaves), of_two(&leaves[2..]));
     let of_eight = |leaves: &[_]| join::<A>(of_four(leaves), of_four(&leaves[4..]));
     let subtree = |len: usize| (leaves.len() & len != 0).then(|| &leaves[leaves.len() & !(2 * len - 1)..][..len]);
-    let roots = [
-        subtree(1).map(|leaves| leaves[0]),
-        subtree(2).map(of_two),
-        subtree(4).map(of_four),
-        subtree(8).map(of_eight),
-        subtree(16).map(|leaves| join::<A>(of_eight(leaves), of_eight(&leaves[8..]))),
-    ];
-    roots.into_iter().flatten().fold(A::NEUTRAL, |right, left| join::<A>(left, right))
+    let of_sixteen = |leaves: &[_]| join::<A>(of_eight(leaves), of_eight(&leaves[8..]));
+    let prepend = |left: Option<_>, right| left.map_or(right, |left| join::<A>(left, right));
+    let tree = subtree(1).map_or(A::NEUTRAL, |leaves| leaves[0]);
+    let tree = prepend(subtree(2).map(of_two), tree);
+    let tree = prepend(subtree(4).map(of_four), tree);
+    let tree = prepend(subtree(8).map(of_eight), tree);
+    prepend(subtree(16).map(of_sixteen), tree)
 }
 
 /// A node without a sibling goes up as it is, which gives the tree for any length.

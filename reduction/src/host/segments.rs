@@ -26,6 +26,9 @@ pub struct SegmentSink<A: Rules> {
     outputs: Outputs<A>,
     /// Of the segments that this thread has not seen whole.
     roots: Vec<Root<A::Accumulator>>,
+    /// Where the last piece ended, and a segment before which none reaches there.
+    last_end: usize,
+    resumed: usize,
 }
 
 impl<K: Kind> Collector<K> for SegmentSink<K::Algebra> {
@@ -39,6 +42,8 @@ impl<K: Kind> Collector<K> for SegmentSink<K::Algebra> {
             // SAFETY: and for the target, which has an element for each segment.
             outputs: unsafe { Outputs::new(target_of(placement, setting), placement.outputs, identity) },
             roots: Vec::new(),
+            last_end: 0,
+            resumed: 0,
         }
     }
 
@@ -51,8 +56,13 @@ impl<K: Kind> Collector<K> for SegmentSink<K::Algebra> {
         let piece = linear..linear + leaves.len();
         // Only the segments at the piece's two ends leave roots.
         room::reserve(&mut self.roots, 4 * usize::BITS as usize);
+        let earliest = if piece.start >= self.last_end { self.resumed } else { 0 };
+        let segments = self.cuts.reaching_from(earliest, piece.start).take_while(|(_, items)| items.start < piece.end);
+        self.last_end = piece.end;
+        self.resumed = earliest;
         self.leaves.take(leaves, clear, |leaves, scratch| {
-            for (segment, items) in self.cuts.reaching(piece.start).take_while(|(_, items)| items.start < piece.end) {
+            for (segment, items) in segments {
+                self.resumed = segment;
                 let first = items.start.max(piece.start);
                 let values = &mut leaves[first - linear..items.end.min(piece.end) - linear];
                 if items.is_empty() {
