@@ -19,12 +19,12 @@ pub use windrow_dag::error::{BoxError, Error, ErrorKind, RecordError};
 pub use windrow_dag::graph::progress::{Profile, Status};
 pub use windrow_handler::{
     Buffer, CommandGroup, Counted, CountedRange, Event, Handler, HostAccessors, Lent, Matrices, MultiKernel, Readback,
-    Snapshot, StageResult, StageResults,
+    Recording, Replay, Snapshot, StageResult, StageResults,
 };
 pub use windrow_kernel::{
     Atomic, AtomicElement, Chunks, Element, Fault, FaultSite, Float, Id, Integer, IterationRange, Kernel, KernelBody,
-    NdRange, Number, Philox, Read, SUB_GROUP_LEN, Scatter, Shape, View, Write, arithmetic_fence, bf16, device, f16,
-    group_kernel, host_kernel, kernel,
+    NdRange, Number, Parameter, Philox, Read, SUB_GROUP_LEN, Scatter, Shape, View, Write, arithmetic_fence, bf16,
+    device, f16, group_kernel, host_kernel, kernel,
 };
 pub use windrow_queue::Timeline;
 
@@ -45,8 +45,8 @@ pub mod prelude {
         nan_max, nan_min, product, reduce, select, sum, sum_wide,
     };
     pub use crate::{
-        Buffer, Counted, Device, Direction, Element, Event, Float, Handler, Integer, NdRange, Number, Philox, Queue,
-        View, arithmetic_fence, device, group_kernel, host_kernel, kernel,
+        Buffer, Counted, Device, Direction, Element, Event, Float, Handler, Integer, NdRange, Number, Parameter,
+        Philox, Queue, Recording, View, arithmetic_fence, device, group_kernel, host_kernel, kernel,
     };
 }
 
@@ -71,6 +71,7 @@ mod manual {
         guide "../docs/guide.md",
         kernels "../docs/kernels.md",
         maths "../docs/maths.md",
+        recordings "../docs/recordings.md",
         reductions "../docs/reductions.md",
         sycl "../docs/sycl.md",
         work_groups "../docs/work-groups.md"

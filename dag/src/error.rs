@@ -107,6 +107,8 @@ struct Cause {
     message: String,
     fault: Option<Box<(Fault, FaultSite)>>,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    stage: Option<usize>,
+    round: Option<usize>,
 }
 
 struct Details {
@@ -125,7 +127,7 @@ impl Error {
         fault: Option<Box<(Fault, FaultSite)>>,
         source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
-        Self::unseen(Cause { kind, message, fault, source }, None)
+        Self::unseen(Cause { kind, message, fault, source, stage: None, round: None }, None)
     }
 
     fn unseen(cause: Cause, origin: Option<Origin>) -> Self {
@@ -150,6 +152,16 @@ impl Error {
     /// Where that happened: the line, the work-item, and what was indexed.
     pub fn fault_site(&self) -> Option<&FaultSite> {
         self.0.cause.fault.as_deref().map(|(_, site)| site)
+    }
+
+    /// Which stage failed, in a replay or in a group with loops. Each call that adds one counts once, from 0.
+    pub fn stage(&self) -> Option<usize> {
+        self.0.cause.stage
+    }
+
+    /// In which round of the innermost loop around that stage, from 0. The text names the rounds of all its loops.
+    pub fn round(&self) -> Option<usize> {
+        self.0.cause.round
     }
 
     /// The label of the command that failed first, if it was given one.
@@ -254,6 +266,15 @@ pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
 /// The error of a work-item that stopped.
 pub fn failure(fault: Fault, site: FaultSite) -> Error {
     Error::new(ErrorKind::Fault, message_of(&fault, &site), Some(Box::new((fault, site))), None)
+}
+
+/// The same failure, which nobody has seen yet, with its stage and the round of each loop around that, the outermost first.
+pub(crate) fn in_stage(failure: &Error, stage: usize, name: impl fmt::Display, rounds: &[usize]) -> Error {
+    let of_loops = Vec::from_iter(rounds.iter().rev().map(|round| format!("round {round}"))).join(" of ");
+    let separator = if rounds.is_empty() { "" } else { ", " };
+    let message = format!("stage {stage} ({name}){separator}{of_loops}: {}", failure.0.cause.message);
+    let cause = Cause { message, stage: Some(stage), round: rounds.last().copied(), ..failure.0.cause.clone() };
+    Error::unseen(cause, failure.0.origin.clone())
 }
 
 /// The error of a task or a closure that returned one.

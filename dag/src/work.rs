@@ -1,6 +1,7 @@
 //! What a command does once it starts.
 
 use std::any::Any;
+use std::ops::Deref;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -16,49 +17,68 @@ use crate::job::Job;
 use crate::memory::access::Access;
 use crate::memory::pinned::HostMemory;
 use crate::panic::{catch, panic_error};
+use crate::replay::script::Replay;
+use crate::stage::Stage;
 
-/// One part of a command, which starts when the one before it has ended.
-pub enum Stage {
-    /// Runs a kernel.
-    Kernel(Box<dyn Job>),
-    /// Sorts, or multiplies matrices.
-    Routine(Box<Routine>),
-    /// Clears the access at this position, which was made with `overwrite`.
-    Zero(usize),
+/// A command's stages, in the order in which they start.
+pub enum Stages {
+    /// Its own, which hold no loop.
+    Own(SmallVec<[Stage; 1]>),
+    /// Those of a recording.
+    Replayed(Box<Replay>),
 }
 
-impl Stage {
-    /// The job, if it is a kernel.
-    pub fn job(&self) -> Option<&dyn Job> {
-        if let Self::Kernel(job) = self { Some(&**job) } else { None }
-    }
+impl Deref for Stages {
+    type Target = [Stage];
 
-    /// The routine, if it is one.
-    pub fn routine(&self) -> Option<&Routine> {
-        if let Self::Routine(routine) = self { Some(routine) } else { None }
+    #[inline]
+    fn deref(&self) -> &[Stage] {
+        match self {
+            Self::Own(stages) => stages,
+            Self::Replayed(replay) => &replay.script.stages,
+        }
     }
 }
 
-/// What the kernels of one run have given, by the position of their stage.
+/// What one run has given.
 #[derive(Default)]
-pub struct RunResults(SmallVec<[Option<Results>; 1]>);
+pub struct RunResults {
+    /// By the position of their kernel.
+    of_stages: SmallVec<[Option<Results>; 1]>,
+    /// By the number of their loop, as far as any has run.
+    rounds: Vec<usize>,
+}
 
 impl RunResults {
-    /// Keeps the results of a stage that comes after all those kept so far.
+    /// Keeps a stage's results, in place of those of an earlier round.
+    #[inline]
     pub fn put(&mut self, stage: usize, results: Results) {
-        self.0.resize_with(stage, || None);
-        self.0.push(Some(results));
+        if self.of_stages.len() <= stage {
+            self.of_stages.resize_with(stage + 1, || None);
+        }
+        self.of_stages[stage] = Some(results);
+    }
+
+    /// Counts rounds that a loop has run.
+    pub fn add_rounds(&mut self, number: usize, rounds: usize) {
+        self.rounds.resize(self.rounds.len().max(number + 1), 0);
+        self.rounds[number] += rounds;
+    }
+
+    /// All the rounds that a loop has run.
+    pub fn rounds(&self, number: usize) -> usize {
+        self.rounds.get(number).copied().unwrap_or(0)
     }
 
     /// Takes a stage's results, which must be there, and of this type.
     pub fn take<T: 'static>(&mut self, stage: usize) -> T {
-        let results = self.0[stage].take().expect("every stage has run");
+        let results = self.of_stages[stage].take().expect("every stage has run");
         *results.downcast().expect("a stage gives the type that recording said")
     }
 
     /// Takes the last kernel's results.
     pub fn take_last<T: 'static>(&mut self) -> T {
-        self.take(self.0.len() - 1)
+        self.take(self.of_stages.len() - 1)
     }
 }
 
@@ -100,18 +120,36 @@ pub(crate) struct Demands {
 
 /// A command's stages and action, with the buffers that they use.
 pub struct Work {
-    /// In the order in which they run.
-    pub stages: SmallVec<[Stage; 1]>,
+    /// What it runs on its device.
+    pub stages: Stages,
     /// What follows them.
     pub action: Action,
-    /// By the positions that accessors name.
+    /// What the DAG orders it by. Unless it is a replay, these are also its [`slots`](Self::slots).
     pub accesses: SmallVec<[Access; 2]>,
 }
 
 impl Work {
     /// Work without stages.
     pub fn of_action(action: Action, accesses: SmallVec<[Access; 2]>) -> Self {
-        Self { stages: SmallVec::new(), action, accesses }
+        Self { stages: Stages::Own(SmallVec::new()), action, accesses }
+    }
+
+    /// The replay, if it is one.
+    #[inline]
+    pub fn replay(&self) -> Option<&Replay> {
+        if let Stages::Replayed(replay) = &self.stages { Some(replay) } else { None }
+    }
+
+    /// The accesses that its stages name, by position.
+    #[inline]
+    pub fn slots(&self) -> &[Access] {
+        self.replay().map_or(&self.accesses, |replay| &replay.script.slots)
+    }
+
+    /// Which of its accesses holds a slot, and how many bytes into that the slot starts.
+    #[inline]
+    pub fn locate(&self, slot: usize) -> (usize, usize) {
+        self.replay().map_or((slot, 0), |replay| replay.script.homes[slot])
     }
 
     /// The jobs of the stages that are kernels.
@@ -130,10 +168,13 @@ impl Work {
     }
 
     pub(crate) fn demands(&self) -> Demands {
-        let needs_deep_stack = self.kernels().any(|job| Cost::of(job.program()).needs_deep_stack());
+        if let Some(replay) = self.replay() {
+            // A device takes it as one launch.
+            return Demands { is_light: false, needs_deep_stack: replay.script.needs_deep_stack, stages: 1 };
+        }
         Demands {
             is_light: self.is_light(),
-            needs_deep_stack,
+            needs_deep_stack: self.stages.iter().any(Stage::needs_deep_stack),
             stages: self.stages.len().try_into().unwrap_or(u32::MAX),
         }
     }

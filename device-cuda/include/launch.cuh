@@ -87,11 +87,17 @@ INLINE bool is_skipped(const Launch &launch) {
   return false;
 }
 
+// In a graph, whose arguments never change, `stop` has no number, and points to that of the current replay.
+INLINE bool is_asked_to_stop(const Launch &launch) {
+  const Guard stop = launch.stop.sequence ? launch.stop : *(const Guard *)launch.stop.flag;
+  return *(volatile u64 *)stop.flag == stop.sequence;
+}
+
 // Reading the host's request to stop takes a trip to the second-level cache, so one unit of work in eight does it, and raises
 // the launch's own flag. Its fence empties this multiprocessor's cache, from which all others read that flag.
 INLINE void look_for_stop(const Launch &launch, u64 unit, u32 thread) {
   const bool looks = threadIdx.x == thread && u32(unit) * 0x9e3779b1u >> 29 == 0;
-  if (looks && *(volatile u64 *)launch.stop.flag == launch.stop.sequence) {
+  if (looks && is_asked_to_stop(launch)) {
     report_end(launch.own.flag, launch.own.sequence, launch.report, STOPPED);
     __threadfence();
   }

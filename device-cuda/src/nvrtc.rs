@@ -8,7 +8,7 @@ use std::ptr;
 use libloading::Library;
 use windrow_dag::error::{Error, ErrorKind, error};
 
-pub const HEADERS: [(&CStr, &str); 15] = [
+pub const HEADERS: [(&CStr, &str); 17] = [
     (c"windrow.cuh", include_str!("../include/windrow.cuh")),
     (c"arithmetic.cuh", include_str!("../include/arithmetic.cuh")),
     (c"atomics.cuh", include_str!("../include/atomics.cuh")),
@@ -24,6 +24,8 @@ pub const HEADERS: [(&CStr, &str); 15] = [
     (c"selection.cuh", include_str!("../include/selection.cuh")),
     (c"sort.cuh", include_str!("../include/sort.cuh")),
     (c"product.cuh", include_str!("../include/product.cuh")),
+    (c"replay.cuh", include_str!("../include/replay.cuh")),
+    (c"loops.cuh", include_str!("../include/loops.cuh")),
 ];
 
 /// `--fmad=false` is what keeps the device's bits equal to the host's. Without the last option, NVRTC would raise the

@@ -6,6 +6,7 @@ mod agenda;
 mod form;
 mod news;
 mod pool;
+mod replay;
 mod seat;
 mod shared_stage;
 mod stages;

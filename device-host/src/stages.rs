@@ -2,18 +2,23 @@
 //!
 //! A stage is its kernel, and then each pass of its *sequels*. The pool takes each of those for a stage of its own.
 
+use std::convert::Infallible;
+
 use smallvec::SmallVec;
 use windrow_algorithms::host::passes_of;
 use windrow_dag::error::Error;
 use windrow_dag::job::Job;
 use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::panic::catch;
+use windrow_dag::replay::course::Course;
+use windrow_dag::stage::Stage;
 use windrow_dag::sync::Mutex;
-use windrow_dag::work::{RunResults, Stage, Work};
+use windrow_dag::work::{RunResults, Work};
 use windrow_kernel::host::argument::Binding;
 use windrow_kernel::lang::launch::{Prints, in_kernel};
 use windrow_reduction::host::share::{Commons, Sequels, Setting, Share};
 
+use crate::replay::Replaying;
 use crate::seat::{NextTile, Seat};
 use crate::tiling::Tiling;
 
@@ -49,15 +54,17 @@ pub struct Run<M> {
     pass_tiles: usize,
     commons: Commons,
     results: RunResults,
-    stage: usize,
+    course: Course,
+    replaying: Option<Box<Replaying>>,
     /// Those of the current stage.
     prints: Prints,
     /// Those of the current stage.
     bindings: SmallVec<[Binding; 4]>,
-    /// The accesses that are fresh in the current stage or a later one, the latest first.
-    fresh_slots: SmallVec<[usize; 2]>,
+    /// The slots that are fresh in some stage, each after that stage's position, in order.
+    fresh_slots: SmallVec<[(u32, u32); 2]>,
+    threads: usize,
     work: Work,
-    memory: M,
+    _memory: M,
 }
 
 // SAFETY: the bindings point into the memory, which goes with them.
@@ -69,48 +76,58 @@ unsafe impl<M: Addresses> Sync for Run<M> {}
 impl<M: Addresses> Run<M> {
     /// # Safety
     /// The work must be that of a command that has begun, and the memory that of its accesses.
-    pub unsafe fn new(work: Work, memory: M) -> Self {
-        let accesses = &work.accesses;
-        let bindings = (0..accesses.len()).map(|slot| Binding { start: memory.start(slot), fresh: false }).collect();
-        let mut fresh_slots: SmallVec<[usize; 2]> = (0..accesses.len()).filter(|&slot| accesses[slot].fresh).collect();
-        fresh_slots.sort_unstable_by_key(|&slot| std::cmp::Reverse(accesses[slot].first_use));
-        let merged = Mutex::new(None);
+    pub unsafe fn new(work: Work, memory: M, threads: usize) -> Self {
+        let slots = work.slots();
+        let start_of = |(access, offset)| memory.start(access).wrapping_add(offset);
+        let starts = (0..slots.len()).map(|slot| start_of(work.locate(slot)));
+        // They are boxed, and so stay where they are.
+        let settings = work.replay().map(|replay| std::ptr::from_ref(&replay.settings).cast_mut().cast());
+        let bindings = starts.chain(settings).map(|start| Binding { start, fresh: false }).collect();
+        let fresh = slots.iter().zip(0..).filter(|(access, _)| access.fresh);
+        let mut fresh_slots: SmallVec<_> = fresh.filter_map(|(access, slot)| Some((access.first_use?, slot))).collect();
+        fresh_slots.sort_unstable();
         let mut run = Self {
-            merged,
+            merged: Mutex::new(None),
             sequels: Sequels::new(),
             pass_tiles: 0,
             commons: Commons::default(),
             results: RunResults::default(),
-            stage: 0,
+            course: Course::default(),
+            replaying: work.replay().map(|replay| Box::new(Replaying::new(replay, threads))),
             prints: Prints::default(),
             bindings,
             fresh_slots,
+            threads,
             work,
-            memory,
+            _memory: memory,
         };
         run.mark_fresh(true);
         run
     }
 
-    /// Sets the flag of the bindings that are fresh in the current stage, and gives their number.
-    fn mark_fresh(&mut self, fresh: bool) -> usize {
-        let is_due = |slot: &&usize| self.work.accesses[**slot].is_fresh_in(self.stage);
-        let mut count = 0;
-        for &slot in self.fresh_slots.iter().rev().take_while(is_due) {
-            self.bindings[slot].fresh = fresh;
-            count += 1;
+    /// Sets the flag of the bindings that are fresh in the current stage.
+    fn mark_fresh(&mut self, fresh: bool) {
+        let current = self.course.stage;
+        let first = self.fresh_slots.partition_point(|&(stage, _)| (stage as usize) < current);
+        for &(_, slot) in self.fresh_slots[first..].iter().take_while(|&&(stage, _)| stage as usize == current) {
+            self.bindings[slot as usize].fresh = fresh;
         }
-        count
+    }
+
+    fn stage(&self) -> &Stage {
+        &self.work.stages[self.course.stage]
     }
 
     /// How to cut the current kernel or pass, or `None` after the last.
-    pub fn tiling(&self, threads: usize) -> Option<Tiling> {
-        Some(match self.work.stages.get(self.stage)? {
+    pub fn tiling(&self) -> Option<Tiling> {
+        let Self { threads, course: Course { stage, .. }, .. } = *self;
+        Some(match self.work.stages.get(stage)? {
             _ if !self.sequels.is_empty() => Tiling::of_pass(self.pass_tiles, threads),
+            _ if let Some(planned) = self.replaying.as_ref().and_then(|replaying| replaying.tiling(stage)) => planned,
             Stage::Kernel(job) => Tiling::of_kernel(&**job, self.items_of(&**job), threads),
-            // It is all sequel.
-            Stage::Routine(_) => Tiling::of_pass(0, threads),
-            Stage::Zero(slot) => Tiling::of_bytes(self.work.accesses[*slot].bytes().len(), threads),
+            // A routine is all sequel.
+            Stage::Routine(_) | Stage::Head(_) | Stage::Tail(_) => Tiling::of_pass(0, threads),
+            Stage::Zero(slot) => Tiling::of_bytes(self.work.slots()[*slot].bytes().len(), threads),
         })
     }
 
@@ -142,7 +159,7 @@ impl<M: Addresses> Run<M> {
             }
             Ok(Sitting::Paused)
         };
-        let explain = |failure| match self.work.stages[self.stage].job() {
+        let explain = |failure| match self.stage().job() {
             Some(job) => job.explain(failure),
             None => failure,
         };
@@ -154,7 +171,7 @@ impl<M: Addresses> Run<M> {
     /// # Safety
     /// As for `work`.
     unsafe fn run_stride(&self, tiling: &Tiling, seat: &mut Seat, next_tile: NextTile<'_>) -> bool {
-        let stage = &self.work.stages[self.stage];
+        let stage = self.stage();
         if let (Stage::Kernel(job), []) = (stage, &self.sequels[..]) {
             // SAFETY: the caller's promise is the same.
             return unsafe { self.run_items(&**job, tiling, seat, next_tile) };
@@ -164,7 +181,9 @@ impl<M: Addresses> Run<M> {
             // SAFETY: the piece is a tile of the current pass, which no other seat has.
             (_, Some(passes)) => unsafe { passes.run_tile(piece.start) },
             // SAFETY: the command may write these bytes, no other tile has them, and zeros are valid.
-            (Stage::Zero(slot), _) => unsafe { self.memory.start(*slot).add(piece.start).write_bytes(0, piece.len()) },
+            (Stage::Zero(slot), _) => unsafe {
+                self.bindings[*slot].start.add(piece.start).write_bytes(0, piece.len())
+            },
             _ => unreachable!("a routine has no tiles before its first pass"),
         }
         true
@@ -210,8 +229,8 @@ impl<M: Addresses> Run<M> {
         let merged = self.merged.lock().take();
         if let Some(share) = merged {
             let results = catch(|| in_kernel(&self.prints, || share.conclude(&mut self.sequels)))?;
-            self.results.put(self.stage, results);
-        } else if let (Stage::Routine(routine), []) = (&self.work.stages[self.stage], &self.sequels[..]) {
+            self.results.put(self.course.stage, results);
+        } else if let (Stage::Routine(routine), []) = (self.stage(), &self.sequels[..]) {
             // SAFETY: the bindings are this command's, the memory outlives the sequels, and no stage has failed.
             self.sequels.push(catch(|| unsafe { passes_of(routine, &self.bindings) })?);
         }
@@ -224,17 +243,25 @@ impl<M: Addresses> Run<M> {
             self.sequels.pop();
             self.commons = Commons::default();
         }
-        let used = self.mark_fresh(false);
-        self.fresh_slots.truncate(self.fresh_slots.len() - used);
-        self.stage += 1;
+        self.mark_fresh(false);
+        if let Some(replaying) = &mut self.replaying {
+            replaying.end_stage(&self.work, self.course.stage);
+        }
+        // SAFETY: a flag is one `bool`, and no stage is running.
+        let is_set = |slot: usize| Ok::<_, Infallible>(unsafe { *self.bindings[slot].start.cast() });
+        let Ok(()) = self.course.advance(&self.work.stages, &mut self.results, is_set);
         self.prints = Prints::default();
         self.mark_fresh(true);
         Ok(())
     }
 
     /// Lets go of the work and its memory, and delivers the results if all went well.
-    pub fn end(self, outcome: Result<(), Error>) -> Result<(), Error> {
+    pub fn end(self, mut outcome: Result<(), Error>) -> Result<(), Error> {
         drop((self.merged, self.sequels, self.commons));
+        if let Some((replaying, replay)) = self.replaying.zip(self.work.replay()) {
+            replaying.end(replay);
+            outcome = outcome.map_err(|failure| replay.script.blame(failure, self.course.stage, &self.course.rounds));
+        }
         self.work.end(outcome.map(|()| self.results))
     }
 }
@@ -245,9 +272,9 @@ impl<M: Addresses> Run<M> {
 /// The work must be that of a command that has begun, and the memory that of its accesses.
 pub unsafe fn run_on_this_thread(work: Work, memory: impl Addresses) -> Result<(), Error> {
     // SAFETY: the caller's promise is the same.
-    let mut run = unsafe { Run::new(work, memory) };
+    let mut run = unsafe { Run::new(work, memory, 1) };
     let mut outcome = Ok(());
-    while let Some(tiling) = run.tiling(1).filter(|_| outcome.is_ok()) {
+    while let Some(tiling) = run.tiling().filter(|_| outcome.is_ok()) {
         let mut seat = Seat::new(&tiling, 0..tiling.tiles);
         // SAFETY: the tiling is this stage's, which has just become the current one, and the seat has all of it.
         outcome = unsafe { run.work(&tiling, &mut seat, &|| None, &mut || Ok(true)) }.and_then(|_| run.advance());

@@ -33,7 +33,7 @@ fn start(pool: &Pool, mut task: Task, turn: &mut Turn<'_>) -> Option<Duty> {
     let (work, _) = task.begin()?;
     match HostMemory::pin(&work.accesses) {
         // SAFETY: the command has begun, and this is the memory of its accesses.
-        Ok(memory) => go_on(pool, Running { run: unsafe { Run::new(work, memory) }, task }, Ok(()), turn),
+        Ok(memory) => go_on(pool, Running { run: unsafe { Run::new(work, memory, pool.threads) }, task }, Ok(()), turn),
         Err(error) => {
             discard(work);
             task.finish_and_continue(Err(error)).map(Duty::Start)
@@ -43,7 +43,7 @@ fn start(pool: &Pool, mut task: Task, turn: &mut Turn<'_>) -> Option<Duty> {
 
 /// Runs the stages that are left. Moving the command costs as much as a tiny kernel, so it stays put unless it is shared.
 fn go_on(pool: &Pool, mut running: Running, mut outcome: Result<(), Error>, turn: &mut Turn<'_>) -> Option<Duty> {
-    while let Some(tiling) = running.run.tiling(pool.threads).filter(|_| outcome.is_ok()) {
+    while let Some(tiling) = running.run.tiling().filter(|_| outcome.is_ok()) {
         if tiling.workers > 1 {
             // SAFETY: the tiling is this stage's, which has just become the current one.
             let stage = unsafe { SharedStage::new(running, tiling, 0) };

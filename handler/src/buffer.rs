@@ -82,6 +82,13 @@ impl<T: Element, const D: usize> Buffer<T, D> {
         Self { tracked: Tracked::from_vec(elements), first, shape, element: PhantomData }
     }
 
+    /// A buffer of zeros for a group's next stages. If `needs_zeros`, they find those each time that they run.
+    pub(crate) fn working(shape: impl Shape<D>, draft: &mut Draft, needs_zeros: bool) -> Self {
+        let buffer = Self::zeros(shape);
+        draft.add_working_buffer(&buffer.tracked, needs_zeros);
+        buffer
+    }
+
     fn view<const E: usize>(&self, first: usize, shape: [usize; E]) -> Buffer<T, E> {
         Buffer { tracked: self.tracked.clone(), first, shape, element: PhantomData }
     }

@@ -12,10 +12,10 @@ mod buffer;
 mod counted;
 mod event;
 mod group;
+mod groups;
 mod handler;
 mod host_accessors;
 mod host_task;
-mod multi_kernel;
 mod outcome;
 mod readback;
 mod record;
@@ -25,10 +25,12 @@ pub use crate::buffer::Buffer;
 pub use crate::counted::{Counted, CountedRange};
 pub use crate::event::Event;
 pub use crate::group::CommandGroup;
+pub use crate::groups::multi_kernel::MultiKernel;
+pub use crate::groups::recording::{Recording, Replay};
+pub use crate::groups::results::{StageResult, StageResults};
 pub use crate::handler::Handler;
 pub use crate::host_accessors::HostAccessors;
 pub use crate::host_task::Lent;
-pub use crate::multi_kernel::{MultiKernel, StageResult, StageResults};
 pub use crate::readback::{Readback, Snapshot};
 
 /// What Windrow's other crates need of these types. They are functions, since users would see methods.

@@ -5,6 +5,7 @@ use crate::host::atomic::AtomicCell;
 use crate::lang::accessor::{Atomic, Chunks, Read, Scatter, Slot, Token, Usage, Write};
 use crate::lang::atomic::AtomicElement;
 use crate::lang::element::Element;
+use crate::lang::parameter::Parameter;
 use crate::seal::{SEAL, Seal};
 
 /// Code that each work-item runs. `OWN` says that it indexes the capture with the item's own id.
@@ -113,6 +114,7 @@ impl LoneScope for SingleScope {}
 
 captures! {
     [T: Element, S] T, S => Value<T>, |value| Value(value);
+    [T: Element, S] Parameter<T>, S => Self, |parameter| parameter;
     [T: Element, const D: usize, const OWN: bool] Read<T, D>, ItemScope<OWN> => Shared<T, D, OWN>, |read| Shared(read);
     [T: Element, const D: usize] Read<T, D>, GroupScope => Shared<T, D, false>, |read| Shared(read);
     [T: Element, const D: usize] Read<T, D>, SingleScope => Shared<T, D, false>, |read| Shared(read);

@@ -41,5 +41,6 @@ pub use crate::lang::element::Element;
 pub use crate::lang::fault::Fault;
 pub use crate::lang::fence::arithmetic_fence;
 pub use crate::lang::number::{Float, Integer, Number};
+pub use crate::lang::parameter::Parameter;
 pub use crate::lang::range::{Id, IterationRange, NdRange, SUB_GROUP_LEN, Shape};
 pub use crate::math::Philox;

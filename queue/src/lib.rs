@@ -2,9 +2,11 @@
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 
+mod dot;
 mod failures;
 mod limit;
 mod pending;
+mod steps;
 mod submitter;
 mod timeline;
 

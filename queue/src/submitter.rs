@@ -17,6 +17,7 @@ use windrow_handler::{CommandGroup, Event};
 use crate::failures::{ErrorHandler, Failures};
 use crate::limit::Limit;
 use crate::pending::Pending;
+use crate::steps::Steps;
 use crate::timeline::{Recorder, Timeline};
 
 /// `wait` lets an executor's other tasks run after this many commands, each of which it may have spun for.
@@ -163,6 +164,7 @@ impl Submitter {
     /// Puts a group that has its place under the limit into the DAG.
     fn insert<T>(self: &Arc<Self>, group: CommandGroup<T>) -> Event<T> {
         let queue = OnQueue { owner: self.clone(), accelerator: self.backend.accelerator(), profiled: self.profiling };
+        let steps = self.recorder.as_ref().and(command_of(&group).work.replay()).map(Steps::watch);
         let (mut submission, event) = submission_of(group, queue);
         let key = self.pending.add(submission.node().clone());
         // Held while linking, so that the queue's order and the buffers' order agree.
@@ -172,7 +174,7 @@ impl Submitter {
         let links = submission.link(previous.as_ref(), self.recorder.is_some());
         drop(tail);
         if let Some(recorder) = &self.recorder {
-            recorder.submitted(submission.node(), links);
+            recorder.submitted(submission.node(), links, steps);
         }
         submission.release(key);
         event

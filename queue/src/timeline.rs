@@ -13,9 +13,11 @@ use windrow_dag::graph::progress::Profile;
 use windrow_dag::submission::Link;
 use windrow_dag::sync::Mutex;
 
+use crate::dot::dot_label;
+use crate::steps::Steps;
+
+/// Each stage of a replay counts as one more.
 const MAX_COMMANDS: usize = 100_000;
-/// Graphviz refuses a quoted string of 16 KiB, but joins shorter ones.
-const MAX_DOT_STRING_BYTES: usize = 8192;
 
 #[derive(Clone, Debug)]
 struct Command {
@@ -25,9 +27,14 @@ struct Command {
     join_links: Vec<Link>,
     /// Its times, and whether it failed.
     end: Option<(Profile, bool)>,
+    steps: Option<Steps>,
 }
 
 impl Command {
+    fn weight(&self) -> usize {
+        1 + self.steps.as_ref().map_or(0, Steps::len)
+    }
+
     fn name(&self) -> String {
         self.origin.label.as_ref().map_or_else(|| self.origin.location.to_string(), ToString::to_string)
     }
@@ -36,33 +43,42 @@ impl Command {
 pub struct Recorder {
     start: Instant,
     /// Timelines share the commands, so that taking one copies no labels or edges under the lock.
-    commands: Mutex<BTreeMap<u64, Arc<Command>>>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    commands: BTreeMap<u64, Arc<Command>>,
+    weight: usize,
 }
 
 impl Recorder {
     pub fn new() -> Self {
-        Self { start: Instant::now(), commands: Mutex::new(BTreeMap::new()) }
+        Self { start: Instant::now(), kept: Mutex::new(Kept::default()) }
     }
 
-    pub fn submitted(&self, node: &Node, mut links: Vec<Link>) {
+    pub fn submitted(&self, node: &Node, mut links: Vec<Link>, steps: Option<Steps>) {
         links.sort_unstable();
         links.dedup();
         let predecessors = links.extract_if(.., |(_, later)| *later == node.id).map(|(earlier, _)| earlier).collect();
-        let command = Arc::new(Command { origin: node.origin.clone(), predecessors, join_links: links, end: None });
-        let mut commands = self.commands.lock();
-        if commands.len() == MAX_COMMANDS {
-            commands.pop_first();
+        let command = Command { origin: node.origin.clone(), predecessors, join_links: links, end: None, steps };
+        let mut kept = self.kept.lock();
+        kept.weight += command.weight();
+        while kept.weight > MAX_COMMANDS
+            && let Some((_, oldest)) = kept.commands.pop_first()
+        {
+            kept.weight -= oldest.weight();
         }
-        commands.insert(node.id, command);
+        kept.commands.insert(node.id, Arc::new(command));
     }
 
     pub fn finished(&self, node: &Node, failed: bool) {
         let end = node.profile().map(|profile| (profile, failed));
-        self.commands.lock().entry(node.id).and_modify(|command| Arc::make_mut(command).end = end);
+        self.kept.lock().commands.entry(node.id).and_modify(|command| Arc::make_mut(command).end = end);
     }
 
     pub fn timeline(&self, device: &str) -> Timeline {
-        Timeline { device: device.to_owned(), start: self.start, commands: self.commands.lock().clone() }
+        Timeline { device: device.to_owned(), start: self.start, commands: self.kept.lock().commands.clone() }
     }
 }
 
@@ -96,6 +112,8 @@ pub struct Timeline {
 
 impl Timeline {
     /// The finished commands as Trace Event JSON, for <https://ui.perfetto.dev>. Overlapping ones get a track each.
+    ///
+    /// Within a replay stand its stages, end to end, each with its time over all rounds.
     #[must_use]
     pub fn to_perfetto(&self) -> String {
         let microseconds = |at: Instant| (at - self.start).as_secs_f64() * 1e6;
@@ -114,13 +132,14 @@ impl Timeline {
                     "location": command.origin.location.to_string(), "submitted": microseconds(profile.submitted()),
                 },
             }));
+            events.extend(command.steps.iter().flat_map(|steps| steps.slices(profile, self.start, track + 1)));
         }
         json!({ "traceEvents": events }).to_string()
     }
 
     /// The DAG in Graphviz's `dot` language. Pending commands are dashed, and failed ones red.
     ///
-    /// Where dozens of commands come before others, their edges may meet in a point.
+    /// Where dozens of commands come before others, their edges may meet in a point. A replay has a frame with its stages.
     #[must_use]
     pub fn to_graphviz(&self) -> String {
         let mut dot = String::from("digraph windrow {\n  node [shape=box];\n");
@@ -140,6 +159,7 @@ impl Timeline {
                 Some((_, false)) => "",
             };
             let _ = writeln!(dot, "  c{id} [label={}{style}];", dot_label(&command.name()));
+            dot.extend(command.steps.as_ref().map(|steps| steps.frame(*id)));
             for earlier in command.predecessors.iter().filter(|earlier| is_known(earlier)) {
                 let _ = writeln!(dot, "  c{earlier} -> c{id};");
             }
@@ -169,29 +189,4 @@ impl Tracks {
         self.busy.push(Reverse((ended, track)));
         track
     }
-}
-
-/// A quoted string that Graphviz draws as this text.
-fn dot_label(text: &str) -> String {
-    let mut label = String::from('"');
-    let mut piece_start = 0;
-    for character in text.replace("\r\n", "\n").chars() {
-        if label.len() - piece_start >= MAX_DOT_STRING_BYTES {
-            label.push_str(r#"" + ""#);
-            piece_start = label.len();
-        }
-        match character {
-            '"' | '\\' => label.extend(['\\', character]),
-            '&' => label.push_str("&amp;"),
-            '\n' | '\r' => label.push_str(r"\n"),
-            '\t' => label.push('\t'),
-            // These have no glyph, and most would make the SVG invalid, so they are spelled out as in Rust.
-            _ if character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') => {
-                label.push('\\');
-                label.extend(character.escape_unicode());
-            }
-            _ => label.push(character),
-        }
-    }
-    label + "\""
 }

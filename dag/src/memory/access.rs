@@ -29,6 +29,7 @@ impl Mode {
 }
 
 /// A run of a buffer's elements, and what one command does with it.
+#[derive(Clone)]
 pub struct Access {
     /// The buffer.
     pub storage: Arc<Storage>,

@@ -100,6 +100,7 @@ impl Generator<'_> {
             let ty = match &parameter.ty {
                 Type::View(element, rank) => format!("Accessor<{}, {rank}>", self.types.name(element)),
                 ty if is_empty(ty) => continue,
+                ty if parameter.is_late => format!("const {} *", self.types.name(ty)),
                 ty => self.types.name(ty),
             };
             self.line(format!("  {ty} {name};"));
@@ -255,8 +256,10 @@ impl Generator<'_> {
         for (_, name) in read {
             self.line(format!("  auto {name} = args.{name};\n    {name}.data = aligned({name}data);"));
         }
-        for (_, name) in others.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
-            self.line(format!("  const auto &{name} = args.{name};"));
+        for (parameter, name) in others.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
+            // Only a copy is known not to change when the kernel stores.
+            let binding = if parameter.is_late { format!("{name} = *") } else { format!("&{name} = ") };
+            self.line(format!("  const auto {binding}args.{name};"));
         }
     }
 

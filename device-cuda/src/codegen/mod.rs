@@ -9,6 +9,7 @@ mod names;
 mod narrow;
 mod routine;
 mod statement;
+mod steering;
 mod together;
 mod unrolled;
 
@@ -34,6 +35,7 @@ pub fn source(code: &Code) -> String {
         }
         Code::Fused(programs) => fused_source(programs),
         Code::Routine(code) => routine::source(*code),
+        Code::Steering(code) => steering::source(*code),
     }
 }
 

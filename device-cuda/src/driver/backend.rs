@@ -19,10 +19,13 @@ use windrow_dag::work::{Action, Work};
 
 use super::context::Context;
 use super::gpu::Gpu;
+use super::graphs::Graphs;
 use super::native::NativeCommand;
+use super::replay::planned::is_known;
 use super::scheduler::Scheduler;
 use super::transfer::{CHUNK_BYTES, Copier, Direction};
 use crate::plan::code::Code;
+use crate::plan::steering::SteeringCode;
 use crate::plan::treatment::treatments;
 use crate::streams::Poller;
 
@@ -122,6 +125,9 @@ impl Backend for CudaBackend {
             let message = format!("a native command of another back end cannot run on {}", self.name());
             return Err(error(ErrorKind::Unsupported, message));
         }
+        if work.replay().is_some_and(|replay| is_known(self.scheduler.gpu, replay)) {
+            return Ok(());
+        }
         refuse_host_kernels(work, self.name())?;
         let bytes = work.kernels().map(|job| job.program().private_memory.largest).max().unwrap_or(0);
         if bytes > MAX_PRIVATE_BYTES {
@@ -147,8 +153,9 @@ impl Backend for CudaBackend {
     }
 
     fn preparation(&self, work: &Work) -> Preparation {
-        let Gpu { context, modules, .. } = self.scheduler.gpu;
-        let codes = Code::possible_for(work);
+        let Gpu { context, modules, graphs, .. } = self.scheduler.gpu;
+        let mut codes = Code::possible_for(work);
+        codes.retain(|code| matches!(graphs, Graphs::WithLoops(_)) || *code != Code::Steering(SteeringCode::Loops));
         Box::new(move || codes.iter().try_for_each(|code| modules.prepare(context, code)))
     }
 }

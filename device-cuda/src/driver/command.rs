@@ -4,23 +4,24 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use smallvec::SmallVec;
-use windrow_algorithms::routine::Routine;
 use windrow_dag::error::{Error, ErrorKind};
 use windrow_dag::graph::task::Task;
 use windrow_dag::panic::discard;
-use windrow_dag::work::{Action, RunResults, Stage, Work};
+use windrow_dag::work::{Action, RunResults, Work};
 use windrow_kernel::ir::Cost;
 
 use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, rebind};
 use super::context::{Clock, Event};
 use super::gpu::{Gpu, Stream};
 use super::guard::{Guard, Guards};
+use super::launcher::Launcher;
 use super::memory::Memory;
 use super::native;
+use super::on_stream::{OnStream, Receipts};
 use super::pinned::Lease;
 use super::receipt::Receipt;
-use super::stage::Launcher;
-use crate::plan::parts::{Part, parts_of};
+use super::replay::planned::Replaying;
+use crate::plan::parts::{Part, is_brief, may_run_long, parts_of};
 use crate::plan::record::MAX_GUARDS;
 use crate::streams::{Class, Driver, Mark, Passed, Pending, Ticket};
 
@@ -34,24 +35,21 @@ pub(crate) struct Command {
     pub task: Task,
     /// What it must check before it uses its predecessors' output.
     pub guards: Guards,
+    /// A replay has none of its own.
     pub parts: SmallVec<[Part; 1]>,
-    receipts: SmallVec<[Receipt; 1]>,
+    pub replaying: Option<Box<Replaying>>,
+    receipts: Receipts,
     /// A download's staging memory, and the guards that say whether it got garbage.
     staged: Option<(Lease, Guards)>,
     start: Option<(Arc<Clock>, Event)>,
     _ticket: Ticket<Task>,
 }
 
-fn class_of(work: &Work, ticket: &Ticket<Task>) -> Class {
-    let is_brief = |stage: &Stage| match stage {
-        Stage::Kernel(job) => Cost::of(job.program()).is_brief(job.space().count()),
-        Stage::Routine(routine) => routine.gpu_milliseconds() <= 1.0 / 16.0,
-        Stage::Zero(slot) => work.accesses[*slot].bytes().len() <= 64 << 20,
-    };
+fn class_of(work: &Work, replaying: Option<&Replaying>, ticket: &Ticket<Task>) -> Class {
     if matches!(work.action, Action::Native(_)) {
         // Nothing is known of it.
         Class::Brief
-    } else if !work.stages.iter().all(is_brief) {
+    } else if !replaying.map_or_else(|| is_brief(work), Replaying::is_brief) {
         Class::Large
     } else if ticket.other_load > 0 && ticket.own_load + work.stages.len() <= EXPRESS_LOAD {
         Class::Express
@@ -60,15 +58,9 @@ fn class_of(work: &Work, ticket: &Ticket<Task>) -> Class {
     }
 }
 
-/// Whether a request to stop is worth listening for.
-fn may_run_long(work: &Work) -> bool {
-    let kernels = work.kernels().map(|job| Cost::of(job.program()).gpu_milliseconds(job.space().count()));
-    kernels.chain(work.routines().map(Routine::gpu_milliseconds)).sum::<f32>() > 1.0
-}
-
 impl Command {
     /// `None` if it was cancelled.
-    pub fn begin(mut task: Task, ticket: Ticket<Task>) -> Option<Pending<&'static Gpu>> {
+    pub fn begin(gpu: &Gpu, mut task: Task, ticket: Ticket<Task>) -> Option<Pending<&'static Gpu>> {
         let (work, predecessors) = task.begin()?;
         let mut behind = SmallVec::new();
         let mut guards = Guards::new();
@@ -82,14 +74,17 @@ impl Command {
         }
         guards.sort_unstable_by_key(|guard| guard.on_device.sequence);
         guards.dedup_by_key(|guard| guard.on_device.sequence);
+        let replaying = Replaying::of(gpu, &work);
+        let only_kernel = work.only_kernel().filter(|_| replaying.is_none());
         Some(Pending {
             behind,
             queue: task.queue(),
-            class: class_of(&work, &ticket),
-            is_tiny: work.only_kernel().is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
+            class: class_of(&work, replaying.as_deref(), &ticket),
+            is_tiny: only_kernel.is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
             is_timed: task.is_profiled(),
             command: Self {
-                parts: parts_of(&work),
+                parts: if replaying.is_some() { SmallVec::new() } else { parts_of(&work) },
+                replaying,
                 work,
                 task,
                 guards,
@@ -141,14 +136,20 @@ impl Command {
         if self.task.is_profiled() {
             self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw, true)?));
         }
-        let stop = may_run_long(&self.work).then(|| gpu.stop_words.watch(self.task.node()));
-        let Self { work, guards, receipts, .. } = self;
-        let mut launcher = Launcher { gpu, stream, work, addresses: &addresses, stop, guards, receipts };
+        let Self { work, task, guards, receipts, .. } = self;
+        let mut venue = OnStream::new(gpu, stream, guards, receipts);
+        if let Some(replaying) = &mut self.replaying {
+            // SAFETY: all are this command's, which the scheduler has made ready, and which the caller keeps.
+            return unsafe { replaying.enqueue(work, task.node(), &addresses, &mut venue) };
+        }
+        venue.stop = may_run_long(work).then(|| gpu.stop_words.watch(task.node()));
+        let launcher = Launcher { gpu, work, addresses: &addresses, parameters: 0 };
         for part in &self.parts {
             // SAFETY: the addresses and the parts are this work's. The command keeps its accesses and the receipts, and
             // the caller keeps the command.
-            unsafe { launcher.enqueue(part)? };
+            unsafe { launcher.enqueue(part, &mut venue)? };
         }
+        drop(venue);
         let accesses = &self.work.accesses;
         match &mut self.work.action {
             Action::Native(command) => native::run(&mut **command, gpu.context, stream, &addresses),
@@ -164,7 +165,11 @@ impl Command {
     }
 
     /// Takes what the device left, or gives `None` if the command was skipped.
-    fn collect(&self, _: &Passed<'_, Event>) -> Result<Option<RunResults>, Error> {
+    fn collect(&mut self, _: &Passed<'_, Event>) -> Result<Option<RunResults>, Error> {
+        if let Some(replaying) = &mut self.replaying {
+            // SAFETY: the whole command has run.
+            return unsafe { replaying.collect(&self.work, &self.receipts) };
+        }
         let mut results = RunResults::default();
         for receipt in &self.receipts {
             let job = self.work.stages[receipt.stage].job();
@@ -195,11 +200,12 @@ impl Command {
         Some((started, started + passed.event().since(start)?))
     }
 
-    fn retire(self, end: Result<Passed<'_, Event>, Error>) {
+    fn retire(mut self, end: Result<Passed<'_, Event>, Error>) {
         let times = end.as_ref().ok().and_then(|passed| self.times(passed));
+        let collected = end.and_then(|passed| self.collect(&passed));
         let as_asked =
             |error: Error| if error.kind() == ErrorKind::Cancelled { self.task.node().stopped() } else { error };
-        let outcome = end.and_then(|passed| self.collect(&passed)).map_err(as_asked).transpose();
+        let outcome = collected.map_err(as_asked).transpose();
         // Those that were not resolved above must not hold up the commands that wait for them.
         self.receipts.iter().for_each(Receipt::give_up);
         match outcome {

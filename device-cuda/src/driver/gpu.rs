@@ -6,6 +6,7 @@ use windrow_dag::error::Error;
 
 use super::api::{CUdeviceptr, CUstream, Raw};
 use super::context::{Context, Priority, new_stream};
+use super::graphs::Graphs;
 use super::guard::Flags;
 use super::memory::allocate_for_good;
 use super::modules::Modules;
@@ -29,6 +30,7 @@ pub struct Stream {
 pub(crate) struct Gpu {
     pub context: &'static Context,
     pub modules: Modules,
+    pub graphs: Graphs,
     pub pinned: &'static PinnedPool,
     pub flags: Flags,
     pub stop_words: StopWords,
@@ -54,6 +56,7 @@ impl Gpu {
         let flags = Flags::new(context, pinned)?;
         let stop_words = StopWords::new(context)?;
         let idle_stream = new_stream(Priority::High)?;
-        Ok(Box::leak(Box::new(Self { context, modules, pinned, flags, stop_words, streams, idle_stream })))
+        let graphs = Graphs::find(context, modules.compiler_version());
+        Ok(Box::leak(Box::new(Self { context, modules, graphs, pinned, flags, stop_words, streams, idle_stream })))
     }
 }

@@ -49,6 +49,11 @@ impl Memory {
         Self { context, address, owner: Mutex::new(Some(owner)), ready, is_ready: false.into() }
     }
 
+    /// It never changes. Work may use it only after [`address_for`](Self::address_for) its stream.
+    pub fn address(&self) -> CUdeviceptr {
+        self.address
+    }
+
     /// The address, for work enqueued on `stream` from now on.
     pub fn address_for(&self, stream: Raw<CUstream>) -> Result<CUdeviceptr, Error> {
         if let Some(ready) = self.ready.as_ref().filter(|_| !self.is_ready.load(Ordering::Relaxed)) {

@@ -1,7 +1,7 @@
 //! The part that needs a GPU.
 //!
-//! Each file uses only those before it: `api`, `context`, `memory` and `pinned`, `guard` and `modules`, `gpu`, then what
-//! runs a command (`scratch`, `stage`, `native`, `command`), and last `scheduler`, `transfer`, `backend` and `import`.
+//! Each file uses only those before it: `api`, `context`, `memory` and `pinned`, `guard`, `graphs` and `modules`, `gpu`, then what
+//! runs a command (`launcher`, `on_stream`, `replay`, `native`, `command`), and last `scheduler`, `transfer`, `backend` and `import`.
 //! Every driver call needs the context to be current, which the entry points of the last four see to.
 
 mod api;
@@ -9,18 +9,21 @@ mod backend;
 mod command;
 mod context;
 mod gpu;
+mod graphs;
 mod guard;
 mod import;
+mod launcher;
 mod memory;
 mod modules;
 mod native;
+mod on_stream;
 mod pinned;
 mod pool;
 mod receipt;
+mod replay;
 mod report;
 mod scheduler;
 mod scratch;
-mod stage;
 mod stock;
 mod stop;
 mod transfer;

@@ -18,6 +18,7 @@ use crate::plan::fusion::Programs;
 use crate::plan::layout::{Entry, Layout, THREADS};
 use crate::plan::planner::Capacity;
 use crate::plan::routine::RoutineCode;
+use crate::plan::steering::{Steer, SteeringCode};
 
 /// One form of one program, on one GPU.
 pub struct Module {
@@ -97,12 +98,13 @@ impl Modules {
         self.others.get(code).is_some()
     }
 
-    /// Compiles a module unless it is in memory or on disk, which can take a second. So do the next three.
+    /// Compiles a module unless it is in memory or on disk, which can take a second. So do the next four.
     pub fn prepare(&self, context: &Context, code: &Code) -> Result<(), Error> {
         match code {
             Code::Kernel(program, form) => self.load(context, program, *form).map(drop),
             Code::Fused(programs) => self.load_fused(context, programs).map(drop),
             Code::Routine(routine) => self.load_routine(context, *routine).map(drop),
+            Code::Steering(steering) => self.load_steering(context, *steering).map(drop),
         }
     }
 
@@ -126,6 +128,21 @@ impl Modules {
         let code = Code::Routine(routine);
         let names = routine.entries().iter().map(|template| entry_name(template));
         self.others.get_or_load(&code, || self.functions(context, &code, names).map(Entries))
+    }
+
+    pub fn load_steering(&self, context: &Context, steering: SteeringCode) -> Result<&'static Entries, Error> {
+        let code = Code::Steering(steering);
+        let names = steering.entries().iter().map(|(function, _)| entry_name(function));
+        self.others.get_or_load(&code, || self.functions(context, &code, names).map(Entries))
+    }
+
+    pub fn steer(&self, context: &Context, steer: Steer) -> Result<&'static Function<'static>, Error> {
+        let (code, entry) = steer.entry();
+        self.load_steering(context, code).map(|module| &module.0[entry])
+    }
+
+    pub fn compiler_version(&self) -> (i32, i32) {
+        self.nvrtc.version()
     }
 
     /// Loads a module for good, and finds its entry points.

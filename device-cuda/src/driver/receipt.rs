@@ -27,6 +27,10 @@ pub struct Receipt {
 }
 
 impl Receipt {
+    pub fn new(stage: usize, checked: Guards) -> Self {
+        Self { stage, guard: None, checked, printout: None, results: SmallVec::new() }
+    }
+
     /// Prints what the stage has printed, and says whether it ran, or was skipped. A routine has no job.
     ///
     /// # Safety
@@ -46,20 +50,33 @@ impl Receipt {
     /// # Safety
     /// This must be the receipt of `job`, which has run.
     pub unsafe fn redeem(&self, job: &dyn Job) -> Result<Results, Error> {
-        let program = job.program();
-        // SAFETY: the kernel ran to its end, and so wrote each result, in the layout of the host's own types.
-        let decode = || unsafe {
-            job.decode(&|k, visit| {
-                let found = self.results.iter().find(|(place, _)| place.reduction == k);
-                let (place, lease) = found.expect("a result by value has a lease");
-                place.visit(&program.reductions[k], lease.start(), visit);
-            })
-        };
-        catch(|| in_kernel(&Prints::default(), decode))
+        let results = self.results.iter().map(|(place, lease)| (*place, lease.start().cast_const()));
+        // SAFETY: the caller's promise is the same.
+        unsafe { decode(job, results) }
     }
 
     /// For a kernel whose report will never be read.
     pub fn give_up(&self) {
         self.guard.iter().for_each(|guard| guard.give_up());
     }
+}
+
+/// A kernel's results, given where each of those by value lies.
+///
+/// # Safety
+/// They must be the job's, which has run.
+pub unsafe fn decode(
+    job: &dyn Job,
+    results: impl Iterator<Item = (ResultPlace, *const u8)> + Clone,
+) -> Result<Results, Error> {
+    let program = job.program();
+    // SAFETY: the kernel ran to its end, and so wrote each result, in the layout of the host's own types.
+    let decode = || unsafe {
+        job.decode(&|k, visit| {
+            let found = results.clone().find(|(place, _)| place.reduction == k);
+            let (place, start) = found.expect("a result by value has its memory");
+            place.visit(&program.reductions[k], start, visit);
+        })
+    };
+    catch(|| in_kernel(&Prints::default(), decode))
 }

@@ -80,13 +80,13 @@ impl Scheduler {
     /// `None` if the command waits in line, or was cancelled.
     fn admit(&'static self, task: Task) -> Option<Pending> {
         let (task, ticket) = self.admission().admit(task.queue(), task.stage_count().max(1), task)?;
-        Command::begin(task, ticket)
+        Command::begin(self.gpu, task, ticket)
     }
 
     fn feed(&'static self, queue: QueueId) {
         let _bound = self.gpu.context.bind();
         while let Some((task, ticket)) = self.admission().next(queue) {
-            if let Some(pending) = Command::begin(task, ticket) {
+            if let Some(pending) = Command::begin(self.gpu, task, ticket) {
                 self.launch_chain(pending, Thread::Feeder);
             }
         }
@@ -101,7 +101,7 @@ impl Scheduler {
                 first.take().or_else(|| std::iter::from_fn(|| readied.pop_front()).find_map(|task| self.admit(task)));
             let Some(pending) = next else { return };
             let may_block = thread == Thread::Worker && launched == 0;
-            let is_short = launched < MAX_QUICK_LAUNCHES && pending.command.work.stages.len() <= MAX_QUICK_STAGES;
+            let is_short = launched < MAX_QUICK_LAUNCHES && pending.command.task.stage_count() <= MAX_QUICK_STAGES;
             if may_block || ((thread != Thread::Borrowed || is_short) && self.is_quick(&pending.command)) {
                 self.launch(pending, may_block, &mut readied);
             } else {
@@ -124,6 +124,10 @@ impl Scheduler {
     /// Does what can take long, before the stream is locked.
     fn make_ready(&self, command: &Command) -> Result<(), Error> {
         let Gpu { context, modules, .. } = self.gpu;
+        if let Some(replaying) = &command.replaying {
+            // SAFETY: it was made of this work.
+            unsafe { replaying.make_ready(self.gpu, &command.work)? };
+        }
         for code in command.parts.iter().filter_map(|part| Code::of_part(part, &command.work)) {
             modules.prepare(context, &code)?;
         }

@@ -23,10 +23,13 @@ pub fn has_in_stock(gpu: &Gpu, command: &Command) -> bool {
     let lacks_memory =
         work.accesses.iter().filter(|access| access.storage.existing_on_device(gpu.context.id).is_none());
     let mut bytes = lacks_memory.fold(0, |bytes: usize, access| bytes.saturating_add(access.storage.size().max(1)));
+    if let Some(replaying) = &command.replaying {
+        return bytes == 0 && replaying.is_ready(gpu);
+    }
     let stages = work.stages.len();
     for part in &command.parts {
         let scratch = match part {
-            Part::Zero(_) => Some(0),
+            Part::Zero(..) => Some(0),
             Part::Kernel(position, form) => scratch_of(gpu, job_at(work, *position), *form, stages),
             Part::Fused(launch) => gpu.modules.has_entries(&Code::Fused(launch.0.programs.clone())).then_some(0),
             Part::Routine(position) => {

@@ -8,9 +8,10 @@ use windrow_kernel::analysis::{covers, indexed_shape};
 use windrow_kernel::extents::saturating_product;
 use windrow_kernel::ir::{ParameterKind, Reduction, Type};
 use windrow_kernel::lang::accessor::{Captured, Claim, Usage};
+use windrow_kernel::lang::parameter::Settings;
 
 use super::form::element_alignment;
-use super::layout::{Layout, is_held, target_layout};
+use super::layout::{Layout, is_empty, is_held, target_layout};
 use super::record::{AccessorTail, Target};
 
 /// Where an access lies on the device while a stage runs.
@@ -81,7 +82,19 @@ impl Blob {
         self.put_bytes(offset + target_layout(reduction).0, identity);
     }
 
-    /// Writes a job's captures, into a blob of the layout's size.
+    /// Points each of a job's parameters to its value, among settings that lie at `address` on the device.
+    pub fn put_parameters(&mut self, job: &dyn Job, layout: &Layout, settings: &Settings, address: u64) {
+        let mut parameters = job.program().parameters.iter().zip(&layout.offsets);
+        job.captures(&mut |capture| {
+            if let (Captured::Late(id), Some((parameter, &offset))) = (capture, parameters.next())
+                && !is_empty(&parameter.ty)
+            {
+                self.put(offset, address + settings.offset_of(id) as u64);
+            }
+        });
+    }
+
+    /// Writes a job's other captures, into a blob of the layout's size.
     pub fn put_captures(&mut self, job: &dyn Job, layout: &Layout, binding: &dyn Fn(usize) -> Binding) -> Fit {
         let program = job.program();
         let space = job.space();
@@ -94,6 +107,7 @@ impl Blob {
             let (claim, rank) = match (capture, &parameter.ty) {
                 (Captured::Access(claim), &Type::View(_, rank)) => (claim, rank),
                 (Captured::Value(bytes), _) => return self.put_bytes(offset, bytes),
+                (Captured::Late(_), _) => return,
                 (Captured::Access(_), _) => unreachable!("an accessor is traced as a view"),
             };
             let binding = binding(claim.slot.index);

@@ -10,6 +10,7 @@ use super::form::{form_of, forms_of};
 use super::fusion::{Programs, fusions_of};
 use super::parts::{Part, job_at, parts_of, routine_at};
 use super::routine::RoutineCode;
+use super::steering::SteeringCode;
 
 /// The name of a module's source.
 #[derive(Clone, Debug)]
@@ -20,6 +21,8 @@ pub enum Code {
     Fused(Programs),
     /// A sort or a product.
     Routine(RoutineCode),
+    /// What a recording's graph needs beside its stages.
+    Steering(SteeringCode),
 }
 
 impl Code {
@@ -30,7 +33,7 @@ impl Code {
 
     pub(crate) fn of_part(part: &Part, work: &Work) -> Option<Self> {
         match part {
-            Part::Zero(_) => None,
+            Part::Zero(..) => None,
             Part::Kernel(position, form) => Some(Self::Kernel(job_at(work, *position).program(), *form)),
             Part::Fused(launch) => Some(Self::Fused(launch.0.programs.clone())),
             Part::Routine(position) => Some(Self::Routine(RoutineCode::of(routine_at(work, *position)))),
@@ -39,7 +42,13 @@ impl Code {
 
     /// What runs this work.
     pub fn launched_by(work: &Work) -> Vec<Self> {
-        parts_of(work).iter().filter_map(|part| Self::of_part(part, work)).collect()
+        parts_of(work).iter().filter_map(|part| Self::of_part(part, work)).chain(Self::steering(work)).collect()
+    }
+
+    fn steering(work: &Work) -> impl Iterator<Item = Self> {
+        let has_loops = work.replay().is_some_and(|replay| !replay.script.outline.loops.is_empty());
+        let codes = [work.replay().map(|_| SteeringCode::Replay), has_loops.then_some(SteeringCode::Loops)];
+        codes.into_iter().flatten().map(Self::Steering)
     }
 
     /// All that could run it, with any lengths.
@@ -50,30 +59,32 @@ impl Code {
         };
         let fused = fusions_of(work).into_iter().map(|fusion| Self::Fused(fusion.programs));
         let routines = work.routines().flat_map(RoutineCode::possible_for).map(Self::Routine);
-        work.kernels().flat_map(forms).chain(fused).chain(routines).collect()
+        work.kernels().flat_map(forms).chain(fused).chain(routines).chain(Self::steering(work)).collect()
     }
 
     fn programs(&self) -> &[&'static Program] {
         match self {
             Self::Kernel(program, _) => std::slice::from_ref(program),
             Self::Fused(programs) => programs,
-            Self::Routine(_) => &[],
+            Self::Routine(_) | Self::Steering(_) => &[],
         }
     }
 
-    fn routine(&self) -> Option<RoutineCode> {
-        if let Self::Routine(code) = self { Some(*code) } else { None }
-    }
-
-    fn form(&self) -> Option<Form> {
-        if let Self::Kernel(_, form) = self { Some(*form) } else { None }
+    /// All that tells it from another with the same programs.
+    fn variant(&self) -> (Option<Form>, Option<RoutineCode>, Option<SteeringCode>) {
+        match *self {
+            Self::Kernel(_, form) => (Some(form), None, None),
+            Self::Fused(_) => (None, None, None),
+            Self::Routine(code) => (None, Some(code), None),
+            Self::Steering(code) => (None, None, Some(code)),
+        }
     }
 }
 
 impl PartialEq for Code {
     fn eq(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(|code| code.programs().iter().map(|program| program.id()));
-        self.form() == other.form() && self.routine() == other.routine() && own.eq(others)
+        self.variant() == other.variant() && own.eq(others)
     }
 }
 
@@ -82,7 +93,6 @@ impl Eq for Code {}
 impl Hash for Code {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.programs().iter().for_each(|program| program.id().hash(state));
-        self.form().hash(state);
-        self.routine().hash(state);
+        self.variant().hash(state);
     }
 }

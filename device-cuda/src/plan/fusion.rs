@@ -15,7 +15,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use windrow_dag::job::Job;
 use windrow_dag::memory::access::Access;
-use windrow_dag::work::{Stage, Work};
+use windrow_dag::stage::Stage;
+use windrow_dag::work::Work;
 use windrow_kernel::ir::{Cost, Expr, ExprKind, ParameterKind, Program, Query, Spread, Statement, Type};
 use windrow_kernel::lang::accessor::Captured;
 use windrow_kernel::lang::space::Space;
@@ -76,7 +77,7 @@ pub fn fusions_of(work: &Work) -> Vec<Fusion> {
     }
     let mut run = Vec::new();
     for (position, stage) in work.stages.iter().enumerate() {
-        let member = if let Stage::Kernel(job) = stage { Member::of(&**job, &work.accesses) } else { None };
+        let member = if let Stage::Kernel(job) = stage { Member::of(&**job, work.slots()) } else { None };
         if !member.as_ref().is_some_and(|member| member.can_follow(&run)) {
             fusions.extend(Fusion::of(std::mem::take(&mut run), position));
         }
@@ -107,7 +108,7 @@ impl Fusion {
     /// The shape of its launch, if the lengths suit, and the buffers are aligned as allocations are.
     pub(crate) fn grid(&self, work: &Work) -> Option<Grid> {
         let space = self.jobs(work).next()?.space();
-        let binding = |slot: usize| Binding { address: work.accesses[slot].bytes().start as u64, fresh: false };
+        let binding = |slot: usize| Binding { address: work.slots()[slot].bytes().start as u64, fresh: false };
         let suits = |(job, layout): (&dyn Job, &Layout)| {
             // The stages share one record of the range. An offset leaves no whole vectors.
             job.space().shape == space.shape

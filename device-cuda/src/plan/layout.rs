@@ -210,6 +210,7 @@ impl Layout {
         let captures = program.parameters.iter().map(|parameter| match parameter.ty {
             Type::View(_, rank) => (8 * (rank + 4), 8),
             _ if is_empty(&parameter.ty) => (0, 1),
+            _ if parameter.is_late => (8, 8),
             _ => (parameter.ty.size(), parameter.ty.align()),
         });
         let targets = program.reductions.iter().map(target_layout).map(|(_, size, align)| (size, align));

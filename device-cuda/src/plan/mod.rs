@@ -21,6 +21,8 @@ pub mod record;
 pub mod routine;
 pub mod sort;
 pub mod stage;
+pub mod steering;
 #[cfg(test)]
 mod tests;
 pub mod treatment;
+pub mod unrolling;

@@ -2,7 +2,7 @@
 //!
 //! In a plan an address is the [`Region`](super::stage::Region) that it will point to, so some of them are generic.
 
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::MaybeUninit;
 
 use windrow_kernel::ir::MAX_SHOWN_BYTES;
 
@@ -24,10 +24,12 @@ macro_rules! mirrored {
         }
 
         impl$(<$address>)? Mirrored for $name$(<$address>)? {
-            const FIELDS: &[(&str, usize)] = &[$((stringify!($field), offset_of!(Self, $field))),*];
+            const FIELDS: &[(&str, usize)] = &[$((stringify!($field), std::mem::offset_of!(Self, $field))),*];
         }
     )*};
 }
+
+pub(super) use mirrored;
 
 mirrored! {
     /// A launch has failed if its flag holds its sequence number.
@@ -116,6 +118,7 @@ mirrored! {
         free: Meeting<u64>,
         own: Guard,
         /// The launch is asked to stop if this flag holds its number. It is null for one that does not look.
+        /// Without a number, it points to another such guard.
         stop: Guard,
         report: u64,
         log: Log,

@@ -14,7 +14,7 @@ use super::parts::{Part, job_at, parts_of};
 /// How a GPU would run each kernel of a command. It needs none.
 pub fn treatments(work: &Work) -> Vec<Treatment> {
     let of_part = |part: &Part| match part {
-        Part::Zero(_) | Part::Routine(..) => Vec::new(),
+        Part::Zero(..) | Part::Routine(..) => Vec::new(),
         Part::Kernel(position, _) => vec![alone(job_at(work, *position))],
         Part::Fused(launch) => fused(&launch.0),
     };

@@ -10,8 +10,8 @@ use windrow_reduction::{sum, without_start};
 
 use crate::buffer::Buffer;
 use crate::group::CommandGroup;
+use crate::groups::multi_kernel::MultiKernel;
 use crate::handler::Handler;
-use crate::multi_kernel::MultiKernel;
 use crate::record::draft::Draft;
 
 /// A factor of [`Handler::matmul`]: a `&Buffer` of rank 2 or 3, or what `transposed` gives of one.
@@ -153,7 +153,7 @@ impl MultiKernel {
         let before = self.draft().mark();
         // SAFETY: these have just been checked.
         let added = unsafe { self.add_product(left, right, &product.flatten()) };
-        self.all_or_nothing(before, added)
+        self.one_stage("matmul", before, added)
     }
 
     /// # Safety
@@ -171,7 +171,7 @@ impl MultiKernel {
         }
         let runs = terms.div_ceil(RUN);
         let chains =
-            if runs == 1 { product.reshape([1, product.len()])? } else { Buffer::zeros([runs, product.len()]) };
+            if runs == 1 { product.reshape([1, product.len()])? } else { self.temporary([runs, product.len()]) };
         let before = self.draft().mark();
         let routine = Product {
             is_double: size_of::<T>() == size_of::<f64>(),

@@ -9,8 +9,9 @@ use windrow_reduction::{List, select, select_or};
 use crate::buffer::Buffer;
 use crate::counted::AnyList;
 use crate::group::CommandGroup;
+use crate::groups::multi_kernel::MultiKernel;
+use crate::groups::results::StageResult;
 use crate::handler::Handler;
-use crate::multi_kernel::{MultiKernel, StageResult};
 
 impl Handler {
     /// Keeps the first key of each run of equal neighbours, as [`select`] does. The event gives the number of runs.
@@ -89,7 +90,7 @@ impl MultiKernel {
                 kept.combine(key[i])
             }),
         );
-        self.all_or_nothing(before, added)
+        self.one_stage("unique", before, added)
     }
 
     /// Adds stages that find the offsets of runs.
@@ -104,7 +105,7 @@ impl MultiKernel {
     ) -> Result<StageResult<usize>, RecordError> {
         let before = self.draft().mark();
         let added = self.add_runs(&AnyList::of(keys), offsets);
-        self.all_or_nothing(before, added)
+        self.one_stage("runs", before, added)
     }
 
     #[track_caller]

@@ -12,8 +12,8 @@ use windrow_reduction::List;
 use crate::buffer::Buffer;
 use crate::counted::AnyList;
 use crate::group::CommandGroup;
+use crate::groups::multi_kernel::MultiKernel;
 use crate::handler::Handler;
-use crate::multi_kernel::MultiKernel;
 use crate::record::checks::add_count;
 use crate::record::draft::{Draft, Mark};
 
@@ -115,7 +115,8 @@ impl MultiKernel {
         let before = self.draft().mark();
         let moved = add_move(self.draft(), &keys, &keys.elements, sorted);
         // SAFETY: these have just been checked.
-        unsafe { self.add_sort(&keys, Sorted::Keys(moved), direction, before) }
+        let added = unsafe { self.add_sort(&keys, Sorted::Keys(moved), direction, before) };
+        self.one_stage("sort", before, added)
     }
 
     /// Adds a sort of pairs.
@@ -135,14 +136,15 @@ impl MultiKernel {
         self.check_apart(sorted_keys, sorted_values, "the sorted keys and the sorted values")?;
         self.check_apart(sorted_keys, values, "the sorted keys and the values")?;
         self.check_apart(sorted_values, &keys.elements, "the sorted values and the keys")?;
-        if const { moves_with_key::<V>() } {
-            // SAFETY: these have just been checked.
-            return unsafe { self.add_pairs(&keys, values, sorted_keys, sorted_values, direction) };
-        }
         let before = self.draft().mark();
-        // SAFETY: as above.
-        let added = unsafe { self.add_pairs_by_index(&keys, values, sorted_keys, sorted_values, direction) };
-        self.all_or_nothing(before, added)
+        let added = if const { moves_with_key::<V>() } {
+            // SAFETY: these have just been checked.
+            unsafe { self.add_pairs(&keys, values, sorted_keys, sorted_values, direction) }
+        } else {
+            // SAFETY: as above.
+            unsafe { self.add_pairs_by_index(&keys, values, sorted_keys, sorted_values, direction) }
+        };
+        self.one_stage("sort_pairs", before, added)
     }
 
     /// Adds a sort to indices.
@@ -163,7 +165,8 @@ impl MultiKernel {
         let from = keys.elements.add_to(self.draft(), Mode::Read);
         let to = indices.add_to(self.draft(), output_mode(&keys));
         // SAFETY: these have just been checked.
-        unsafe { self.add_sort(&keys, Sorted::Positions(Move { from, to }), direction, before) }
+        let added = unsafe { self.add_sort(&keys, Sorted::Positions(Move { from, to }), direction, before) };
+        self.one_stage("argsort", before, added)
     }
 
     #[track_caller]
@@ -262,7 +265,7 @@ impl MultiKernel {
         sorted_values: &Buffer<V>,
         direction: Direction,
     ) -> Result<(), RecordError> {
-        let positions = Buffer::<usize>::zeros(values.len());
+        let positions = self.temporary::<usize, 1>(values.len());
         let position = self.overwrite(&positions);
         self.parallel_for(positions.len(), (), kernel!(|i| position[i] = i))?;
         // SAFETY: the positions are a new buffer of the keys' length, and a `usize` moves with its key.
@@ -270,7 +273,7 @@ impl MultiKernel {
 
         let mut values = values.clone();
         if values.is_same_as(sorted_values) {
-            let copy = Buffer::zeros(values.len());
+            let copy = self.temporary(values.len());
             self.copy(&values, &copy)?;
             values = copy;
         }

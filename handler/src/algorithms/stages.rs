@@ -3,11 +3,10 @@
 use std::fmt::Display;
 
 use windrow::Element;
-use windrow_dag::error::{Error, ErrorKind, RecordError, error};
+use windrow_dag::error::{Error, ErrorKind, error};
 
 use crate::buffer::Buffer;
-use crate::multi_kernel::MultiKernel;
-use crate::record::draft::Mark;
+use crate::groups::multi_kernel::MultiKernel;
 
 impl MultiKernel {
     #[track_caller]
@@ -28,10 +27,5 @@ impl MultiKernel {
             return Err(self.draft().refusal(error(ErrorKind::AccessConflict, message)));
         }
         Ok(())
-    }
-
-    /// Takes back all that was added since the mark, if some of it was refused.
-    pub(super) fn all_or_nothing<T>(&mut self, before: Mark, added: Result<T, RecordError>) -> Result<T, RecordError> {
-        added.inspect_err(|_| self.draft().rewind(before))
     }
 }

@@ -10,8 +10,8 @@ use windrow_reduction::{List, count, select, select_or, sum};
 use crate::buffer::Buffer;
 use crate::counted::AnyList;
 use crate::group::CommandGroup;
+use crate::groups::multi_kernel::MultiKernel;
 use crate::handler::Handler;
-use crate::multi_kernel::MultiKernel;
 use crate::record::checks::{add_count, check_has_as_many};
 
 /// Keys crowd into few bins, so a GPU needs room for many copies of those.
@@ -58,7 +58,7 @@ impl MultiKernel {
     pub fn top_k<K: SortKey>(&mut self, keys: &impl List<K>, indices: &Buffer<usize>) -> Result<(), RecordError> {
         let before = self.draft().mark();
         let added = self.add_top_k(keys, indices);
-        self.all_or_nothing(before, added)
+        self.one_stage("top_k", before, added)
     }
 
     #[track_caller]
@@ -79,11 +79,11 @@ impl MultiKernel {
             return Ok(());
         }
         if len < FEW_KEYS || len / KEYS_PER_WANTED <= k {
-            let order = Buffer::zeros(len);
+            let order = if keys.count.is_some() { self.scratch(len) } else { self.temporary(len) };
             self.argsort(list, &order, Direction::Descending)?;
             return self.copy(&order.slice(..k)?, indices);
         }
-        let mut threshold = Buffer::zeros(1);
+        let mut threshold = self.scratch(1);
         for shift in (0..size_of::<K>() as u32).rev().map(|digit| digit * DIGIT_BITS) {
             threshold = self.find_digit(&keys, k as u64, &threshold, shift)?;
         }
@@ -101,9 +101,9 @@ impl MultiKernel {
     ) -> Result<Buffer<Threshold>, RecordError> {
         let known_mask = u64::MAX << shift << DIGIT_BITS;
         // Both are by digit, from the greatest down.
-        let histogram = Buffer::<u64>::zeros(DIGITS);
-        let greater = Buffer::<u64>::zeros(DIGITS);
-        let next = Buffer::<Threshold>::zeros(1);
+        let histogram = self.scratch::<u64, 1>(DIGITS);
+        let greater = self.temporary::<u64, 1>(DIGITS);
+        let next = self.scratch::<Threshold, 1>(1);
 
         let known = self.read(known);
         let key = self.read(&keys.elements);
@@ -147,9 +147,9 @@ impl MultiKernel {
         indices: &Buffer<usize>,
     ) -> Result<(), RecordError> {
         let k = indices.len();
-        let above = Buffer::<usize>::zeros(k);
-        let ties = Buffer::<usize>::zeros(k);
-        let greatest = Buffer::<K>::zeros(k);
+        let above = self.scratch::<usize, 1>(k);
+        let ties = self.scratch::<usize, 1>(k);
+        let greatest = self.temporary::<K, 1>(k);
 
         let threshold = self.read(threshold);
         let key = self.read(&keys.elements);

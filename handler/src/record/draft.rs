@@ -23,13 +23,15 @@ use windrow_dag::graph::node::{Node, Runner, next_id};
 use windrow_dag::memory::access::{Access, Mode};
 use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::runners;
+use windrow_dag::stage::Stage;
 use windrow_dag::submission::Command;
 use windrow_dag::tracking::tracked::Tracked;
-use windrow_dag::work::{Action, BoxFuture, Stage, Work};
+use windrow_dag::work::{Action, BoxFuture, Stages, Work};
 use windrow_reduction::Reductions;
 use windrow_reduction::placement::{Companion, Destination, Placement, PlacementError};
 
 use super::job::TypedJob;
+use super::structure::{Structure, not_in_a_recording};
 use super::validate::{self, NamedClaim, limits};
 use crate::outcome::Outcome;
 
@@ -46,8 +48,8 @@ pub struct Recorded<T> {
 /// How far recording has come.
 #[derive(Clone, Copy)]
 pub struct Mark {
-    accesses: usize,
-    stages: usize,
+    pub(super) accesses: usize,
+    pub(super) stages: usize,
 }
 
 /// Whose kernel a stage is.
@@ -61,10 +63,12 @@ pub enum Purpose {
 pub struct Draft {
     pub id: u64,
     pub label: Option<Cow<'static, str>>,
-    accesses: SmallVec<[Access; 2]>,
-    buffers: SmallVec<[Arc<Tracked>; 2]>,
-    dependencies: SmallVec<[Arc<Node>; 2]>,
-    stages: SmallVec<[Stage; 1]>,
+    pub(super) accesses: SmallVec<[Access; 2]>,
+    pub(super) buffers: SmallVec<[Arc<Tracked>; 2]>,
+    pub(super) dependencies: SmallVec<[Arc<Node>; 2]>,
+    pub(super) stages: SmallVec<[Stage; 1]>,
+    /// Only a multi-kernel group has one.
+    pub(super) structure: Option<Box<Structure>>,
 }
 
 impl Draft {
@@ -76,6 +80,7 @@ impl Draft {
             buffers: SmallVec::new(),
             dependencies: SmallVec::new(),
             stages: SmallVec::new(),
+            structure: None,
         }
     }
 
@@ -87,9 +92,12 @@ impl Draft {
         self.accesses.len()
     }
 
-    pub fn reserve_accesses(&mut self, more: usize) {
-        self.accesses.reserve(more);
-        self.buffers.reserve(more);
+    /// Makes it a multi-kernel group, which may be kept as a recording.
+    pub fn begin_group(&mut self, is_kept: bool) {
+        // One allocation, instead of three doublings.
+        self.accesses.reserve(16);
+        self.buffers.reserve(16);
+        self.structure = Some(Box::new(Structure::new(is_kept)));
     }
 
     /// Gives the access's position.
@@ -109,6 +117,9 @@ impl Draft {
         self.accesses.truncate(mark.accesses);
         self.buffers.truncate(mark.accesses);
         self.stages.truncate(mark.stages);
+        if let Some(structure) = &mut self.structure {
+            structure.rewind(mark.stages);
+        }
     }
 
     /// Names this command, and the caller's line, in an error.
@@ -218,12 +229,17 @@ impl Draft {
     ) -> Result<(), Error> {
         let mut claims = Claims::new();
         let mut captured_bytes = 0;
-        let mut names = program.parameters.iter().map(|parameter| parameter.name);
-        captures(&mut |capture| match (capture, names.next().unwrap_or_default()) {
+        let mut late = SmallVec::<[_; 2]>::new();
+        let mut parameters = program.parameters.iter();
+        captures(&mut |capture| match (capture, parameters.next()) {
             (Captured::Value(bytes), _) => captured_bytes += bytes.len().next_multiple_of(8),
-            (Captured::Access(claim), name) => {
+            (Captured::Late(id), parameter) => {
+                captured_bytes += 8;
+                late.push((id, parameter.expect("only a traced kernel captures a parameter")));
+            }
+            (Captured::Access(claim), parameter) => {
                 captured_bytes += limits::ACCESSOR_BYTES;
-                claims.push(NamedClaim { claim, name });
+                claims.push(NamedClaim { claim, name: parameter.map_or("", |parameter| parameter.name) });
             }
         });
         validate::check_program(program, space, captured_bytes)?;
@@ -246,6 +262,10 @@ impl Draft {
             _ => error(ErrorKind::InvalidArgument, problem),
         })?;
         validate::check_claims(&claims, self.id, &self.accesses, space.count())?;
+        match &mut self.structure {
+            Some(structure) => structure.admit(&claims, &self.accesses, &late, self.stages.len())?,
+            None => late.first().map_or(Ok(()), |(_, parameter)| Err(not_in_a_recording(parameter)))?,
+        }
         self.note_first_uses(&claims, program, space);
         Ok(())
     }
@@ -294,15 +314,20 @@ impl Draft {
         }
     }
 
-    /// Ends a command for the queue's device. Any `overwrite` that no stage used is cleared after the stages.
-    #[track_caller]
-    pub fn for_device<T>(mut self, action: Action, outcome: Arc<Outcome<T>>) -> Recorded<T> {
+    /// Clears each `overwrite` that no stage has used, after the stages.
+    pub(super) fn clear_unused(&mut self) {
         for (slot, access) in self.accesses.iter_mut().enumerate() {
             if access.mode == Mode::Overwrite && access.first_use.is_none() {
                 access.first_use = Some(u32::MAX);
                 self.stages.push(Stage::Zero(slot));
             }
         }
+    }
+
+    /// Ends a command without loops, for the queue's device.
+    #[track_caller]
+    pub fn for_device<T>(mut self, action: Action, outcome: Arc<Outcome<T>>) -> Recorded<T> {
+        self.clear_unused();
         self.finish(action, Runner::Device, outcome)
     }
 
@@ -350,10 +375,10 @@ impl Draft {
     }
 
     #[track_caller]
-    fn finish<T>(self, action: Action, runner: Runner, outcome: Arc<Outcome<T>>) -> Recorded<T> {
-        let Self { id, label, accesses, buffers, dependencies, stages } = self;
+    pub(super) fn finish<T>(self, action: Action, runner: Runner, outcome: Arc<Outcome<T>>) -> Recorded<T> {
+        let Self { id, label, accesses, buffers, dependencies, stages, .. } = self;
         let origin = Origin { label, location: Location::caller() };
-        let work = Work { stages, action, accesses };
+        let work = Work { stages: Stages::Own(stages), action, accesses };
         Recorded { command: Command { id, origin, work, runner, buffers, dependencies }, outcome }
     }
 }

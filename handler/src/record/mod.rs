@@ -3,4 +3,7 @@
 pub mod checks;
 pub mod draft;
 mod job;
+pub mod kept;
+pub mod loops;
+mod structure;
 pub mod validate;

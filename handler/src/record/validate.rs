@@ -14,6 +14,10 @@ pub mod limits {
     pub const CAPTURED_BYTES: usize = 2048;
     /// An accessor counts as this much.
     pub const ACCESSOR_BYTES: usize = 64;
+    /// The values of a recording's parameters travel with each replay's launch.
+    pub const PARAMETER_BYTES: usize = 2048;
+    /// Planning recurses into loops.
+    pub const NESTED_LOOPS: usize = 8;
     /// What every CUDA device gives a block.
     pub const LOCAL_BYTES: usize = 48 * 1024;
     /// An eighth of a host thread's stack, which leaves room for the copies that an unoptimised build makes.

@@ -111,6 +111,7 @@ fn of_capture(node: Node, capture: Captured<'_>, ty: &Type) -> Interval {
             // SAFETY: the capture has the parameter's type, which has an integer there, and so no padding.
             ty.of_bits(u64::from_le_bytes(word.map(|byte| unsafe { byte.assume_init() })))
         }
+        (Node::Input(Input::Capture { .. }, ty), Captured::Late(_), _) => ty.all(),
         (Node::Input(input, _), Captured::Access(Claim { slot, usage, .. }), &Type::View(_, rank)) => {
             let len = saturating_product(&slot.shape);
             match (input, usage) {

@@ -9,6 +9,7 @@ use super::elements::{Elements, First};
 use super::view::{AnywhereView, ChunkView, OwnedView, View};
 use crate::lang::accessor::{Captured, Chunks, Claim, Read, Slot, Token, Usage, Write, chunk_count};
 use crate::lang::element::{Element, bytes_of, zeroed};
+use crate::lang::parameter::{Parameter, Settings, id_of};
 
 /// Where an access lies in host memory while a stage runs.
 #[derive(Clone, Copy, Debug)]
@@ -186,6 +187,36 @@ impl<T: Element> Argument for Value<T> {
 
     unsafe fn bind(&self, _: &[Binding]) -> T {
         self.0
+    }
+
+    #[inline(always)]
+    fn view(value: &mut T) -> T {
+        *value
+    }
+
+    #[inline(always)]
+    unsafe fn open(value: &T, _: [usize; 3], _: bool) -> T {
+        *value
+    }
+}
+
+/// A replay has one binding more than its stages name, which points to its [`Settings`]. Nothing else captures a parameter.
+impl<T: Element> Argument for Parameter<T> {
+    type Bound = T;
+    type State = T;
+    type View<'a> = T;
+
+    fn describe(&self, visit: &mut dyn FnMut(Captured<'_>)) {
+        visit(Captured::Late(id_of(*self)));
+    }
+
+    unsafe fn bind(&self, bindings: &[Binding]) -> T {
+        let last = bindings.last().expect("a replay binds its settings");
+        // SAFETY: the bindings are live, and a replay starts only once each parameter has a value of its type.
+        unsafe {
+            let settings = &*last.start.cast::<Settings>();
+            settings.bytes.as_ptr().add(settings.offset_of(id_of(*self))).cast::<T>().read_unaligned()
+        }
     }
 
     #[inline(always)]

@@ -65,6 +65,8 @@ pub struct Parameter {
     pub own_indexed: bool,
     /// Whether it is used between phases, where the own element is the group's.
     pub group_scope: bool,
+    /// Whether it is a value that each replay sets, after the launch has been planned.
+    pub is_late: bool,
 }
 
 /// How the contributions to a reduction are brought together.

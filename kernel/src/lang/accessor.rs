@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use super::element::Element;
+use super::parameter::ParameterId;
 use super::range::Axes;
 use crate::extents::saturating_product;
 use crate::seal::SEAL;
@@ -66,6 +67,8 @@ pub enum Captured<'a> {
     Value(&'a [MaybeUninit<u8>]),
     /// An accessor.
     Access(Claim),
+    /// A value that each replay sets.
+    Late(ParameterId),
 }
 
 /// An accessor, as Windrow's own crates see it. No public trait has it as a supertrait.

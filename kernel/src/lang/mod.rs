@@ -10,6 +10,7 @@ pub mod launch;
 pub mod layout;
 pub mod methods;
 pub mod number;
+pub mod parameter;
 pub mod range;
 pub mod space;
 pub mod steps;

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::handle::Val;
-use super::tracer::parameter;
+use super::tracer::{self, parameter};
 use crate::host::argument::{Anywhere, Argument, Shared, Value};
 use crate::host::view::{AnywhereView, ChunkView, OwnedView, View};
 use crate::ir::{ParameterKind, Type};
 use crate::lang::accessor::{Chunks, Write};
 use crate::lang::element::{Element, layout_of};
+use crate::lang::parameter::Parameter;
 
 pub trait TracedArgument: Argument {
     type Twin;
@@ -36,6 +37,16 @@ impl<T: Element> TracedArgument for Value<T> {
 
     fn twin() -> Val<T> {
         parameter(ParameterKind::Value, layout_of::<T>())
+    }
+}
+
+impl<T: Element> TracedArgument for Parameter<T> {
+    type Twin = Val<T>;
+
+    fn twin() -> Val<T> {
+        let value = Value::<T>::twin();
+        tracer::with(|tracer| tracer.program.parameters.last_mut().expect("it was just added").is_late = true);
+        value
     }
 }
 

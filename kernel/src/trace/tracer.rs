@@ -116,6 +116,7 @@ pub(crate) fn parameter<T: ?Sized>(kind: ParameterKind, ty: Type) -> Val<T> {
             ty: ty.clone(),
             own_indexed: false,
             group_scope: false,
+            is_late: false,
         });
         let capture = tracer.place(Expr::new(ty, ExprKind::Parameter(position)), true);
         tracer.nodes[capture.0].is_capture = true;

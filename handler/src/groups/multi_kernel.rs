@@ -1,23 +1,19 @@
 //! Several stages in one command.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
-use std::sync::Arc;
 
-use windrow::seal::{SEAL, Seal};
+use windrow::seal::SEAL;
 use windrow::{Atomic, AtomicElement, Element, IterationRange, Kernel, KernelBody, Read, Scatter, Shape, Write};
-use windrow_dag::error::{ErrorKind, RecordError, error};
-use windrow_dag::work::{Action, Recipient, RunResults};
+use windrow_dag::error::{Error, ErrorKind, RecordError, error};
 use windrow_reduction::Reductions;
 
+use super::results::{Source, StageResult, StageResults, delivery};
 use crate::buffer::Buffer;
 use crate::event::Event;
 use crate::group::CommandGroup;
 use crate::handler::Handler;
-use crate::outcome::Outcome;
 use crate::record::checks::add_ranged;
-use crate::record::draft::{Draft, Purpose};
+use crate::record::draft::{Draft, Mark, Purpose};
 
 /// A command group of stages that run in order, with one event and one profile for them all.
 ///
@@ -46,90 +42,12 @@ use crate::record::draft::{Draft, Purpose};
 /// ```
 #[derive(Debug)]
 #[must_use = "call `finish`, and return the command group"]
-pub struct MultiKernel(Handler);
-
-/// What a stage's reductions will give. Pass it to [`MultiKernel::finish`] to make it part of the event's result.
-pub struct StageResult<T> {
-    group: u64,
-    stage: usize,
-    value: PhantomData<fn() -> T>,
-}
-
-impl<T> fmt::Debug for StageResult<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StageResult").finish_non_exhaustive()
-    }
-}
-
-/// What [`MultiKernel::finish`] takes: `()`, a [`StageResult`], or a tuple of up to eight. The trait is sealed.
-pub trait StageResults: Gather<Values = Self::Output> {
-    /// What the event gives.
-    type Output: Clone + Send + Sync + 'static;
-}
-
-pub trait Gather: Send + Sync + 'static {
-    type Values;
-
-    fn belongs_to(&self, group: u64, _: Seal) -> bool;
-    fn values(&self, results: &mut RunResults, _: Seal) -> Self::Values;
-}
-
-impl<T: Clone + Send + Sync + 'static> StageResults for StageResult<T> {
-    type Output = T;
-}
-
-impl<T: Clone + Send + Sync + 'static> Gather for StageResult<T> {
-    type Values = T;
-
-    fn belongs_to(&self, group: u64, _: Seal) -> bool {
-        self.group == group
-    }
-
-    fn values(&self, results: &mut RunResults, _: Seal) -> T {
-        results.take(self.stage)
-    }
-}
-
-macro_rules! tuples {
-    ($($count:literal: ($($member:ident $k:tt),*))*) => {$(
-        impl<$($member: StageResults),*> StageResults for ($($member,)*) {
-            type Output = ($($member::Output,)*);
-        }
-
-        #[allow(unused_variables, clippy::unused_unit)]
-        impl<$($member: StageResults),*> Gather for ($($member,)*) {
-            type Values = ($($member::Output,)*);
-
-            fn belongs_to(&self, group: u64, _: Seal) -> bool {
-                true $(&& self.$k.belongs_to(group, SEAL))*
-            }
-
-            fn values(&self, results: &mut RunResults, _: Seal) -> Self::Values {
-                ($(self.$k.values(results, SEAL),)*)
-            }
-        }
-    )*};
-}
-
-windrow::for_each_tuple!(tuples);
-
-/// Fills a group's outcome with the results that it asked for.
-struct Gathering<R: StageResults> {
-    wanted: R,
-    outcome: Arc<Outcome<R::Output>>,
-}
-
-impl<R: StageResults> Recipient for Gathering<R> {
-    fn receive(&self, results: &mut RunResults) {
-        self.outcome.fill(self.wanted.values(results, SEAL));
-    }
-}
+pub struct MultiKernel(pub(super) Handler);
 
 impl Handler {
     /// Starts a group of several stages, with this handler's accessors and dependencies.
     pub fn multi_kernel(mut self) -> MultiKernel {
-        // One allocation, instead of three doublings.
-        self.0.reserve_accesses(16);
+        self.0.begin_group(false);
         MultiKernel(self)
     }
 }
@@ -137,6 +55,35 @@ impl Handler {
 impl MultiKernel {
     pub(crate) fn draft(&mut self) -> &mut Draft {
         &mut self.0.0
+    }
+
+    /// Makes one stage, as the user counts them, of all that was added since the mark. If some was refused, takes all back.
+    #[track_caller]
+    pub(crate) fn one_stage<T>(
+        &mut self,
+        name: &'static str,
+        before: Mark,
+        added: Result<T, impl Into<RecordError>>,
+    ) -> Result<T, RecordError> {
+        match added {
+            Ok(_) => self.draft().name_step(name, before),
+            Err(_) => self.draft().rewind(before),
+        }
+        added.map_err(Into::into)
+    }
+
+    /// Like [`scratch`](Self::scratch), for stages of which the first to use it overwrites all of it.
+    pub(crate) fn temporary<T: Element, const D: usize>(&mut self, shape: impl Shape<D>) -> Buffer<T, D> {
+        Buffer::working(shape, self.draft(), false)
+    }
+
+    #[track_caller]
+    pub(super) fn check_results(&mut self, results: &impl StageResults) -> Result<(), Error> {
+        let draft = self.draft();
+        match results.check(draft.id, SEAL) {
+            Ok(()) => Ok(()),
+            Err(problem) => Err(draft.refusal(error(ErrorKind::InvalidArgument, problem))),
+        }
     }
 
     /// See [`Handler::label`].
@@ -179,8 +126,10 @@ impl MultiKernel {
     }
 
     /// A buffer of zeros for the stages to share. Unless you keep a handle, it is freed when the command ends.
+    ///
+    /// In a recording it is zeros again in each replay, and if it is made in a loop, in each round.
     pub fn scratch<T: Element, const D: usize>(&mut self, shape: impl Shape<D>) -> Buffer<T, D> {
-        Buffer::zeros(shape)
+        Buffer::working(shape, self.draft(), true)
     }
 
     /// Adds a kernel over a range.
@@ -194,8 +143,11 @@ impl MultiKernel {
         reductions: R,
         kernel: Kernel<S::Id, R, impl KernelBody<S::Id, R>>,
     ) -> Result<StageResult<R::Output>, RecordError> {
-        let stage = add_ranged(self.draft(), range, reductions, kernel)?;
-        Ok(StageResult { group: self.draft().id, stage, value: PhantomData })
+        let before = self.draft().mark();
+        let added = add_ranged(self.draft(), range, reductions, kernel);
+        let stage = self.one_stage("parallel_for", before, added)?;
+        let source = if self.draft().may_be_skipped() { Source::Uncertain } else { Source::Stage(stage) };
+        Ok(StageResult::new(self.draft().id, source))
     }
 
     /// Adds a kernel that runs once.
@@ -204,7 +156,9 @@ impl MultiKernel {
     /// Those of [`Handler::single_task`].
     #[track_caller]
     pub fn single_task(&mut self, kernel: Kernel<(), (), impl KernelBody<(), ()>>) -> Result<(), RecordError> {
-        Ok(self.draft().add_single_task(Purpose::Work, kernel)?)
+        let before = self.draft().mark();
+        let added = self.draft().add_single_task(Purpose::Work, kernel);
+        self.one_stage("single_task", before, added)
     }
 
     /// Adds a copy between buffers of one length.
@@ -217,7 +171,9 @@ impl MultiKernel {
         from: &Buffer<T, D>,
         to: &Buffer<T, E>,
     ) -> Result<(), RecordError> {
-        Ok(self.0.add_copy(from, to)?)
+        let before = self.draft().mark();
+        let added = self.0.add_copy(from, to);
+        self.one_stage("copy", before, added)
     }
 
     /// Adds a stage that sets every element of a buffer.
@@ -226,7 +182,9 @@ impl MultiKernel {
     /// Those of [`Handler::fill`].
     #[track_caller]
     pub fn fill<T: Element, const D: usize>(&mut self, buffer: &Buffer<T, D>, value: T) -> Result<(), RecordError> {
-        Ok(self.0.add_fill(buffer, value)?)
+        let before = self.draft().mark();
+        let added = self.0.add_fill(buffer, value);
+        self.one_stage("fill", before, added)
     }
 
     /// Ends the group. Its event gives the values of `results`.
@@ -248,16 +206,22 @@ impl MultiKernel {
     /// ```
     ///
     /// # Errors
-    /// If a result is that of another group's stage.
+    /// If a result is that of another group's stage, or of one in a loop that may run no round, or a loop was refused.
     #[track_caller]
-    pub fn finish<R: StageResults>(self, results: R) -> Result<CommandGroup<R::Output>, RecordError> {
-        let Self(Handler(draft)) = self;
-        if !results.belongs_to(draft.id, SEAL) {
-            let foreign = error(ErrorKind::InvalidArgument, "a stage's result belongs to another command group");
-            return Err(draft.refusal(foreign).into());
+    pub fn finish<R: StageResults>(mut self, results: R) -> Result<CommandGroup<R::Output>, RecordError> {
+        self.check_results(&results)?;
+        let Self(Handler(mut draft)) = self;
+        if draft.is_kept() {
+            let swapped =
+                error(ErrorKind::InvalidArgument, "a recording's group was swapped out, and cannot be finished");
+            return Err(draft.refusal(swapped).into());
         }
-        let outcome = Outcome::new();
-        let gathering = Gathering { wanted: results, outcome: outcome.clone() };
-        Ok(CommandGroup(draft.for_device(Action::Deliver(Arc::new(gathering)), outcome)))
+        let (action, outcome) = delivery(Box::new(results));
+        if !draft.has_loops() {
+            return Ok(CommandGroup(draft.for_device(action, outcome)));
+        }
+        let kept = draft.keep()?;
+        // SAFETY: only a recording has parameters.
+        Ok(CommandGroup(unsafe { draft.for_replay(&kept, kept.blank_settings(), action, outcome) }?))
     }
 }
