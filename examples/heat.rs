@@ -1,4 +1,4 @@
-//! Heat spreading through a square plate: a 2D stencil with a residual, a host task, and a timeline.
+//! Heat spreading through a square plate: a recorded loop of 2D stencils, a host task, and a timeline.
 
 mod common;
 
@@ -9,6 +9,9 @@ use std::process::ExitCode;
 use clap::value_parser;
 use common::{DeviceOptions, Digest, Result};
 use windrow::prelude::*;
+use windrow::{MultiKernel, RecordError, StageResult};
+
+type Recorded<T> = std::result::Result<T, RecordError>;
 
 /// Solves the heat equation on a plate whose edges are held at zero, and checks it against the exact solution.
 #[derive(clap::Parser)]
@@ -48,24 +51,32 @@ fn exact(row: usize, column: usize, side: usize, steps: u32) -> f64 {
     total
 }
 
-/// Takes one time step. The event gives the sum of the squared changes.
-async fn step(queue: &Queue, old: &Buffer<f64, 2>, new: &Buffer<f64, 2>) -> Result<Event<f64>> {
-    let event = queue.submit(async |mut h| {
-        h.label("step");
-        let [rows, columns] = old.shape();
-        let (old, new) = (h.read(old), h.write(new));
-        h.parallel_for(
-            [1..rows - 1, 1..columns - 1],
-            sum::<f64>().deterministic(),
-            kernel!(|i @ [r, c], squares| {
-                let around = (old[[r - 1, c]] + old[[r + 1, c]]) + (old[[r, c - 1]] + old[[r, c + 1]]);
-                let change = RATE * (around - 4.0 * old[i]);
-                new[i] = old[i] + change;
-                squares += change * change;
-            }),
-        )
+/// Adds one time step, which gives the sum of the squared changes.
+fn step(group: &mut MultiKernel, old: &Buffer<f64, 2>, new: &Buffer<f64, 2>) -> Recorded<StageResult<f64>> {
+    let [rows, columns] = old.shape();
+    let (old, new) = (group.read(old), group.write(new));
+    group.parallel_for(
+        [1..rows - 1, 1..columns - 1],
+        sum::<f64>().deterministic(),
+        kernel!(|i @ [r, c], squares| {
+            let around = (old[[r - 1, c]] + old[[r + 1, c]]) + (old[[r, c - 1]] + old[[r, c + 1]]);
+            let change = RATE * (around - 4.0 * old[i]);
+            new[i] = old[i] + change;
+            squares += change * change;
+        }),
+    )
+}
+
+/// Steps to and fro between two plates, from the first. A replay gives the result of the last step.
+fn record_steps([even, odd]: &[Buffer<f64, 2>; 2], steps: u32) -> Result<Recording<f64>> {
+    let recording = Recording::new(|group| {
+        let last = group.repeat(steps as usize / 2, |group| {
+            step(group, even, odd)?;
+            step(group, odd, even)
+        })?;
+        if steps.is_multiple_of(2) { Ok(last) } else { step(group, even, odd) }
     });
-    Ok(event.await?)
+    Ok(recording?)
 }
 
 /// Encodes the plate as a PNG on the host: red is warm, and blue is cold.
@@ -93,29 +104,28 @@ fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result {
 async fn simulate(device: Device, options: &Options) -> Result<Digest> {
     let side = options.side as usize;
     let steps = options.steps;
-    // The limit keeps a long run from queueing all of its steps at once.
-    let builder = Queue::builder(device).in_flight_limit(256);
+    let builder = Queue::builder(device);
     let queue = if options.timeline.is_some() { builder.timeline() } else { builder }.build()?;
 
-    let mut plate = Buffer::zeros([side, side]);
-    let mut spare = Buffer::zeros([side, side]);
+    let plates = [(); 2].map(|()| Buffer::zeros([side, side]));
     let start = queue.submit(async |mut h| {
         h.label("start");
-        let plate = h.write(&plate);
+        let plate = h.write(&plates[0]);
         h.parallel_for([1..side - 1, 1..side - 1], (), kernel!(|i @ [r, c]| plate[i] = exact(r, c, side, 0)))
     });
     start.await?;
-    for _ in 1..steps {
-        step(&queue, &plate, &spare).await?;
-        std::mem::swap(&mut plate, &mut spare);
-    }
-    let last_step = step(&queue, &plate, &spare).await?;
-    let plate = spare;
+    let all_steps = record_steps(&plates, steps)?;
+    let last_step = queue.submit(async |mut h| {
+        h.label("steps");
+        h.replay(&all_steps)
+    });
+    let last_step = last_step.await?;
+    let plate = &plates[steps as usize % 2];
 
     // Both only read the plate, so the check and the drawing can run side by side.
     let worst = queue.submit(async |mut h| {
         h.label("check");
-        let plate = h.read(&plate);
+        let plate = h.read(plate);
         h.parallel_for(
             [side, side],
             max::<f64>(),
@@ -124,7 +134,7 @@ async fn simulate(device: Device, options: &Options) -> Result<Digest> {
     });
     let worst = worst.await?;
     if let Some(path) = &options.png {
-        save(path, draw(&queue, &plate).await?.await?)?;
+        save(path, draw(&queue, plate).await?.await?)?;
     }
     let residual = last_step.await?.sqrt();
     let worst = worst.await?;
@@ -185,7 +195,7 @@ mod tests {
         let events = timeline["traceEvents"].as_array().ok_or("no events")?.iter().filter(|event| event["ph"] == "X");
         let mut names = Vec::from_iter(events.filter_map(|event| event["name"].as_str()));
         names.sort_unstable();
-        assert_eq!(names, ["check", "draw", "start", "step", "step"]);
+        assert_eq!(names, ["check", "draw", "stage 0: parallel_for", "stage 1: parallel_for", "start", "steps"]);
         Ok(())
     }
 }

@@ -35,8 +35,9 @@ fn simulate(device: Device, options: &Options) -> Result<(Vec<Grain>, usize)> {
     let queue = Queue::builder(device).in_flight_limit(64).build()?;
     let simulation = Simulation::new(options.particles as usize);
     queue.submit_blocking(|h| simulation.start(h))?;
+    let step = simulation.record_step()?;
     for _ in 0..options.steps {
-        queue.submit_blocking(|h| simulation.step(h))?;
+        queue.submit_blocking(|h| h.replay(&step))?;
     }
     Ok((simulation.grains.read().wait()?.to_vec(), simulation.side))
 }

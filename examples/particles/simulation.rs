@@ -97,12 +97,12 @@ impl Simulation {
         )
     }
 
-    /// One command, with no trip to the host.
-    pub fn step(&self, h: Handler) -> Recorded<CommandGroup> {
-        let mut group = h.multi_kernel();
-        self.list_cells(&mut group)?;
-        self.move_grains(&mut group)?;
-        group.finish(())
+    /// A replay takes one step, with no trip to the host.
+    pub fn record_step(&self) -> Result<Recording, windrow::Error> {
+        Recording::new(|group| {
+            self.list_cells(group)?;
+            self.move_grains(group)
+        })
     }
 
     fn list_cells(&self, group: &mut MultiKernel) -> Recorded<()> {
@@ -171,11 +171,12 @@ mod tests {
         let simulation = Simulation::new(400);
         let side = simulation.side;
         queue.submit_blocking(|h| simulation.start(h))?;
+        let step = simulation.record_step()?;
         for _ in 0..8 {
-            queue.submit_blocking(|h| simulation.step(h))?;
+            queue.submit_blocking(|h| h.replay(&step))?;
         }
         let mut before = simulation.grains.read().wait()?.to_vec();
-        queue.submit_blocking(|h| simulation.step(h))?;
+        queue.submit_blocking(|h| h.replay(&step))?;
         let after = simulation.grains.read().wait()?;
 
         before.sort_by_key(|&grain| cell_of(grain, side).into_iter().rfold(0, |cell, index| cell * side + index));
