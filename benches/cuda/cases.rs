@@ -46,6 +46,7 @@ pub const CASES: &[Case] = &[
     Case::new("babel_triad", Log2(&[25]), CUDA, 24, triad, reference::triad),
     Case::new("babel_dot", Log2(&[25]), CUDA, 16, dot_f64, reference::dot_f64),
     Case::new("chain", Commands(10_000), &["driver"], 0, chain, |n| vec![Want::exactly(n as f64)]),
+    Case::new("replay", Commands(10_000), &["driver"], 0, replay, |n| vec![Want::exactly(n as f64)]),
     Case { is_resident: false, ..Case::new("upload", Log2(&[28]), &["driver"], 4, upload, want_upload) },
     Case::new("binned_sum_256", Log2(&[26]), PYTORCH, 8, binned_sum, want_binned_sum),
     line_sums::<ROWS, SQUARE>("row_sums_square"),
@@ -148,6 +149,24 @@ fn chain(rig: Rig, n: usize) -> Result<Contestant> {
                 let counter = h.write(&counter);
                 h.single_task(kernel!(|| counter[0] += 1))
             })?;
+        }
+        Ok(counter.read().wait()?[0])
+    };
+    Ok(contestant(run, scalar))
+}
+
+/// The same kernels, a hundred to each replay.
+fn replay(rig: Rig, n: usize) -> Result<Contestant> {
+    const STAGES: usize = 100;
+    let counter = Buffer::<u32>::zeros(1);
+    let recording = Recording::new(|group| {
+        let counter = group.write(&counter);
+        (0..STAGES).try_for_each(|_| group.single_task(kernel!(|| counter[0] += 1)))
+    })?;
+    let run = move |_| {
+        rig.queue.submit_blocking(|h| h.fill(&counter, 0))?;
+        for _ in 0..n / STAGES {
+            rig.queue.submit_blocking(|h| h.replay(&recording))?;
         }
         Ok(counter.read().wait()?[0])
     };

@@ -28,6 +28,7 @@ pub const CASES: &[Case] = &[
     Case::new("roundtrip_await", Commands(1), &["tokio"], 0, roundtrip_await, no_values),
     Case::new("roundtrip_wait", Commands(1), DPCPP, 0, roundtrip_wait, no_values),
     Case::new("chain", Commands(10_000), DPCPP, 0, chain, no_values),
+    Case::new("replay", Commands(10_000), DPCPP, 0, replay, no_values),
     Case::new("independent", Commands(10_000), DPCPP, 0, independent, no_values),
     exp_f32::CASE,
     exp_f64::CASE,
@@ -76,6 +77,22 @@ fn chain(rig: Rig, n: usize) -> Result<Contestant> {
             last = rig.queue.submit_blocking(|mut h| {
                 h.depends_on(&last);
                 empty_kernel(h)
+            })?;
+        }
+        Ok(last.wait()?)
+    })
+}
+
+/// As many empty kernels as the chain has, a hundred to each replay.
+fn replay(rig: Rig, n: usize) -> Result<Contestant> {
+    const STAGES: usize = 100;
+    let recording = Recording::new(|group| (0..STAGES).try_for_each(|_| group.single_task(kernel!(|| {}))))?;
+    without_result(move || {
+        let mut last = rig.queue.submit_blocking(|h| h.replay(&recording))?;
+        for _ in 1..n / STAGES {
+            last = rig.queue.submit_blocking(|mut h| {
+                h.depends_on(&last);
+                h.replay(&recording)
             })?;
         }
         Ok(last.wait()?)

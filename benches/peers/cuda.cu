@@ -281,7 +281,7 @@ static Variants prepare(const std::string &peer, const std::string &name, size_t
   if (name == "babel_add") return babel_case<ADD>(g, n);
   if (name == "babel_triad") return babel_case<TRIAD>(g, n);
   if (name == "babel_dot") return babel_dot_case(g, n);
-  if (name == "chain") return chain_case(g, n);
+  if (name == "chain" || name == "replay") return chain_case(g, n);
   if (name == "upload") return upload_case(g, n);
   return {};
 }

@@ -36,7 +36,7 @@ static Variants commands(sycl::queue &q, const std::string &name, size_t n) {
   };
   if (name == "roundtrip_wait")
     return {{[=, &q](size_t) { round_trip(q); }, nothing}, {[=](size_t) { round_trip(*ordered); }, nothing}};
-  if (name == "chain") return {{chain_by_events, nothing}, {[=](size_t) { many(*ordered); }, nothing}};
+  if (name == "chain" || name == "replay") return {{chain_by_events, nothing}, {[=](size_t) { many(*ordered); }, nothing}};
   return {Variant{[=, &q](size_t) { many(q); }, nothing}};
 }
 
@@ -100,7 +100,7 @@ int main() {
     } catch (const sycl::exception &) {
       throw Missing("DPC++ finds no CPU device");
     }
-    const bool is_commands = name == "roundtrip_wait" || name == "chain" || name == "independent";
+    const bool is_commands = name == "roundtrip_wait" || name == "chain" || name == "replay" || name == "independent";
     return is_commands ? commands(*q, name, n) : reductions(*q, name, n);
   });
   memory.clear();
