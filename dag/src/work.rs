@@ -50,11 +50,17 @@ pub struct RunResults {
 }
 
 impl RunResults {
+    /// With room for those of so many stages.
+    #[inline]
+    pub fn with_room(stages: usize) -> Self {
+        Self { of_stages: SmallVec::with_capacity(stages), rounds: Vec::new() }
+    }
+
     /// Keeps a stage's results, in place of those of an earlier round.
     #[inline]
     pub fn put(&mut self, stage: usize, results: Results) {
-        if self.of_stages.len() <= stage {
-            self.of_stages.resize_with(stage + 1, || None);
+        while self.of_stages.len() <= stage {
+            self.of_stages.push(None);
         }
         self.of_stages[stage] = Some(results);
     }

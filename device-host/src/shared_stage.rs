@@ -21,6 +21,23 @@ pub struct Running {
 }
 
 impl Running {
+    /// Runs and ends tiny stages, until another comes, the turn is over, or the command is stopped.
+    #[inline]
+    pub fn run_tiny_stages(&mut self, turn: &mut Turn<'_>) -> Result<(), Error> {
+        let Self { run, task } = self;
+        task.span().in_scope(|| {
+            while !task.node().is_asked_to_stop()
+                && let Some(outcome) = run.run_if_tiny()
+            {
+                outcome?;
+                if !turn.allows_stride() {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// Works on the current stage until the seat has nothing left, the turn is over, or the command is stopped.
     ///
     /// # Safety

@@ -15,12 +15,13 @@ use windrow_dag::stage::Stage;
 use windrow_dag::sync::Mutex;
 use windrow_dag::work::{RunResults, Work};
 use windrow_kernel::host::argument::Binding;
+use windrow_kernel::host::body::{HostForm, Piece};
 use windrow_kernel::lang::launch::{Prints, in_kernel};
 use windrow_reduction::host::share::{Commons, Sequels, Setting, Share};
 
 use crate::replay::Replaying;
 use crate::seat::{NextTile, Seat};
-use crate::tiling::Tiling;
+use crate::tiling::{Tiling, is_one_piece};
 
 /// Where a command's accesses lie.
 ///
@@ -91,7 +92,7 @@ impl<M: Addresses> Run<M> {
             sequels: Sequels::new(),
             pass_tiles: 0,
             commons: Commons::default(),
-            results: RunResults::default(),
+            results: RunResults::with_room(work.stages.len()),
             course: Course::default(),
             replaying: work.replay().map(|replay| Box::new(Replaying::new(replay, threads))),
             prints: Prints::default(),
@@ -136,6 +137,29 @@ impl<M: Addresses> Run<M> {
         let space = job.space();
         // SAFETY: a counter is one `usize`, which its stage only reads.
         space.counter.map_or_else(|| space.count(), |slot| unsafe { *self.bindings[slot as usize].start.cast() })
+    }
+
+    /// Runs and ends the current stage, if it is a kernel that takes less time than cutting it would.
+    #[inline]
+    pub fn run_if_tiny(&mut self) -> Option<Result<(), Error>> {
+        let job = self.work.stages.get(self.course.stage)?.job().filter(|_| self.sequels.is_empty())?;
+        let items = self.items_of(job);
+        if !is_one_piece(job.program(), items) {
+            return None;
+        }
+        let bindings = &self.bindings[..];
+        let setting = Setting { capacity: items.next_power_of_two(), items, bindings, commons: &self.commons };
+        let whole = Piece { first: 0, len: items, leaf: 0, folds: false, form: HostForm::Checked };
+        // SAFETY: the memory outlives the share, which has room for the one piece, and no seat has any of the stage.
+        let run = || unsafe {
+            let mut share = job.new_share(setting);
+            job.run(bindings, whole, &mut *share);
+            share.flush(0..items, 0, false);
+            share.end();
+            share
+        };
+        let ended = catch(|| in_kernel(&self.prints, run)).map_err(|failure| job.explain(failure));
+        Some(ended.and_then(|share| self.advance_with(Some(share))))
     }
 
     /// Runs a seat's tiles of the current stage, and those that `next_tile` gives. It asks `goes_on` before each stride.
@@ -227,6 +251,11 @@ impl<M: Addresses> Run<M> {
     /// Ends the current kernel or pass, all of whose tiles have run.
     pub fn advance(&mut self) -> Result<(), Error> {
         let merged = self.merged.lock().take();
+        self.advance_with(merged)
+    }
+
+    #[inline]
+    fn advance_with(&mut self, merged: Option<Box<dyn Share>>) -> Result<(), Error> {
         if let Some(share) = merged {
             let results = catch(|| in_kernel(&self.prints, || share.conclude(&mut self.sequels)))?;
             self.results.put(self.course.stage, results);

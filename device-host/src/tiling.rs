@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use windrow_dag::job::Job;
+use windrow_kernel::analysis::VERIFIES;
 use windrow_kernel::host::body::HostForm;
 use windrow_kernel::ir::{Cost, Program, Spread, Strategy};
 use windrow_kernel::lang::space::Space;
@@ -43,6 +44,12 @@ enum Order {
     /// Down strips of `width` columns, `rows` to a tile, so that a column's tree stays in cache. Strips start afresh every
     /// `run` columns, so that the rows of a tree along a later axis are always cut in the same places.
     Strips { geometry: Geometry, rows: usize, run: usize, width: usize },
+}
+
+/// Whether so many items are one light piece, which the checked form runs.
+#[inline]
+pub fn is_one_piece(program: &Program, items: usize) -> bool {
+    (1..=BLOCK).contains(&items) && !program.grouped && Cost::of(program).is_light(items, 0) && !*VERIFIES
 }
 
 fn tile_len(count: usize, least: usize, threads: usize) -> usize {

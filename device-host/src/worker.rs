@@ -43,7 +43,9 @@ fn start(pool: &Pool, mut task: Task, turn: &mut Turn<'_>) -> Option<Duty> {
 
 /// Runs the stages that are left. Moving the command costs as much as a tiny kernel, so it stays put unless it is shared.
 fn go_on(pool: &Pool, mut running: Running, mut outcome: Result<(), Error>, turn: &mut Turn<'_>) -> Option<Duty> {
-    while let Some(tiling) = running.run.tiling().filter(|_| outcome.is_ok()) {
+    loop {
+        outcome = outcome.and_then(|()| running.run_tiny_stages(turn));
+        let Some(tiling) = outcome.is_ok().then(|| running.run.tiling()).flatten() else { break };
         if tiling.workers > 1 {
             // SAFETY: the tiling is this stage's, which has just become the current one.
             let stage = unsafe { SharedStage::new(running, tiling, 0) };
