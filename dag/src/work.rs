@@ -20,6 +20,9 @@ use crate::panic::{catch, panic_error};
 use crate::replay::script::Replay;
 use crate::stage::Stage;
 
+/// A device launches a replay at once, so however many stages that has, it counts as no more than these.
+const MAX_REPLAY_WEIGHT: usize = 64;
+
 /// A command's stages, in the order in which they start.
 pub enum Stages {
     /// Its own, which hold no loop.
@@ -175,8 +178,8 @@ impl Work {
 
     pub(crate) fn demands(&self) -> Demands {
         if let Some(replay) = self.replay() {
-            // A device takes it as one launch.
-            return Demands { is_light: false, needs_deep_stack: replay.script.needs_deep_stack, stages: 1 };
+            let stages = self.stages.len().min(MAX_REPLAY_WEIGHT) as u32;
+            return Demands { is_light: false, needs_deep_stack: replay.script.needs_deep_stack, stages };
         }
         Demands {
             is_light: self.is_light(),

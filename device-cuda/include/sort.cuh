@@ -32,6 +32,8 @@ template <class O> INLINE u32 digit_of(typename O::Key key, u64 flips, u32 round
 template <class O> INLINE void count_digits(const Launch &launch, const Round &round) {
   using Key = typename O::Key;
   if (is_skipped(launch)) return;
+  // The sort itself goes on, but the stages after it are skipped.
+  if (launch.stop.flag && blockIdx.x == 0) look_for_stop(launch, 0, 0);
   __shared__ u32 counts[O::ROUNDS][DIGITS];
   UNROLL for (u32 k = 0; k < O::ROUNDS; k++) counts[k][threadIdx.x] = 0;
   __syncthreads();

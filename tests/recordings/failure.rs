@@ -1,7 +1,7 @@
 use windrow::prelude::*;
 use windrow::{Error, ErrorKind, MultiKernel, RecordError, Status};
 
-use crate::common::{contents, queue, run};
+use crate::common::{contents, in_own_process, queue, run};
 use crate::support::{Gate, add, after, assert_caused_by, bad_index, eventually, labelled};
 use crate::{add_stage, assert_refused, counting, replay, total_stage};
 
@@ -110,8 +110,13 @@ fn failure_passes_into_a_replay_and_out_of_it() -> Result<(), Error> {
     Ok(())
 }
 
+/// Alone, since loading another test's kernel would wait for a loop that never ends.
 #[test]
-fn a_replay_stops_in_mid_loop_and_can_run_again() -> Result<(), Error> {
+fn a_replay_stops_in_mid_loop_and_can_run_again() {
+    in_own_process("failure::a_replay_stops_in_mid_loop_and_can_run_again", &[], || stop_replays().unwrap());
+}
+
+fn stop_replays() -> Result<(), Error> {
     let queue = queue();
     let (x, never, limit) = (Buffer::<u64>::zeros(1), Buffer::<bool>::zeros(1), Parameter::<u64>::new());
     let counting = Recording::new(|group| {
@@ -146,6 +151,10 @@ fn a_replay_stops_in_mid_loop_and_can_run_again() -> Result<(), Error> {
         check_stops(queue.submit_blocking(|h| h.replay(&one_long_kernel))?);
     }
     check_stops(queue.submit_blocking(|h| h.replay(&idle))?);
+    let keys = Buffer::<u64>::zeros(1 << 25);
+    let sorts = Recording::new(|group| group.repeat(1000, |group| group.sort(&keys, &keys, Direction::Ascending)))?;
+    queue.precompile(|h| h.replay(&sorts))?.wait()?;
+    check_stops(queue.submit_blocking(|h| h.replay(&sorts))?);
     queue.wait_blocking()
 }
 

@@ -139,6 +139,8 @@ fn what_a_loop_cannot_do_is_refused_by_name() {
         invalid,
         "may run no round",
     );
+    let of_nothing = Recording::new(|group| group.repeat(usize::MAX, |group| group.top_k(&x, &Buffer::zeros(0))));
+    assert_refused(of_nothing, invalid, "adds no stage");
     let smuggled = Recording::new(|group| {
         let mut inner = None;
         group.repeat_while(&flag, 5, |group| total_stage(group, &x).map(|total| inner = Some(total)))?;

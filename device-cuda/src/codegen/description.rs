@@ -9,6 +9,9 @@ use super::generator::Generator;
 use crate::plan::layout::{Entry, Layout, Pass, Role, THREADS, Traversal, is_empty, is_held};
 use crate::plan::mapping::Mapping;
 
+/// Of a parameter's value.
+const MAX_COPIED_BYTES: usize = 64;
+
 impl Generator<'_> {
     /// A member of an operator that calls one of its device functions.
     fn forward(&mut self, head: &str, function: usize, arguments: &str, finish: impl FnOnce(String) -> String) {
@@ -257,8 +260,12 @@ impl Generator<'_> {
             self.line(format!("  auto {name} = args.{name};\n    {name}.data = aligned({name}data);"));
         }
         for (parameter, name) in others.iter().filter(|(parameter, _)| !is_empty(&parameter.ty)) {
-            // Only a copy is known not to change when the kernel stores.
-            let binding = if parameter.is_late { format!("{name} = *") } else { format!("&{name} = ") };
+            let binding = match () {
+                () if !parameter.is_late => format!("&{name} = "),
+                // Only a copy is known not to change when the kernel stores, but a large one would not stay in registers.
+                () if parameter.ty.size() <= MAX_COPIED_BYTES => format!("{name} = *"),
+                () => format!("&{name} = *"),
+            };
             self.line(format!("  const auto {binding}args.{name};"));
         }
     }

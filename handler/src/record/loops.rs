@@ -117,7 +117,7 @@ impl Draft {
         let Structure { outline, open, .. } = self.structure();
         let steps = &mut outline.loops[opened.number].steps;
         steps.end = outline.steps.len();
-        if steps.start == steps.end {
+        if steps.start == steps.end || len == 0 {
             return Err(self.refusal(error(ErrorKind::InvalidArgument, "the body of the loop adds no stage")));
         }
         let closed = open.pop().expect("it is the innermost");
