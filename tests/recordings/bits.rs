@@ -153,7 +153,7 @@ fn so_has_a_loop_with_a_flag() -> Result<(), Error> {
     let queue = queue();
     let [separate, looped] = [(); 2].map(|()| Job::new());
     let flag = Buffer::from_vec(vec![true]);
-    let twice = Recording::new(|group| group.repeat_while(&flag, 2, |group| looped.add_all(group)))?;
+    let twice = Recording::new(|group| group.repeat_while(&flag, 2, |group| looped.add_all(group).map(drop)))?;
     for _ in 0..2 {
         separate.run_one_by_one(&queue)?;
         separate.run_one_by_one(&queue)?;

@@ -98,7 +98,7 @@ fn a_missing_or_misplaced_parameter_is_refused() -> Result<(), Error> {
     })?;
     assert_refused(replay(&queue, &recording), ErrorKind::InvalidArgument, "`amount` has no value");
     let stranger = run(&queue, |h| h.replay(recording.with(amount, 1).with(other, 1)));
-    assert_refused(stranger, ErrorKind::InvalidArgument, "no stage captures");
+    assert_refused(stranger, ErrorKind::InvalidArgument, "`Parameter<u32>` that no stage captures");
 
     let alone = run(&queue, |h| h.parallel_for(2, sum::<u32>(), kernel!(|_, total| total += amount)));
     assert_refused(alone, ErrorKind::Unsupported, "`amount` is a `Parameter`");

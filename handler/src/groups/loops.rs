@@ -4,7 +4,7 @@ use windrow_dag::error::{ErrorKind, RecordError, error};
 use windrow_dag::memory::access::Mode;
 
 use super::multi_kernel::MultiKernel;
-use super::results::{Source, StageResult};
+use super::results::{Source, StageResult, StageResults};
 use crate::buffer::Buffer;
 
 impl MultiKernel {
@@ -51,7 +51,7 @@ impl MultiKernel {
     /// Repeats the stages that `body` adds while the one element of `flag` is true, and at most `bound` times. The flag is read
     /// before each round, the first too. Gives the number of rounds that ran, which in another loop is their total.
     ///
-    /// Since no round may run, the event cannot give the result of a stage in the body. For the same reason, a buffer that the
+    /// Since no round may run, the body gives no result: reduce into a buffer instead. For the same reason, a buffer that the
     /// body overwrites counts as written with `write`: it keeps its contents until then, and an earlier failure.
     ///
     /// ```
@@ -79,7 +79,7 @@ impl MultiKernel {
     /// # Errors
     /// If the flag is not one element, and those of [`repeat`](Self::repeat).
     #[track_caller]
-    pub fn repeat_while<R>(
+    pub fn repeat_while<R: StageResults<Output = ()>>(
         &mut self,
         flag: &Buffer<bool>,
         bound: usize,

@@ -20,7 +20,7 @@ use crate::record::kept::Kept;
 /// A replay is one command, whose event gives a `T`. It has the bits of the same stages submitted one by one. The recording
 /// keeps its buffers alive, and each replay finds in them what earlier commands have left, on whichever device.
 ///
-/// Clones are cheap, and any number of tasks, queues and devices can replay one recording.
+/// Clones are cheap, and any number of tasks, queues and devices can replay one recording. They all share its buffers.
 ///
 /// ```
 /// # use windrow::prelude::*;
@@ -107,13 +107,14 @@ pub struct Replay<'a, T> {
     settings: Settings,
     /// By the position of their places.
     is_set: SmallVec<[bool; 16]>,
-    has_stranger: bool,
+    /// The type of a parameter that was set, and is not the recording's.
+    stranger: Option<&'static str>,
 }
 
 impl<'a, T> From<&'a Recording<T>> for Replay<'a, T> {
     fn from(recording: &'a Recording<T>) -> Self {
         let is_set = smallvec![false; recording.kept.places.len()];
-        Self { recording, settings: recording.kept.blank_settings(), is_set, has_stranger: false }
+        Self { recording, settings: recording.kept.blank_settings(), is_set, stranger: None }
     }
 }
 
@@ -127,7 +128,7 @@ impl<T> Replay<'_, T> {
                 bytes[place.offset..][..place.size].copy_from_slice(bytes_of(&value));
                 self.is_set[position] = true;
             }
-            Err(_) => self.has_stranger = true,
+            Err(_) => self.stranger = Some(std::any::type_name::<V>()),
         }
         self
     }
@@ -136,7 +137,9 @@ impl<T> Replay<'_, T> {
         let unset = self.is_set.iter().position(|is_set| !is_set);
         let message = match unset.map(|position| self.settings.places[position].name) {
             Some(name) => format!("the parameter `{name}` has no value: replay `recording.with({name}, value)`"),
-            None if self.has_stranger => "a value is given for a parameter that no stage captures".to_owned(),
+            None if let Some(ty) = self.stranger => {
+                format!("a value is given for a `Parameter<{ty}>` that no stage captures")
+            }
             None => return Ok(()),
         };
         Err(error(ErrorKind::InvalidArgument, message))

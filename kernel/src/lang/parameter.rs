@@ -8,10 +8,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::element::Element;
 
-/// A value that is set for each replay of a recording. Inside a kernel that captures it, it is a plain `T`.
+/// A value that is set for each replay of a recording. A kernel that names it gets a `T`.
 ///
 /// Copies are the same parameter, and any number of recordings may use it. Nothing is proven of its value, so an index that
-/// depends on it keeps its check. To use the fields of a struct, first bind it in the kernel: `let own = settings;`.
+/// depends on it keeps its check.
+///
+/// `settings.rate` would capture a field of the parameter, which has none. So for a struct, start the kernel with
+/// `let own = settings;`, and use `own.rate`.
 ///
 /// ```
 /// # use windrow::prelude::*;
