@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 
 use super::elements::{Elements, First};
+use super::prefetch::{Cache, prefetch};
 use super::view::{AnywhereView, ChunkView, OwnedView, View};
 use crate::lang::accessor::{Captured, Chunks, Claim, Read, Slot, Token, Usage, Write, chunk_count};
 use crate::lang::element::{Element, bytes_of, zeroed};
@@ -79,7 +80,7 @@ pub trait Argument: Copy + Send + Sync + 'static {
 
     /// Asks the cache for `len` own elements from `first` on, which need not exist.
     #[inline(always)]
-    fn prefetch(_bound: &Self::Bound, _first: [usize; 3], _len: usize) {}
+    fn prefetch(_bound: &Self::Bound, _first: [usize; 3], _len: usize, _cache: Cache) {}
 }
 
 impl Argument for () {
@@ -150,26 +151,15 @@ impl<A: Argument, B: Argument> Argument for (A, B) {
     }
 
     #[inline(always)]
-    fn prefetch((a, b): &Self::Bound, first: [usize; 3], len: usize) {
-        A::prefetch(a, first, len);
-        B::prefetch(b, first, len);
+    fn prefetch((a, b): &Self::Bound, first: [usize; 3], len: usize, cache: Cache) {
+        A::prefetch(a, first, len, cache);
+        B::prefetch(b, first, len, cache);
     }
 }
 
 #[inline(always)]
 fn elements<T>(slot: Slot, bindings: &[Binding]) -> Elements<T> {
     Elements { start: bindings[slot.index].start.cast(), shape: slot.shape, is_proven: false }
-}
-
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn prefetch<T>(elements: &Elements<T>, first: [usize; 3], len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..len * size_of::<T>() / 64 {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: SSE is part of x86-64, and a prefetch may name any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(elements.address(first).cast::<i8>().wrapping_add(64 * line)) };
-    }
 }
 
 /// An element that was captured by copy.
@@ -272,9 +262,9 @@ impl<T: Element, const D: usize, const HOISTED: bool> Argument for Shared<T, D, 
     }
 
     #[inline(always)]
-    fn prefetch((elements, _): &Self::Bound, first: [usize; 3], len: usize) {
+    fn prefetch((elements, _): &Self::Bound, first: [usize; 3], len: usize, cache: Cache) {
         if HOISTED {
-            prefetch(elements, first, len);
+            prefetch(elements.address(first), len, cache);
         }
     }
 }
@@ -326,8 +316,8 @@ impl<T: Element, const D: usize> Argument for Write<T, D> {
     }
 
     #[inline(always)]
-    fn prefetch((elements, _): &Self::Bound, first: [usize; 3], len: usize) {
-        prefetch(elements, first, len);
+    fn prefetch((elements, _): &Self::Bound, first: [usize; 3], len: usize, cache: Cache) {
+        prefetch(elements.address(first), len, cache);
     }
 }
 

@@ -11,6 +11,7 @@ use super::argument::{Argument, Binding};
 use super::body::{Body, HostForm, Piece};
 use super::item::Item;
 use super::lanes::Lanes;
+use super::prefetch::Cache;
 use super::reducers::{Reducers, SWEEP};
 use super::simd::{self, Compiled, compiled_for};
 use crate::extents::{shifted, unflatten};
@@ -29,6 +30,7 @@ pub struct Flat<C, N, L, const PROVEN: bool, const LANES: bool> {
 
 /// Own elements are fetched this many items ahead, a sweep at a time, so that memory keeps busy while leaves are folded.
 const PREFETCH_DISTANCE: usize = 512;
+const FAR_DISTANCE: usize = 4096;
 
 /// Consecutive items, with all that they work on. Except in a whole piece, they differ only in the last axis.
 struct Run<C: Argument, R: Reducers> {
@@ -110,7 +112,7 @@ impl<C: Argument, R: Reducers> Run<C, R> {
             let len = (piece_len - done).min(SWEEP - in_sweep).min(in_row);
             let leaf = if folds { in_sweep } else { leaf + done };
             if prefetches {
-                C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP);
+                C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP, Cache::Near);
             }
             if !run(&Self { space, bound, cursor, id, len, leaf, linear: linear + done, folds }) {
                 return false;
@@ -145,11 +147,13 @@ impl<C: Argument, R: Reducers> Run<C, R> {
         let Self { space, bound, cursor, mut id, len, linear, .. } = *self;
         // SAFETY: the caller's promise is the same.
         let bound = unsafe { C::proven(bound, is_proven) };
-        // On any processor, one stream alone has too few loads in flight while a sweep is folded.
-        let prefetches = C::STREAMS == 1 || simd::gains_from_prefetching();
+        let prefetches = simd::gains_from_prefetching();
         for sweep in 0..len / SWEEP {
             if prefetches {
-                C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP);
+                C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP, Cache::Near);
+            } else if C::STREAMS == 1 {
+                // On any processor, one stream alone has too few loads in flight while a sweep is folded.
+                C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(FAR_DISTANCE)], SWEEP, Cache::Far);
             }
             let mut stagings = MaybeUninit::<R::Stagings>::uninit();
             // SAFETY: the caller's promise. Every leaf is closed before the fold, and the stagings outlive both.

@@ -16,6 +16,7 @@ pub mod parts;
 pub(crate) mod plain;
 mod planes;
 pub mod position;
+pub mod prefetch;
 pub mod reducers;
 pub(crate) mod shape;
 pub mod simd;

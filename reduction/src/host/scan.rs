@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use windrow::host::prefetch::{Cache, prefetch};
+
 use super::collector::{Collector, Leaves};
 use super::fold::{self, BLOCK};
 use super::passes::Passes;
@@ -13,17 +15,6 @@ use crate::kind::{Accumulator, Kind};
 use crate::operators::algebra::Rules;
 use crate::order::harvest::Harvest;
 use crate::placement::Placement;
-
-/// Starts to bring so many values into the second-level cache.
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-fn prefetch<T>(first: *const T, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..len * size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: SSE is part of x86-64, and a prefetch may name any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(first.cast::<i8>().wrapping_add(offset)) };
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Pass {
@@ -104,7 +95,7 @@ impl<K: Kind> Collector<K> for ScanSink<K::Algebra> {
             // SAFETY: these items have their places, and only this thread has run them.
             unsafe { self.scan.leaf(items.start).copy_from_nonoverlapping(leaves.as_ptr(), leaves.len()) };
             // Otherwise the kernel's loads and these stores would take turns at waiting for memory.
-            prefetch(self.scan.leaf(items.end + leaves.len()), leaves.len());
+            prefetch(self.scan.leaf(items.end + leaves.len()), leaves.len(), Cache::Far);
             if self.finds_roots && leaves.len() == BLOCK && linear.is_multiple_of(BLOCK) {
                 // SAFETY: they are a whole block.
                 unsafe { self.scan.root(linear, 0).write(fold::subtree::<K::Algebra>(leaves, scratch)) };
