@@ -72,7 +72,7 @@ fn list_claims<A: HostAccessors>(accessors: A) {
 }
 
 fn gather_results<R: StageResults>(results: R) {
-    results.belongs_to(0);
+    results.check(0);
 }
 
 fn finish_a_reduction<I: Identity, A: Algebra>(total: A::Accumulator) {
