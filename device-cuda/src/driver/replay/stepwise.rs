@@ -89,6 +89,10 @@ impl Stepper<'_, '_> {
         let mut course = Course::default();
         let mut rounds = RunResults::default();
         let mut unsettled = 0;
+        // The first step's time must not include that of earlier work.
+        if !times.is_empty() {
+            self.settle()?;
+        }
         while let Some(stage) = script.stages.get(course.stage) {
             self.heed_stop()?;
             let started = Instant::now();
