@@ -59,6 +59,15 @@ struct Launch {
   Guard guards[MAX_GUARDS];
 };
 
+// Every entry point starts with this. In a graph, a launch may be started while the one before it still runs, and must then
+// touch no memory until that has ended. Anywhere else it does nothing.
+INLINE void take_turn() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 INLINE u64 items_of(const Launch &launch) { return launch.counter ? *launch.counter : launch.count; }
 
 INLINE void fill_in(Report *report, u64 sequence, u64 check, u64 index, u64 len, u64 item) {

@@ -3,6 +3,9 @@
 // `O` describes the keys. In a round, a block puts its tile in order in shared memory, and meanwhile each thread finds how
 // many keys of one digit come before the tile. It adds up the counts of earlier tiles, back to one that has published its
 // own such sum. That is Adinets and Merrill's "Onesweep". It relies on blocks starting in order, as NVIDIA's do.
+//
+// Values take the keys' way afterwards, through the same shared memory. So tiles are twice as long, and with them the runs
+// that a block stores.
 #pragma once
 #include "launch.cuh"
 
@@ -117,6 +120,15 @@ struct Column {
   }
 };
 
+// Small numbers that share registers. Each is set once.
+template <u32 WIDTH, u32 COUNT> struct Fields {
+  static constexpr u32 PER_WORD = 32 / WIDTH;
+  u32 words[(COUNT + PER_WORD - 1) / PER_WORD] = {};
+
+  INLINE void set(u32 i, u32 number) { words[i / PER_WORD] |= number << WIDTH * (i % PER_WORD); }
+  INLINE u32 operator[](u32 i) const { return words[i / PER_WORD] >> WIDTH * (i % PER_WORD) & (1u << WIDTH) - 1; }
+};
+
 template <class O> INLINE void move_by_digit(const Launch &launch, const Round &round) {
   using Key = typename O::Key;
   using Value = typename O::Value;
@@ -124,8 +136,10 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   // Where each warp's next key of each digit goes in the tile, and what turns a place in the tile into one in the output.
   __shared__ u32 places[WARPS][DIGITS];
   __shared__ u64 shifts[DIGITS];
-  __shared__ Key staged_keys[TILE];
-  __shared__ Value staged_values[O::HAS_VALUES ? TILE : 1];
+  __shared__ union {
+    Key keys[TILE];
+    Value values[O::HAS_VALUES ? TILE : 1];
+  } staged;
   const u64 first = u64(blockIdx.x) * TILE;
   if (is_skipped(launch) || first >= items_of(launch)) return;
   const u32 len = u32(lesser<u64>(TILE, items_of(launch) - first));
@@ -140,13 +154,6 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   UNROLL for (u32 k = 0; k < DIGITS; k += 32) places[warp][k + lane] = 0;
   __syncwarp();
   UNROLL for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[warp][digit(keys[i])], 1u);
-
-  Value values[ITEMS] = {};
-  if constexpr (O::HAS_VALUES) {
-    const Value *const own_values = (const Value *)round.values + first + own;
-    if (round.values) each_within<ITEMS, 32>(own, len, [&](u32 i) { values[i] = own_values[32 * i]; });
-    else if constexpr (SAME<Value, u64>) each_within<ITEMS, 32>(own, len, [&](u32 i) { values[i] = first + own + 32 * i; });
-  }
   __syncthreads();
 
   const Column column(round);
@@ -162,6 +169,7 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   }
   __syncthreads();
 
+  Fields<16, ITEMS> own_places;
   UNROLL for (u32 i = 0; i < ITEMS; i++) {
     const u32 alike = lanes_alike(digit(keys[i]));
     u32 &next_place = places[warp][digit(keys[i])];
@@ -169,8 +177,16 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
     __syncwarp();
     if (alike >> lane == 1) next_place = place + 1;
     __syncwarp();
-    staged_keys[place] = keys[i];
-    if constexpr (O::HAS_VALUES) staged_values[place] = values[i];
+    staged.keys[place] = keys[i];
+    own_places.set(i, place);
+  }
+
+  // They take the keys' registers, and arrive while the block waits for earlier ones.
+  Value values[ITEMS] = {};
+  if constexpr (O::HAS_VALUES) {
+    const Value *const own_values = (const Value *)round.values + first + own;
+    if (round.values) each_within<ITEMS, 32>(own, len, [&](u32 i) { values[i] = own_values[32 * i]; });
+    else if constexpr (SAME<Value, u64>) each_within<ITEMS, 32>(own, len, [&](u32 i) { values[i] = first + own + 32 * i; });
   }
 
   const u64 earlier = blockIdx.x > 0 ? column.look_back() : sum_before(round.totals[round.number * DIGITS + threadIdx.x]);
@@ -178,12 +194,21 @@ template <class O> INLINE void move_by_digit(const Launch &launch, const Round &
   shifts[threadIdx.x] = earlier - start;
   __syncthreads();
 
+  Fields<8, ITEMS> stored_digits;
   each_within<ITEMS, THREADS>(threadIdx.x, len, [&](u32 i) {
     const u32 place = i * THREADS + threadIdx.x;
-    const Key key = staged_keys[place];
-    const u64 position = shifts[digit(key)] + place;
+    const Key key = staged.keys[place];
     // A sort to indices has no use for its last keys.
-    if (!SAME<Value, u64> || round.sorted_keys) ((Key *)round.sorted_keys)[position] = key;
-    if constexpr (O::HAS_VALUES) ((Value *)round.sorted_values)[position] = staged_values[place];
+    if (!SAME<Value, u64> || round.sorted_keys) ((Key *)round.sorted_keys)[shifts[digit(key)] + place] = key;
+    stored_digits.set(i, digit(key));
   });
+  if constexpr (O::HAS_VALUES) {
+    __syncthreads();
+    UNROLL for (u32 i = 0; i < ITEMS; i++) staged.values[own_places[i]] = values[i];
+    __syncthreads();
+    each_within<ITEMS, THREADS>(threadIdx.x, len, [&](u32 i) {
+      const u32 place = i * THREADS + threadIdx.x;
+      ((Value *)round.sorted_values)[shifts[stored_digits[i]] + place] = staged.values[place];
+    });
+  }
 }

@@ -180,6 +180,13 @@ struct Located {
   u32 mask;
 };
 
+template <class K> INLINE void run_single(const Launch &launch, const typename K::Arguments &args) {
+  if (is_skipped(launch) || is_stopped<K>(launch, 0)) return;
+  Item it = item_of<1>(launch, Array<u64, 3>{}, 0, true);
+  typename K::Own own;
+  Worker<K>(launch, args).run_item(it, own, 0);
+}
+
 // One line through all items. A unit is `warp_tiles` tiles for each warp, and starts `shift` items early, so that a shard's
 // units are aligned subtrees of the whole. A shard hands the host the roots of its whole units; of the two units at its
 // ends, those of the whole tiles; and of the two tiles at its ends, the leaves.

@@ -296,7 +296,7 @@ impl Generator<'_> {
                 "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args{boxes}) {{",
                 entry.name()
             ));
-            self.line(format!("  {}<{parameter}>(launch, args{last});\n}}", pass.template()));
+            self.line(format!("  take_turn();\n  {}<{parameter}>(launch, args{last});\n}}", pass.template()));
         }
     }
 }

@@ -16,14 +16,14 @@ pub fn entry_name(template: &str) -> String {
 
 pub fn source(code: RoutineCode) -> String {
     let (mut text, argument, least_blocks) = match code {
-        RoutineCode::Sort(code) => (sort(code), "Round", 3),
+        RoutineCode::Sort(code) => (sort(code), "Round", code.resident_blocks()),
         RoutineCode::Product(code) => (product(code), "Factors", 2),
     };
     for template in code.entries() {
         text += &format!("\nextern \"C\" __global__ void __launch_bounds__({THREADS}, {least_blocks})\n");
         text += &entry_name(template);
         text += &format!("(const __grid_constant__ Launch launch, const __grid_constant__ {argument} args) {{\n");
-        text += &format!("  {template}<Routine>(launch, args);\n}}\n");
+        text += &format!("  take_turn();\n  {template}<Routine>(launch, args);\n}}\n");
     }
     text
 }

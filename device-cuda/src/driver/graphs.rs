@@ -52,6 +52,8 @@ struct LoopNode {
     unused: [u64; 26],
 }
 
+/// `CUgraphEdgeData` for a launch that starts once the one before it has taken its turn. See `launch.cuh`.
+const EARLY_EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
 const CONDITIONAL: u32 = 13;
 const WHILE: u32 = 1;
 
@@ -82,6 +84,9 @@ pub enum Graphs {
 pub struct LoopCalls {
     create_handle: unsafe extern "C" fn(*mut u64, Handle, CUcontext, u32, u32) -> Status,
     add_node: unsafe extern "C" fn(*mut Handle, Handle, *const Handle, *const c_void, usize, *mut LoopNode) -> Status,
+    add_edges: unsafe extern "C" fn(Handle, *const Handle, *const Handle, *const [u8; 8], usize) -> Status,
+    /// The most blocks of a launch that starts early. They keep their places while they wait, so they must leave room.
+    early_blocks: usize,
     context: Raw<CUcontext>,
     _library: Library,
 }
@@ -104,6 +109,8 @@ impl LoopCalls {
             Ok(Self {
                 create_handle: *library.get(b"cuGraphConditionalHandleCreate")?,
                 add_node: *library.get(b"cuGraphAddNode_v2")?,
+                add_edges: *library.get(b"cuGraphAddDependencies_v2")?,
+                early_blocks: if context.architecture >= 90 { context.multiprocessors } else { 0 },
                 context: context.raw,
                 _library: library,
             })
@@ -117,19 +124,36 @@ const BUILDING: &str = "building a recording's graph";
 pub struct Chain {
     graph: Raw<Handle>,
     last: Option<Handle>,
+    ends_with_launch: bool,
 }
 
 impl Chain {
+    fn new(graph: Raw<Handle>) -> Self {
+        Self { graph, last: None, ends_with_launch: false }
+    }
+
     /// Adds a launch, and gives its node.
     ///
     /// # Safety
-    /// The graph must be alive, and the parameters those of the function, which the driver copies.
-    pub unsafe fn add_kernel(&mut self, kernel: &KernelNode) -> Result<GraphNode, Error> {
-        let after = self.last.as_slice();
+    /// The graph must be alive, and the parameters those of the function, which the driver copies. The function must start
+    /// with `take_turn`.
+    pub unsafe fn add_kernel(&mut self, graphs: &Graphs, kernel: &KernelNode) -> Result<GraphNode, Error> {
+        let early = match (graphs, self.last) {
+            (Graphs::WithLoops(calls), Some(last)) if self.ends_with_launch => {
+                (kernel.grid[0] as usize <= calls.early_blocks).then_some((calls, last))
+            }
+            _ => None,
+        };
+        let after = if early.is_some() { &[] } else { self.last.as_slice() };
         // SAFETY: the caller's promise is the same, and the last node is one of this graph's.
         let add = |node| unsafe { cuGraphAddKernelNode_v2(node, self.graph.0, after.as_ptr(), after.len(), kernel) };
         let node = create(BUILDING, add)?;
+        if let Some((calls, last)) = early {
+            // SAFETY: both are launches of this graph, and the later one waits for the earlier by itself.
+            unsafe { (calls.add_edges)(self.graph.0, &last, &node, &EARLY_EDGE, 1) }.check(BUILDING)?;
+        }
         self.last = Some(node);
+        self.ends_with_launch = true;
         Ok(Raw(node))
     }
 
@@ -162,7 +186,8 @@ impl Chain {
             let add =
                 |node| (calls.add_node)(node, self.graph.0, after.as_ptr(), ptr::null(), after.len(), &mut described);
             self.last = Some(create(BUILDING, add)?);
-            Ok(Self { graph: Raw(*described.bodies), last: None })
+            self.ends_with_launch = false;
+            Ok(Self::new(Raw(*described.bodies)))
         }
     }
 }
@@ -177,7 +202,7 @@ impl Handles {
     pub fn new() -> Result<(Self, Chain), Error> {
         // SAFETY: the place for the result is valid.
         let graph = Raw(create(BUILDING, |graph| unsafe { cuGraphCreate(graph, 0) })?);
-        Ok((Self { graph, executable: None }, Chain { graph, last: None }))
+        Ok((Self { graph, executable: None }, Chain::new(graph)))
     }
 
     pub fn instantiate(&mut self) -> Result<(), Error> {

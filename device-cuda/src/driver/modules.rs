@@ -1,10 +1,10 @@
 //! Compiled kernels, kept in memory for the life of the process.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use cust::function::{BlockSize, Function, FunctionAttribute};
 use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
 use windrow_dag::error::Error;
 use windrow_kernel::ir::{Form, Program};
 
@@ -55,7 +55,7 @@ struct Slot<M> {
     compiling: Mutex<()>,
 }
 
-struct Loaded<M: 'static>(RwLock<HashMap<Code, &'static Slot<M>>>);
+struct Loaded<M: 'static>(RwLock<FxHashMap<Code, &'static Slot<M>>>);
 
 impl<M> Loaded<M> {
     fn get(&self, code: &Code) -> Option<&'static M> {

@@ -35,10 +35,12 @@ fn proven_form(program: &Program, space: &Space) -> Option<Form> {
                 .iter()
                 .any(|outer| outer.any(&|inner| inner.expressions().any(|expr| expr.any(&is_id))))
     };
+    // A launch that cannot fail needs no guard, which is much of what a single task costs.
+    let sheds_guard = program.rank == 0 && !program.checks.is_empty();
     let gains = program.grouped || program.gathers || (program.fast_math && program.has_loops) || divides();
     let local = if program.grouped { space.local } else { [1; 3] };
     let form = if space.counter.is_some() { Form::Counted { is_proven: true } } else { Form::Proven { local } };
-    (gains && program.rank > 0 && program.prints.is_empty()).then_some(form)
+    ((gains || sheds_guard) && program.prints.is_empty()).then_some(form)
 }
 
 /// The form that keeps every check.

@@ -34,6 +34,8 @@ impl Role {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Traversal {
+    /// One thread, for a single task.
+    Single,
     Flat {
         sharded: bool,
     },
@@ -146,6 +148,7 @@ impl Layout {
         let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
         let positional = program.reductions.iter().position(|reduction| reduction.spread.is_positional());
         let traversal = match () {
+            () if program.rank == 0 => Traversal::Single,
             () if program.grouped => Traversal::Groups,
             () if let Some(k) = positional => Traversal::Positional(k),
             () if form.is_proven() && program.reductions.is_empty() => Traversal::Blocks(Mapping::of(program)),
@@ -164,7 +167,7 @@ impl Layout {
         let is_proven = form.is_proven();
         let local = if let (Form::Proven { local }, true) = (form, program.grouped) { Some(local) } else { None };
         let followed = match traversal {
-            Traversal::Groups | Traversal::Blocks(_) => None,
+            Traversal::Single | Traversal::Groups | Traversal::Blocks(_) => None,
             Traversal::Lines | Traversal::Bands => Some(Spread::Axis),
             Traversal::Positional(k) => Some(program.reductions[k].spread),
             Traversal::Flat { sharded } => Some(if sharded { Spread::Shard } else { Spread::Whole }),
@@ -189,7 +192,6 @@ impl Layout {
             Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
         let streams = followed.is_some()
             && (is_proven || !program.gathers)
-            && program.rank > 0
             && Cost::of(program).is_streaming()
             && program.reductions.iter().all(|reduction| reduction.accumulator.size() <= SMALL)
             && leaf_size <= SMALL
@@ -287,6 +289,7 @@ impl Layout {
 
     pub fn main_passes(&self, program: &Program) -> &'static [Pass] {
         match self.traversal {
+            Traversal::Single => &[Pass::Single],
             Traversal::Flat { .. } => &[Pass::Flat],
             Traversal::Lines => &[Pass::Rows, Pass::Columns],
             Traversal::Groups => &[Pass::Groups],
@@ -310,6 +313,7 @@ impl Layout {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
+    Single,
     Flat,
     Rows,
     Columns,
@@ -327,6 +331,7 @@ impl Pass {
     /// Its template in the headers.
     pub fn template(self) -> &'static str {
         match self {
+            Self::Single => "run_single",
             Self::Flat => "traverse_flat",
             Self::Rows => "traverse_rows",
             Self::Columns => "traverse_columns",

@@ -140,6 +140,11 @@ impl Planner<'_> {
         let mut threads = THREADS;
         let mut ordered = Meeting::default();
         let pass = match (layout.traversal, followed) {
+            (Traversal::Single, _) => {
+                grid.units = 1;
+                threads = 1;
+                Pass::Single
+            }
             (Traversal::Groups, _) => {
                 let groups = space.groups();
                 grid.units = saturating_product(&groups);
@@ -158,7 +163,7 @@ impl Planner<'_> {
                 Pass::Flat
             }
         };
-        if layout.is_proven {
+        if layout.is_proven && pass != Pass::Single {
             let [_, rows, columns] = if pass == Pass::Groups { space.groups() } else { space.shape };
             grid.divisors = [rows, columns, grid.chunks].map(Divisor::new);
         }

@@ -11,8 +11,6 @@ use super::stage::Region;
 const DIGITS: usize = 256;
 /// With the counts, that is all the shared memory of a block.
 const STAGED_BYTES: usize = 36 << 10;
-/// More would not fit the registers of three blocks.
-const MAX_ITEMS: usize = 24;
 /// See `sort.cuh`. Blocks that count go on to further tiles, since each ends with many atomics.
 const COUNTED_ITEMS: usize = 16;
 const COUNTING_BLOCKS: usize = 1024;
@@ -41,7 +39,14 @@ impl SortCode {
 
     /// The keys that a thread moves.
     pub fn items(self) -> usize {
-        (STAGED_BYTES / THREADS / (self.key_bytes + self.value.size())).min(MAX_ITEMS)
+        // More would not fit the registers.
+        let most = if self.value.size() > 0 { 32 } else { 24 };
+        (STAGED_BYTES / THREADS / self.key_bytes.max(self.value.size())).min(most)
+    }
+
+    /// The blocks that share a multiprocessor's registers.
+    pub fn resident_blocks(self) -> usize {
+        if self.value.size() > 0 { 2 } else { 3 }
     }
 
     fn tiles(self, len: usize) -> usize {

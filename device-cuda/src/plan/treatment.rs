@@ -51,6 +51,7 @@ fn alone(job: &dyn Job) -> Treatment {
 fn mapping(job: &dyn Job, layout: &Layout) -> String {
     let rank = job.program().rank;
     match layout.traversal {
+        Traversal::Single => "one thread".to_owned(),
         Traversal::Groups if layout.is_proven => "a block to a group, compiled for its size".to_owned(),
         Traversal::Groups => "a block to a group".to_owned(),
         Traversal::Blocks(mapping) => {

@@ -145,8 +145,9 @@ impl<'a> Builder<'a> {
         parameters: &[*const c_void],
     ) -> Result<Option<GraphNode>, Error> {
         let kernel = KernelNode::new(function, sizes, parameters);
-        // SAFETY: the caller's promise is the same, and the graph outlives its builder.
-        self.chain.as_mut().map(|chain| unsafe { chain.add_kernel(&kernel) }).transpose()
+        let graphs = &self.launcher.gpu.graphs;
+        // SAFETY: the caller's promise is the same, the graph outlives its builder, and every entry point takes its turn.
+        self.chain.as_mut().map(|chain| unsafe { chain.add_kernel(graphs, &kernel) }).transpose()
     }
 
     /// Adds stages, among which each loop is whole.
