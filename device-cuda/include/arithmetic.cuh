@@ -136,3 +136,12 @@ INLINE f32 approximate_sqrt(f32 x) {
 
 // The compiler itself never contracts or regroups: `fast_math` spells out each `fma`, and none across a fence.
 template <class T> INLINE T arithmetic_fence(T x) { return x; }
+
+// The sum over this lane and the warp's earlier ones.
+template <class T> INLINE T sum_through_lane(T sum) {
+  UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
+    const T below = __shfl_up_sync(~0u, sum, distance);
+    if (threadIdx.x % 32 >= distance) sum += below;
+  }
+  return sum;
+}

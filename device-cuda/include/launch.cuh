@@ -63,6 +63,8 @@ struct Launch {
 // touch no memory until that has ended. Anywhere else it does nothing.
 INLINE void take_turn() {
 #if __CUDA_ARCH__ >= 900
+  // Starting a launch takes longer than a lone block runs.
+  if (gridDim.x == 1) asm volatile("griddepcontrol.launch_dependents;");
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
 #endif

@@ -9,6 +9,8 @@
 
 // What comes before the entries of a board.
 constexpr u32 LISTED = 0, NEXT_TICKET = 1, BOARD_HEADER = 2;
+// A scan of so many items overflows any cache, which it then leaves to its board.
+constexpr u64 PASSING_ITEMS = 1 << 25;
 
 struct Listed {
   u64 line, chunk;
@@ -152,6 +154,7 @@ template <class K, class R> INLINE void follow_lines(Worker<K> &worker, const Ta
   const Launch &launch = worker.launch;
   if constexpr (R::CUT == Cut::NOWHERE) {
     const Line line = line_at(launch, target, 0);
+    worker.is_passing = line.len >= PASSING_ITEMS;
     if (u64(blockIdx.x) * WARPS * Stretch<K, 32>::LEN < line.len) run_chunk(worker, target, line, 0, blockIdx.x);
   } else if (R::CUT == Cut::ALONG_AXIS && launch.chunks > 1) {
     // Neighbouring columns share cache lines, so their blocks run together.

@@ -1,5 +1,5 @@
-// The traversal of a selection: a block to each chunk of the items. Votes give what an item keeps its place in the warp, and
-// the board gives the number that earlier blocks have kept.
+// The traversal of a selection: a block to each chunk of the items. Counts across the warp give what an item keeps its place
+// there, and the board gives the number that earlier blocks have kept.
 #pragma once
 #include "lines.cuh"
 
@@ -38,54 +38,76 @@ template <class R> INLINE u64 count_earlier(const Launch &launch, const Target<R
   return before_block + before_warp;
 }
 
-template <class K, class R> INLINE void select_chunk(Worker<K> &worker, const Target<R> &target) {
+// Calls `visit(place, value)` for what the thread has kept of a stretch, with places that count through the warp. Gives the
+// warp's count.
+template <class R, class K, class Visit> INLINE u32 each_kept(const Stretch<K, 32> &stretch, Visit visit) {
+  // A word has the counts of four rows, each in a byte.
+  static_assert(32 * K::WIDTH < 256);
+  u32 kept = 0;
+  UNROLL for (u32 top = 0; top < K::ROWS; top += 4) {
+    const u32 rows = lesser(K::ROWS - top, 4u);
+    u32 own = 0;
+    UNROLL for (u32 k = 0; k < rows * K::WIDTH; k++) {
+      own += u32(R::is_kept(stretch.values[top + k / K::WIDTH][k % K::WIDTH].only())) << 8 * (k / K::WIDTH);
+    }
+    const u32 through = sum_through_lane(own), totals = __shfl_sync(~0u, through, 31);
+    UNROLL for (u32 r = 0; r < rows; r++) {
+      u32 place = kept + u8(through - own >> 8 * r);
+      UNROLL for (u32 k = 0; k < K::WIDTH; k++) {
+        const auto &leaf = stretch.values[top + r][k].only();
+        if (R::is_kept(leaf)) visit(place++, leaf);
+      }
+      kept += u8(totals >> 8 * r);
+    }
+  }
+  return kept;
+}
+
+// `K` with a part of its rows.
+template <class K, u32 TURNS> struct InTurns : K {
+  static constexpr int ROWS = K::ROWS / TURNS;
+};
+
+template <class K, class R> INLINE void select_chunk(const Launch &launch, const typename K::Arguments &args, const Target<R> &target) {
   using Value = typename R::Value;
-  constexpr u32 WIDTH = K::WIDTH, ROWS = K::ROWS, WARP_LEN = Stretch<K, 32>::LEN, LEN = WARPS * WARP_LEN;
-  constexpr bool STAGES = WIDTH > 1 && LEN * sizeof(Value) <= MAX_STAGED_BYTES;
-  __shared__ Value staged[STAGES ? LEN : 1];
-  const Launch &launch = worker.launch;
+  constexpr u32 WARP_LEN = 32 * K::WIDTH * K::ROWS, LEN = WARPS * WARP_LEN;
+  constexpr bool STAGES = K::WIDTH > 1 && LEN * sizeof(Value) <= MAX_STAGED_BYTES;
+  // What is staged needs no registers, so more blocks can load while others wait.
+  constexpr u32 TURNS = STAGES && K::ROWS > 4 ? K::ROWS / 4 : 1;
+  using Turn = Stretch<InTurns<K, TURNS>, 32>;
+  typename Turn::W worker(launch, args);
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const u64 items = items_of(launch), first = u64(blockIdx.x) * LEN;
-  if (first >= items && first > 0) return;
+  if (first >= items && first > 0) return worker.finish();
   // Later blocks wait for its count, so a stopped one only has no items.
   const Line line{0, launch.stop.flag && has_ended(launch) ? 0 : items, 1, 0, true};
-  Stretch<K, 32> stretch(worker, line, first + warp * WARP_LEN);
-  stretch.collect();
+  const Chunk chunk{0, blockIdx.x, first + LEN >= items};
+  const auto room_after = [&](u64 earlier) { return u32(lesser<u64>(WARP_LEN, target.outputs - lesser(earlier, target.outputs))); };
 
-  const auto each_kept = [&](u32 r, u32 place, auto visit) {
-    UNROLL for (u32 k = 0; k < WIDTH; k++) {
-      const auto &leaf = stretch.values[r][k].only();
-      if (R::is_kept(leaf)) visit(place++, R::to_value(launch, leaf));
-    }
-  };
-  u32 places[ROWS], kept = 0;
-  UNROLL for (u32 r = 0; r < ROWS; r++) {
-    places[r] = kept;
-    UNROLL for (u32 k = 0; k < WIDTH; k++) {
-      const u32 votes = __ballot_sync(~0u, R::is_kept(stretch.values[r][k].only()));
-      places[r] += __popc(votes & (1u << lane) - 1);
-      kept += __popc(votes);
-    }
-    if constexpr (STAGES) each_kept(r, warp * WARP_LEN + places[r], [&](u32 place, const Value &value) { staged[place] = value; });
-  }
-
-  const u64 earlier = count_earlier(launch, target, Chunk{0, blockIdx.x, first + LEN >= items}, kept);
-  const u32 fitting = earlier < target.outputs ? u32(lesser<u64>(kept, target.outputs - earlier)) : 0;
-  Value *const output = target.buffer + earlier;
   if constexpr (STAGES) {
-    for (u32 place = lane; place < fitting; place += 32) output[place] = staged[warp * WARP_LEN + place];
-  } else {
-    UNROLL for (u32 r = 0; r < ROWS; r++) {
-      each_kept(r, places[r], [&](u32 place, const Value &value) {
-        if (place < fitting) output[place] = value;
-      });
+    __shared__ Value staged[WARPS][WARP_LEN];
+    u32 kept = 0;
+    ROLLED for (u32 turn = 0; turn < TURNS; turn++) {
+      Turn stretch(worker, line, first + warp * WARP_LEN + turn * Turn::LEN);
+      stretch.collect();
+      Value *const next = staged[warp] + kept;
+      kept += each_kept<R>(stretch, [&](u32 place, const auto &leaf) { next[place] = R::to_value(launch, leaf); });
     }
+    const u64 earlier = count_earlier(launch, target, chunk, kept);
+    const u32 fitting = lesser(kept, room_after(earlier));
+    for (u32 place = lane; place < fitting; place += 32) target.buffer[earlier + place] = staged[warp][place];
+  } else {
+    Turn stretch(worker, line, first + warp * WARP_LEN);
+    stretch.collect();
+    const u64 earlier = count_earlier(launch, target, chunk, each_kept<R>(stretch, [](u32, const auto &) {}));
+    const u32 room = room_after(earlier);
+    each_kept<R>(stretch, [&](u32 place, const auto &leaf) {
+      if (place < room) target.buffer[earlier + place] = R::to_value(launch, leaf);
+    });
   }
+  worker.finish();
 }
 
 template <class K> INLINE void traverse_selection(const Launch &launch, const typename K::Arguments &args) {
-  if (is_skipped(launch)) return;
-  Worker<K> worker(launch, args);
-  select_chunk(worker, K::followed(args));
-  worker.finish();
+  if (!is_skipped(launch)) select_chunk<K>(launch, args, K::followed(args));
 }

@@ -61,11 +61,7 @@ template <class O> INLINE void count_digits(const Launch &launch, const Round &r
 template <class T> INLINE T sum_before(T own) {
   __shared__ T of_warps[WARPS];
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  T sum = own;
-  UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
-    const T below = __shfl_up_sync(~0u, sum, distance);
-    if (lane >= distance) sum += below;
-  }
+  T sum = sum_through_lane(own);
   if (lane == 31) of_warps[warp] = sum;
   __syncthreads();
   UNROLL for (u32 earlier = 0; earlier < WARPS; earlier++) sum += earlier < warp ? of_warps[earlier] : 0;

@@ -119,7 +119,7 @@ template <class K, u32 LANES> struct Stretch {
         if (LIKELY(is_aligned && position + r * ROW + WIDTH <= line.len)) {
           using Piece = Pack<u32, PIECE / 4>;
           const auto pieces = bitcast<Array<Piece, BYTES / PIECE>>(results);
-          UNROLL for (u32 k = 0; k < BYTES / PIECE; k++) store_pack((Piece *)(target.buffer + at.first) + k, pieces[k]);
+          UNROLL for (u32 k = 0; k < BYTES / PIECE; k++) store_pack((Piece *)(target.buffer + at.first) + k, pieces[k], worker.is_passing);
           continue;
         }
       }

@@ -9,6 +9,7 @@ mod devices;
 mod executors;
 mod failure;
 mod fake_accelerator;
+mod floods;
 mod histories;
 mod host_tasks;
 mod lifetimes;

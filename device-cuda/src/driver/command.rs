@@ -12,7 +12,8 @@ use windrow_kernel::ir::Cost;
 
 use super::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, rebind};
 use super::context::{Clock, Event};
-use super::gpu::{Gpu, Stream};
+use super::gpu::Gpu;
+use super::graphs::Graphs;
 use super::guard::{Guard, Guards};
 use super::launcher::Launcher;
 use super::memory::Memory;
@@ -21,6 +22,7 @@ use super::on_stream::{OnStream, Receipts};
 use super::pinned::Lease;
 use super::receipt::Receipt;
 use super::replay::planned::Replaying;
+use super::stream::{End, Stream};
 use crate::plan::parts::{Part, is_brief, may_run_long, parts_of};
 use crate::plan::record::MAX_GUARDS;
 use crate::streams::{Class, Driver, Mark, Passed, Pending, Ticket};
@@ -124,17 +126,17 @@ impl Command {
         let mut addresses = SmallVec::new();
         for access in accesses {
             let memory = Memory::of(gpu.context, &access.storage, access.replaces_all)?;
-            addresses.push(memory.address_for(stream.raw)? + access.bytes().start as u64);
+            addresses.push(memory.address_for(|| stream.raw())? + access.bytes().start as u64);
         }
         Ok(addresses)
     }
 
     /// # Safety
     /// The command must be kept until the stream is past it, even after an error, and nothing else enqueued meanwhile.
-    unsafe fn enqueue(&mut self, gpu: &'static Gpu, stream: &'static Stream) -> Result<(), Error> {
+    unsafe fn enqueue(&mut self, gpu: &'static Gpu, stream: &'static Stream, may_wait: bool) -> Result<(), Error> {
         let addresses = self.addresses(gpu, stream)?;
         if self.task.is_profiled() {
-            self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw, true)?));
+            self.start = Some((gpu.context.clock(gpu.idle_stream)?, gpu.context.record(stream.raw(), true)?));
         }
         let Self { work, task, guards, receipts, .. } = self;
         let mut venue = OnStream::new(gpu, stream, guards, receipts);
@@ -143,6 +145,7 @@ impl Command {
             return unsafe { replaying.enqueue(work, task.node(), &addresses, &mut venue) };
         }
         venue.stop = may_run_long(work).then(|| gpu.stop_words.watch(task.node()));
+        venue.joins_convoy = may_wait && !matches!(gpu.graphs, Graphs::Unused);
         let launcher = Launcher { gpu, work, addresses: &addresses, parameters: 0 };
         for part in &self.parts {
             // SAFETY: the addresses and the parts are this work's. The command keeps its accesses and the receipts, and
@@ -157,7 +160,7 @@ impl Command {
                 let len = accesses[0].bytes().len();
                 let (staging, _) = self.staged.insert((gpu.pinned.lease(len)?, self.guards.clone()));
                 // SAFETY: both have `len` bytes, and the command keeps them.
-                unsafe { cuMemcpyDtoHAsync_v2(staging.start(), addresses[0], len, stream.raw.0) }
+                unsafe { cuMemcpyDtoHAsync_v2(staging.start(), addresses[0], len, stream.raw().0) }
                     .check("copying a buffer")
             }
             _ => Ok(()),
@@ -165,7 +168,8 @@ impl Command {
     }
 
     /// Takes what the device left, or gives `None` if the command was skipped.
-    fn collect(&mut self, _: &Passed<'_, Event>) -> Result<Option<RunResults>, Error> {
+    fn collect(&mut self, passed: &Passed<'_, End>) -> Result<Option<RunResults>, Error> {
+        passed.event().failure.clone().map_or(Ok(()), Err)?;
         if let Some(replaying) = &mut self.replaying {
             // SAFETY: the whole command has run.
             return unsafe { replaying.collect(&self.work, &self.receipts) };
@@ -194,13 +198,13 @@ impl Command {
     }
 
     /// Its start and its end by the device's clock, if it is profiled.
-    fn times(&self, passed: &Passed<'_, Event>) -> Option<(Instant, Instant)> {
+    fn times(&self, passed: &Passed<'_, End>) -> Option<(Instant, Instant)> {
         let (clock, start) = self.start.as_ref()?;
         let started = clock.host + start.since(&clock.device)?;
-        Some((started, started + passed.event().since(start)?))
+        Some((started, started + passed.event().event.since(start)?))
     }
 
-    fn retire(mut self, end: Result<Passed<'_, Event>, Error>) {
+    fn retire(mut self, end: Result<Passed<'_, End>, Error>) {
         let times = end.as_ref().ok().and_then(|passed| self.times(passed));
         let collected = end.and_then(|passed| self.collect(&passed));
         let as_asked =
@@ -217,7 +221,7 @@ impl Command {
 }
 
 impl Driver for &'static Gpu {
-    type Event = Event;
+    type Event = End;
     type Command = Command;
     /// What a command that needs this one's output must check.
     type Note = Guards;
@@ -226,26 +230,26 @@ impl Driver for &'static Gpu {
         &self.context.name
     }
 
-    unsafe fn enqueue(&self, stream: usize, command: &mut Command) -> Result<Guards, Error> {
+    unsafe fn enqueue(&self, stream: usize, command: &mut Command, may_wait: bool) -> Result<Guards, Error> {
         let span = command.task.span().clone();
         // SAFETY: the caller's promise is the same.
-        span.in_scope(|| unsafe { command.enqueue(self, &self.streams[stream]) })?;
+        span.in_scope(|| unsafe { command.enqueue(self, &self.streams[stream], may_wait) })?;
         Ok(std::mem::take(&mut command.guards))
     }
 
-    fn record(&self, stream: usize, timed: bool) -> Result<Event, Error> {
-        self.context.record(self.streams[stream].raw, timed)
+    fn record(&self, stream: usize, timed: bool) -> Result<End, Error> {
+        self.streams[stream].end(self.context, timed)
     }
 
-    fn hold_back(&self, stream: usize, until: &Event) -> Result<(), Error> {
-        until.precede(self.streams[stream].raw)
+    fn hold_back(&self, stream: usize, until: &End) -> Result<(), Error> {
+        until.event.precede(self.streams[stream].raw())
     }
 
-    fn has_passed(&self, event: &Event) -> Result<bool, Error> {
-        event.has_passed()
+    fn has_passed(&self, end: &End) -> Result<bool, Error> {
+        end.event.has_passed()
     }
 
-    fn retire(&self, command: Command, end: Result<Passed<'_, Event>, Error>) {
+    fn retire(&self, command: Command, end: Result<Passed<'_, End>, Error>) {
         let is_native = command.is_native();
         command.retire(end);
         // What its closure captured has just been dropped.

@@ -1,10 +1,8 @@
 //! What commands on one GPU share. It lives as long as the process, like the primary context that it uses.
 
-use std::sync::OnceLock;
-
 use windrow_dag::error::Error;
 
-use super::api::{CUdeviceptr, CUstream, Raw};
+use super::api::{CUstream, Raw};
 use super::context::{Context, Priority, new_stream};
 use super::graphs::Graphs;
 use super::guard::Flags;
@@ -12,20 +10,10 @@ use super::memory::allocate_for_good;
 use super::modules::Modules;
 use super::pinned::PinnedPool;
 use super::stop::StopWords;
+use super::stream::{Stream, WORKSPACE_BYTES};
 use crate::streams::{EXPRESS_STREAMS, ORDINARY_STREAMS};
 
 const STREAMS: usize = ORDINARY_STREAMS + EXPRESS_STREAMS;
-/// Enough for the trees of most launches, which then allocate nothing.
-pub const WORKSPACE_BYTES: usize = 4 << 20;
-
-/// A stream for commands.
-pub struct Stream {
-    pub raw: Raw<CUstream>,
-    /// Memory that each stage has to itself, since the stream runs them in order.
-    pub workspace: CUdeviceptr,
-    /// For native commands: `cust` cannot wrap a stream that it did not make.
-    pub companion: OnceLock<cust::stream::Stream>,
-}
 
 pub(crate) struct Gpu {
     pub context: &'static Context,
@@ -49,7 +37,7 @@ impl Gpu {
         let stream = |position| {
             let workspace = workspaces + (position * WORKSPACE_BYTES) as u64;
             let priority = if position < ORDINARY_STREAMS { Priority::Ordinary } else { Priority::High };
-            Ok(Stream { raw: new_stream(priority)?, workspace, companion: OnceLock::new() })
+            Ok(Stream::new(new_stream(priority)?, workspace))
         };
         let streams = (0..STREAMS).map(stream).collect::<Result<_, Error>>()?;
         let pinned: &'static PinnedPool = Box::leak(Box::new(PinnedPool::new()));

@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use cust::function::Function;
 use libloading::Library;
 use windrow_dag::error::Error;
 
 use super::api::{CUcontext, CUfunction, CUstream, Raw, Status, create, cuGraphDestroy};
 use super::context::Context;
+use super::kernel_call::KernelCall;
 
 type Handle = *mut c_void;
 
@@ -16,7 +16,7 @@ pub type GraphNode = Raw<Handle>;
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2`.
 #[repr(C)]
-pub struct KernelNode {
+struct KernelNode {
     function: CUfunction,
     grid: [u32; 3],
     block: [u32; 3],
@@ -26,15 +26,14 @@ pub struct KernelNode {
 }
 
 impl KernelNode {
-    /// `sizes` are the blocks, the threads of each, and its bytes of shared memory.
-    pub fn new(function: &'static Function, sizes: [usize; 3], parameters: &[*const c_void]) -> Self {
-        let [blocks, threads, shared_bytes] = sizes.map(|size| size as u32);
+    /// It points into the call.
+    fn of(call: &KernelCall) -> Self {
         Self {
-            function: function.to_raw(),
-            grid: [blocks, 1, 1],
-            block: [threads, 1, 1],
-            shared_bytes,
-            parameters: parameters.as_ptr(),
+            function: call.function,
+            grid: [call.blocks, 1, 1],
+            block: [call.threads, 1, 1],
+            shared_bytes: call.shared_bytes,
+            parameters: call.parameters.as_ptr(),
             unused: [0; 3],
         }
     }
@@ -77,16 +76,14 @@ pub enum Graphs {
     /// `WINDROW_CUDA_GRAPHS=0` does without them.
     Unused,
     Straight,
-    WithLoops(LoopCalls),
+    WithLoops(RecentCalls),
 }
 
 /// They are looked up when a GPU is opened, since older drivers lack them.
-pub struct LoopCalls {
+pub struct RecentCalls {
     create_handle: unsafe extern "C" fn(*mut u64, Handle, CUcontext, u32, u32) -> Status,
     add_node: unsafe extern "C" fn(*mut Handle, Handle, *const Handle, *const c_void, usize, *mut LoopNode) -> Status,
     add_edges: unsafe extern "C" fn(Handle, *const Handle, *const Handle, *const [u8; 8], usize) -> Status,
-    /// The most blocks of a launch that starts early. They keep their places while they wait, so they must leave room.
-    early_blocks: usize,
     context: Raw<CUcontext>,
     _library: Library,
 }
@@ -97,11 +94,11 @@ impl Graphs {
             return Self::Unused;
         }
         let is_recent = context.driver_version >= 12040 && compiler_version >= (12, 4);
-        is_recent.then(|| LoopCalls::find(context).ok()).flatten().map_or(Self::Straight, Self::WithLoops)
+        is_recent.then(|| RecentCalls::find(context).ok()).flatten().map_or(Self::Straight, Self::WithLoops)
     }
 }
 
-impl LoopCalls {
+impl RecentCalls {
     fn find(context: &Context) -> Result<Self, libloading::Error> {
         // SAFETY: this is the driver, which is loaded already, and the types are those of `cuda.h`.
         unsafe {
@@ -110,7 +107,6 @@ impl LoopCalls {
                 create_handle: *library.get(b"cuGraphConditionalHandleCreate")?,
                 add_node: *library.get(b"cuGraphAddNode_v2")?,
                 add_edges: *library.get(b"cuGraphAddDependencies_v2")?,
-                early_blocks: if context.architecture >= 90 { context.multiprocessors } else { 0 },
                 context: context.raw,
                 _library: library,
             })
@@ -135,33 +131,39 @@ impl Chain {
     /// Adds a launch, and gives its node.
     ///
     /// # Safety
-    /// The graph must be alive, and the parameters those of the function, which the driver copies. The function must start
-    /// with `take_turn`.
-    pub unsafe fn add_kernel(&mut self, graphs: &Graphs, kernel: &KernelNode) -> Result<GraphNode, Error> {
-        let early = match (graphs, self.last) {
-            (Graphs::WithLoops(calls), Some(last)) if self.ends_with_launch => {
-                (kernel.grid[0] as usize <= calls.early_blocks).then_some((calls, last))
-            }
-            _ => None,
-        };
-        let after = if early.is_some() { &[] } else { self.last.as_slice() };
+    /// The graph must be alive, and the parameters those of the function, which the driver copies.
+    pub unsafe fn add_kernel(&mut self, call: &KernelCall) -> Result<GraphNode, Error> {
+        let after = self.last.as_slice();
+        let kernel = KernelNode::of(call);
         // SAFETY: the caller's promise is the same, and the last node is one of this graph's.
-        let add = |node| unsafe { cuGraphAddKernelNode_v2(node, self.graph.0, after.as_ptr(), after.len(), kernel) };
+        let add = |node| unsafe { cuGraphAddKernelNode_v2(node, self.graph.0, after.as_ptr(), after.len(), &kernel) };
         let node = create(BUILDING, add)?;
-        if let Some((calls, last)) = early {
-            // SAFETY: both are launches of this graph, and the later one waits for the earlier by itself.
-            unsafe { (calls.add_edges)(self.graph.0, &last, &node, &EARLY_EDGE, 1) }.check(BUILDING)?;
-        }
         self.last = Some(node);
         self.ends_with_launch = true;
         Ok(Raw(node))
+    }
+
+    /// The same, for a launch that starts while the one before it runs, if there is one.
+    ///
+    /// # Safety
+    /// As for [`add_kernel`](Self::add_kernel), and the function must start with a `take_turn` that waits.
+    pub unsafe fn add_early_kernel(&mut self, calls: &RecentCalls, call: &KernelCall) -> Result<GraphNode, Error> {
+        let earlier = self.last.take_if(|_| self.ends_with_launch);
+        // SAFETY: the caller's promise is the same, and both nodes are launches of this graph.
+        unsafe {
+            let node = self.add_kernel(call)?;
+            if let Some(earlier) = earlier {
+                (calls.add_edges)(self.graph.0, &earlier, &node.0, &EARLY_EDGE, 1).check(BUILDING)?;
+            }
+            Ok(node)
+        }
     }
 
     /// What a launch sets, to steer a loop that will be added here.
     ///
     /// # Safety
     /// The graph must be alive.
-    pub unsafe fn new_handle(&self, calls: &LoopCalls) -> Result<u64, Error> {
+    pub unsafe fn new_handle(&self, calls: &RecentCalls) -> Result<u64, Error> {
         // SAFETY: the caller's promise is the same.
         create(BUILDING, |handle| unsafe { (calls.create_handle)(handle, self.graph.0, calls.context.0, 0, 0) })
     }
@@ -170,7 +172,7 @@ impl Chain {
     ///
     /// # Safety
     /// The graph must be alive, and the handle one of this chain's.
-    pub unsafe fn add_loop(&mut self, calls: &LoopCalls, handle: u64) -> Result<Self, Error> {
+    pub unsafe fn add_loop(&mut self, calls: &RecentCalls, handle: u64) -> Result<Self, Error> {
         let mut described = LoopNode {
             node_type: [CONDITIONAL, 0, 0, 0],
             handle,
@@ -218,14 +220,19 @@ impl Handles {
     /// # Safety
     /// The nodes must be this graph's, with the parameters of their functions. Every address in the graph must be valid until
     /// it has run.
-    pub unsafe fn launch(&mut self, changes: &[(GraphNode, KernelNode)], stream: Raw<CUstream>) -> Result<(), Error> {
+    pub unsafe fn launch<'a>(
+        &mut self,
+        changes: impl IntoIterator<Item = (GraphNode, &'a KernelCall<'a>)>,
+        stream: Raw<CUstream>,
+    ) -> Result<(), Error> {
         let Raw(executable) = self.executable.expect("it has been instantiated");
         // SAFETY: the caller's promise is the same.
         unsafe {
-            for (node, kernel) in changes {
-                cuGraphExecKernelNodeSetParams_v2(executable, node.0, kernel).check("setting up a replay")?;
+            for (node, call) in changes {
+                cuGraphExecKernelNodeSetParams_v2(executable, node.0, &KernelNode::of(call))
+                    .check("setting up a graph")?;
             }
-            cuGraphLaunch(executable, stream.0).check("launching a replay")
+            cuGraphLaunch(executable, stream.0).check("launching a graph")
         }
     }
 }

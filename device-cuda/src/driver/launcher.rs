@@ -1,6 +1,5 @@
 //! Carries out the plans of a command's stages: gives their regions addresses, and hands their launches to a venue.
 
-use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use cust::function::Function;
@@ -13,6 +12,7 @@ use windrow_kernel::ir::Form;
 
 use super::api::CUdeviceptr;
 use super::gpu::Gpu;
+use super::kernel_call::{Byte, bytes_of};
 use crate::plan::arguments::{Binding, Blob, is_aligned};
 use crate::plan::form::{checked_form, form_of};
 use crate::plan::fusion::{Fusion, fused_arguments};
@@ -50,7 +50,7 @@ pub trait Venue {
         &mut self,
         function: &'static Function,
         sizes: [usize; 3],
-        parameters: &[*const c_void],
+        parameters: &[&[Byte]],
     ) -> Result<(), Error>;
 }
 
@@ -152,7 +152,7 @@ impl<'a> Launcher<'a> {
                 parameter = &of_reduction;
             }
             // The driver reads only as many as the entry point has.
-            let parameters = [(&raw const record).cast(), parameter.as_ptr().cast(), plan.boxes.as_ptr().cast()];
+            let parameters = [bytes_of(&record), parameter.bytes(), bytes_of(&plan.boxes)];
             let sizes = [launch.blocks, launch.threads, launch.shared_bytes];
             // SAFETY: the parameters are filled in as this module's layout and the plan say. The caller keeps the memory, and
             // recording refused accesses that could race.
@@ -183,8 +183,7 @@ impl<'a> Launcher<'a> {
         let record = Launch { grid, ..venue.guarded_record(false)? };
         stages.skip(1).for_each(|position| venue.begin_stage(position));
 
-        let of_stages = arguments.iter().map(|arguments| arguments.as_ptr().cast());
-        let parameters = Vec::from_iter([(&raw const record).cast()].into_iter().chain(of_stages));
+        let parameters = Vec::from_iter([bytes_of(&record)].into_iter().chain(arguments.iter().map(Blob::bytes)));
         // SAFETY: the parameters are filled in as the layouts say, the caller keeps the memory, and the rows of a fusion
         // are independent.
         unsafe { venue.launch(&module.0[0], [grid.units, THREADS, 0], &parameters) }
@@ -207,7 +206,7 @@ impl<'a> Launcher<'a> {
         }
         for launch in launches {
             record.grid = launch.grid;
-            let parameters = [(&raw const record).cast(), launch.argument.as_ptr().cast()];
+            let parameters = [bytes_of(&record), launch.argument.bytes()];
             // SAFETY: the parameters are those of this code. The caller keeps the memory, and recording has checked its extents.
             unsafe { venue.launch(&module.0[launch.entry], [launch.blocks, THREADS, 0], &parameters)? };
         }

@@ -54,10 +54,10 @@ impl Memory {
         self.address
     }
 
-    /// The address, for work enqueued on `stream` from now on.
-    pub fn address_for(&self, stream: Raw<CUstream>) -> Result<CUdeviceptr, Error> {
+    /// The address, for work enqueued on a stream from now on. It asks for that only while the memory is new.
+    pub fn address_for(&self, stream: impl FnOnce() -> Raw<CUstream>) -> Result<CUdeviceptr, Error> {
         if let Some(ready) = self.ready.as_ref().filter(|_| !self.is_ready.load(Ordering::Relaxed)) {
-            if ready.has_passed()? { self.is_ready.store(true, Ordering::Relaxed) } else { ready.precede(stream)? }
+            if ready.has_passed()? { self.is_ready.store(true, Ordering::Relaxed) } else { ready.precede(stream())? }
         }
         Ok(self.address)
     }

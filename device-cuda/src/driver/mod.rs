@@ -1,17 +1,20 @@
 //! The part that needs a GPU.
 //!
-//! Each file uses only those before it: `api`, `context`, `memory` and `pinned`, `guard`, `graphs` and `modules`, `gpu`, then what
-//! runs a command (`launcher`, `on_stream`, `replay`, `native`, `command`), and last `scheduler`, `transfer`, `backend` and `import`.
+//! Each file uses only those before it: `api`, `context`, `kernel_call`, `graphs` and `modules`, `convoy`, `stream`, `memory` and
+//! `pinned`, `guard`, `gpu`, then what runs a command (`launcher`, `on_stream`, `replay`, `native`, `command`), and last
+//! `scheduler`, `transfer`, `backend` and `import`.
 //! Every driver call needs the context to be current, which the entry points of the last four see to.
 
 mod api;
 mod backend;
 mod command;
 mod context;
+mod convoy;
 mod gpu;
 mod graphs;
 mod guard;
 mod import;
+mod kernel_call;
 mod launcher;
 mod memory;
 mod modules;
@@ -26,6 +29,7 @@ mod scheduler;
 mod scratch;
 mod stock;
 mod stop;
+mod stream;
 mod transfer;
 
 pub use self::backend::CudaBackend;

@@ -19,7 +19,7 @@ use super::api::{
     CUdeviceptr, CUstream, Raw, checked, create, cuGraphDestroy, cuStreamEndCapture, cuStreamIsCapturing, drain, rebind,
 };
 use super::context::Context;
-use super::gpu::Stream;
+use super::stream::Stream;
 
 type Closure = Box<dyn FnMut(&NativeContext<'_>) -> Result<(), BoxError> + Send>;
 
@@ -61,7 +61,7 @@ impl NativeContext<'_> {
             }
         };
         self.uses_companion.store(true, Relaxed);
-        self.context.record(self.stream.raw, false)?.precede(Raw(companion.as_inner()))?;
+        self.context.record(self.stream.raw(), false)?.precede(Raw(companion.as_inner()))?;
         Ok(companion)
     }
 
@@ -91,7 +91,7 @@ impl NativeContext<'_> {
             return Ok(());
         };
         let companion = Raw(companion.as_inner());
-        let joined = self.context.record(companion, false).and_then(|end| end.precede(self.stream.raw));
+        let joined = self.context.record(companion, false).and_then(|end| end.precede(self.stream.raw()));
         // Its work must be over before the command lets go of its buffers.
         joined.inspect_err(|_| drop(drain(companion)))
     }
@@ -145,7 +145,7 @@ pub(super) fn run(
     let NativeCommand { group, closure } = command.downcast_mut().expect("no other native command is admitted");
     let cuda = NativeContext {
         group: *group,
-        raw_stream: stream.raw.0,
+        raw_stream: stream.raw().0,
         addresses,
         context: AssertUnwindSafe(context),
         stream: AssertUnwindSafe(stream),
@@ -154,7 +154,7 @@ pub(super) fn run(
     let enqueued = catch(|| closure(&cuda).map_err(user_error)).flatten();
     rebind(context.raw);
     let companion = stream.companion.get().map_or(Ok(()), |companion| end_capture(companion.as_inner()));
-    let uncaptured = end_capture(stream.raw.0).and(companion);
+    let uncaptured = end_capture(stream.raw().0).and(companion);
     enqueued.and(uncaptured).and(cuda.join_companion())
 }
 

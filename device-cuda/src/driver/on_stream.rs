@@ -1,19 +1,19 @@
 //! Launches that go straight to a stream.
 
-use std::ffi::c_void;
-
 use cust::function::Function;
 use smallvec::SmallVec;
 use windrow_dag::error::Error;
 
-use super::api::{CUdeviceptr, cuLaunchKernel};
-use super::gpu::{Gpu, Stream};
+use super::api::CUdeviceptr;
+use super::gpu::Gpu;
 use super::guard::Guards;
+use super::kernel_call::{Byte, KernelCall};
 use super::launcher::Venue;
 use super::memory::clear;
 use super::receipt::Receipt;
 use super::report::Printout;
 use super::scratch::Scratch;
+use super::stream::Stream;
 use crate::plan::record::{Guard, Launch, Log, MAX_GUARDS};
 use crate::plan::stage::{Region, ResultPlace};
 
@@ -25,6 +25,8 @@ pub struct OnStream<'a> {
     pub stream: &'static Stream,
     /// The word that the launches watch, if any.
     pub stop: Option<Guard>,
+    /// Whether they may wait for later ones.
+    pub joins_convoy: bool,
     /// Those that the next launch must check on entry.
     pub guards: &'a mut Guards,
     /// One for each kernel and routine so far. They keep the host's memory that is given out.
@@ -35,7 +37,15 @@ pub struct OnStream<'a> {
 impl<'a> OnStream<'a> {
     /// Nothing else may be enqueued on the stream until it is dropped.
     pub fn new(gpu: &'static Gpu, stream: &'static Stream, guards: &'a mut Guards, receipts: &'a mut Receipts) -> Self {
-        Self { gpu, stream, stop: None, guards, receipts, scratch: Scratch::new(gpu.context, stream) }
+        Self {
+            gpu,
+            stream,
+            stop: None,
+            joins_convoy: false,
+            guards,
+            receipts,
+            scratch: Scratch::new(gpu.context, stream),
+        }
     }
 
     fn last_receipt(&mut self) -> &mut Receipt {
@@ -86,21 +96,22 @@ impl Venue for OnStream<'_> {
 
     unsafe fn clear(&mut self, address: CUdeviceptr, bytes: usize) -> Result<(), Error> {
         // SAFETY: the caller's promise is the same.
-        unsafe { clear(address, bytes, self.stream.raw) }
+        unsafe { clear(address, bytes, self.stream.raw()) }
     }
 
     unsafe fn launch(
         &mut self,
         function: &'static Function,
         sizes: [usize; 3],
-        parameters: &[*const c_void],
+        parameters: &[&[Byte]],
     ) -> Result<(), Error> {
-        let [blocks, threads, shared] = sizes.map(|size| size as u32);
-        let function = function.to_raw();
-        let stream = self.stream.raw.0;
-        let extra = std::ptr::null();
-        // SAFETY: the caller vouches for the parameters, which the driver copies. Scratch is freed in stream order.
-        unsafe { cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters.as_ptr(), extra) }
-            .check("launching a kernel")
+        // SAFETY: the caller vouches for the parameters. Scratch is freed in stream order.
+        unsafe {
+            if self.joins_convoy {
+                self.stream.launch_in_convoy(function, sizes, parameters);
+                return Ok(());
+            }
+            KernelCall::new(function, sizes, parameters.iter().copied()).launch(self.stream.raw())
+        }
     }
 }

@@ -4,8 +4,8 @@ use windrow_dag::error::Error;
 
 use super::api::CUdeviceptr;
 use super::context::Context;
-use super::gpu::{Stream, WORKSPACE_BYTES};
 use super::memory::clear;
+use super::stream::{Stream, WORKSPACE_BYTES};
 use crate::plan::stage::Region;
 
 /// The start of a workspace holds tickets, which are zero between launches.
@@ -39,7 +39,7 @@ impl Scratch {
     pub fn take(&mut self, bytes: usize) -> Result<CUdeviceptr, Error> {
         let bytes = bytes.checked_next_multiple_of(256).unwrap_or(usize::MAX);
         if bytes > WORKSPACE_BYTES - self.used {
-            return self.context.allocate(bytes, self.stream.raw).inspect(|&address| self.pooled.push(address));
+            return self.context.allocate(bytes, self.stream.raw()).inspect(|&address| self.pooled.push(address));
         }
         let address = self.stream.workspace + self.used as u64;
         self.used += bytes;
@@ -49,7 +49,7 @@ impl Scratch {
     pub fn take_zeroed(&mut self, bytes: usize) -> Result<CUdeviceptr, Error> {
         let address = self.take(bytes)?;
         // SAFETY: these bytes were just set aside for work on this stream.
-        unsafe { clear(address, bytes, self.stream.raw) }.map(|()| address)
+        unsafe { clear(address, bytes, self.stream.raw()) }.map(|()| address)
     }
 
     /// Zeros that the stage must leave as zeros.
@@ -67,7 +67,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         for &address in &self.pooled {
             // SAFETY: the stream frees it after the work that uses it.
-            unsafe { self.context.allocator.free(address, self.stream.raw) };
+            unsafe { self.context.allocator.free(address, self.stream.raw()) };
         }
     }
 }

@@ -70,7 +70,7 @@ impl Copier {
             let staging = self.gpu.pinned.lease(2 * len.min(CHUNK_BYTES))?;
             let idle = self.idle_streams.lock().pop();
             let stream = idle.map_or_else(|| new_stream(Priority::High), Ok)?;
-            let device = memory.address_for(stream)? + (bytes.start + first) as u64;
+            let device = memory.address_for(|| stream)? + (bytes.start + first) as u64;
             let piece = Piece { direction, stream, staging, device, host: host.0.wrapping_add(first), len };
             // SAFETY: the pieces are apart, and lie within what the caller promised.
             let copied = unsafe { self.copy(&piece) };

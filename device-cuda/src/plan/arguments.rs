@@ -57,8 +57,8 @@ impl Blob {
         blob
     }
 
-    pub fn as_ptr(&self) -> *const MaybeUninit<u8> {
-        self.0.as_ptr()
+    pub fn bytes(&self) -> &[MaybeUninit<u8>] {
+        &self.0
     }
 
     fn put_bytes(&mut self, offset: usize, bytes: &[MaybeUninit<u8>]) {

@@ -55,7 +55,9 @@ impl Code {
     pub(crate) fn possible_for(work: &Work) -> Vec<Self> {
         let forms = |job: &dyn Job| {
             let program = job.program();
-            forms_of(program, job.space()).into_iter().map(move |form| Self::Kernel(program, form))
+            forms_of(program, job.space(), work.replay().is_some())
+                .into_iter()
+                .map(move |form| Self::Kernel(program, form))
         };
         let fused = fusions_of(work).into_iter().map(|fusion| Self::Fused(fusion.programs));
         let routines = work.routines().flat_map(RoutineCode::possible_for).map(Self::Routine);

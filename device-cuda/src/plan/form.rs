@@ -4,12 +4,14 @@ use smallvec::{SmallVec, smallvec};
 use windrow_dag::job::Job;
 use windrow_kernel::analysis::{Unmet, covers, indexed_shape};
 use windrow_kernel::extents::saturating_product;
-use windrow_kernel::ir::{Expr, ExprKind, Form, ParameterKind, Program, Query, Type};
+use windrow_kernel::ir::{Cost, Expr, ExprKind, Form, ParameterKind, Program, Query, Spread, Type};
 use windrow_kernel::lang::accessor::Captured;
 use windrow_kernel::lang::space::Space;
 
 /// A proven form keeps ids and positions in an `i32`.
 const NARROW_END: usize = 1 << 31;
+/// With one item to a thread, a GPU runs so many at once, and folds their blocks' roots in one step.
+const SHORT_ITEMS: usize = 1 << 16;
 
 /// Why a launch runs the checked form.
 #[derive(Clone, Copy, Debug)]
@@ -48,16 +50,33 @@ pub fn checked_form(space: &Space) -> Form {
     if space.counter.is_some() { Form::Counted { is_proven: false } } else { Form::Checked }
 }
 
+/// Whether a stage of a recording has a form for short ranges. Only there is a launch so cheap that a second form pays.
+fn has_short_form(program: &Program, space: &Space) -> bool {
+    let is_flat = program.reductions.iter().all(|reduction| reduction.spread == Spread::Whole);
+    let streams = program.rank > 0 && !program.grouped && !program.gathers && Cost::of(program).is_streaming();
+    is_flat && streams && space.counter.is_none()
+}
+
 /// The forms that launches with this local size can ask for.
-pub fn forms_of(program: &Program, space: &Space) -> SmallVec<[Form; 2]> {
+pub fn forms_of(program: &Program, space: &Space, is_replayed: bool) -> SmallVec<[Form; 2]> {
     let mut forms = smallvec![checked_form(space)];
     forms.extend(proven_form(program, space));
+    forms.extend((is_replayed && has_short_form(program, space)).then_some(Form::Short));
     forms
 }
 
 /// The fastest form that can run a job, if its buffers are aligned as allocations are.
 pub fn form_of(job: &dyn Job) -> Form {
     try_proven(job).unwrap_or_else(|_| checked_form(job.space()))
+}
+
+/// The same, for a stage of a recording.
+pub fn replayed_form_of(job: &dyn Job) -> Form {
+    let is_short = job.space().count() <= SHORT_ITEMS && has_short_form(job.program(), job.space());
+    match form_of(job) {
+        Form::Checked if is_short => Form::Short,
+        form => form,
+    }
 }
 
 /// The proven form, or why the job cannot have it.

@@ -191,6 +191,7 @@ impl Layout {
         let held =
             Vec::from_iter(program.parameters.iter().filter(|p| is_held(program, p)).map(|p| p.ty.element().size()));
         let streams = followed.is_some()
+            && form != Form::Short
             && (is_proven || !program.gathers)
             && Cost::of(program).is_streaming()
             && program.reductions.iter().all(|reduction| reduction.accumulator.size() <= SMALL)

@@ -9,7 +9,7 @@ use windrow_dag::stage::Stage;
 use windrow_dag::work::Work;
 use windrow_kernel::ir::{Cost, Form};
 
-use super::form::form_of;
+use super::form::{form_of, replayed_form_of};
 use super::fusion::{Fusion, fusions_of};
 use super::record::Grid;
 
@@ -43,6 +43,7 @@ pub fn part_at(parts: &[Part], position: usize) -> &Part {
 pub fn parts_of(work: &Work) -> SmallVec<[Part; 1]> {
     let with_grid = |fusion: Fusion| fusion.grid(work).map(|grid| (fusion, grid));
     let mut fused = fusions_of(work).into_iter().filter_map(with_grid).peekable();
+    let choose_form = if work.replay().is_some() { replayed_form_of } else { form_of };
     let mut parts = SmallVec::new();
     let mut position = 0;
     while let Some(stage) = work.stages.get(position) {
@@ -51,7 +52,7 @@ pub fn parts_of(work: &Work) -> SmallVec<[Part; 1]> {
         parts.extend(match (launch, stage) {
             (Some(launch), _) => Some(Part::Fused(Box::new(launch))),
             (None, Stage::Zero(slot)) => Some(Part::Zero(position, *slot)),
-            (None, Stage::Kernel(job)) => Some(Part::Kernel(position, form_of(&**job))),
+            (None, Stage::Kernel(job)) => Some(Part::Kernel(position, choose_form(&**job))),
             (None, Stage::Routine(_)) => Some(Part::Routine(position)),
             (None, Stage::Head(_) | Stage::Tail(_)) => None,
         });

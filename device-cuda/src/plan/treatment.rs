@@ -3,10 +3,10 @@
 use windrow_dag::backend::{Fallback, Treatment};
 use windrow_dag::job::Job;
 use windrow_dag::work::Work;
-use windrow_kernel::ir::Program;
+use windrow_kernel::ir::{Form, Program};
 
 use super::boxes;
-use super::form::{Obstacle, checked_form, try_proven};
+use super::form::{Obstacle, try_proven};
 use super::fusion::Fusion;
 use super::layout::{Layout, Traversal};
 use super::parts::{Part, job_at, parts_of};
@@ -15,7 +15,7 @@ use super::parts::{Part, job_at, parts_of};
 pub fn treatments(work: &Work) -> Vec<Treatment> {
     let of_part = |part: &Part| match part {
         Part::Zero(..) | Part::Routine(..) => Vec::new(),
-        Part::Kernel(position, _) => vec![alone(job_at(work, *position))],
+        Part::Kernel(position, form) => vec![alone(job_at(work, *position), *form)],
         Part::Fused(launch) => fused(&launch.0),
     };
     parts_of(work).iter().flat_map(of_part).collect()
@@ -32,11 +32,10 @@ fn fused(fusion: &Fusion) -> Vec<Treatment> {
     stages.map(|(program, layout)| treatment(omitted(program, layout))).collect()
 }
 
-fn alone(job: &dyn Job) -> Treatment {
+fn alone(job: &dyn Job, form: Form) -> Treatment {
     let program = job.program();
-    let form = try_proven(job);
-    let layout = Layout::new(program, form.unwrap_or(checked_form(job.space())));
-    let fallback = form.err().and_then(|obstacle| match obstacle {
+    let layout = Layout::new(program, form);
+    let fallback = try_proven(job).err().and_then(|obstacle| match obstacle {
         Obstacle::NothingToGain => None,
         Obstacle::Unmet(unmet) => Some(Fallback::Unmet(unmet)),
         Obstacle::Prints => Some(Fallback::Other("it prints")),

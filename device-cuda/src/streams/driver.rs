@@ -16,9 +16,11 @@ pub trait Driver: Sync {
 
     /// Enqueues a command's work. After an error, part of it may run.
     ///
+    /// If it `may_wait`, more like it are expected, and the device need not get it before the stream's next `record`.
+    ///
     /// # Safety
     /// Nothing else may be enqueued on this stream meanwhile, and the command must be kept until it is retired.
-    unsafe fn enqueue(&self, stream: usize, command: &mut Self::Command) -> Result<Self::Note, Error>;
+    unsafe fn enqueue(&self, stream: usize, command: &mut Self::Command, may_wait: bool) -> Result<Self::Note, Error>;
 
     /// Marks the work on a stream so far. An error means that the device is lost.
     fn record(&self, stream: usize, timed: bool) -> Result<Self::Event, Error>;

@@ -9,6 +9,8 @@
 //!   holds two such locks, and nothing is retired under one.
 //! - A command's event is recorded after its work, at once or when its batch ends. Whoever needs an event that is not
 //!   there ends the batch: a launch on another stream, or a thread that polls.
+//! - After a long batch the stream is *flooded*, and the next batch may wait on the host until it ends. A thread that polls ends
+//!   that only once it has seen it twice at one length.
 //! - Whoever pops a command from the list retires it, and pops it only after its event or a later one has passed, or the
 //!   device is lost. So each is retired once, and never while the device uses its memory.
 //! - `load` counts a command from before the poller is unparked until it has been popped, and the poller parks for good
@@ -25,4 +27,4 @@ pub use self::admission::{Admission, Limits, Ticket};
 pub use self::choice::{Class, EXPRESS_STREAMS, ORDINARY_STREAMS};
 pub use self::driver::{Driver, Passed};
 pub use self::poller::Poller;
-pub use self::set::{Mark, Pending, Refused, Streams};
+pub use self::set::{BATCH_LEN, Mark, Pending, Refused, Streams};

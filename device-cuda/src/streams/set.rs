@@ -18,7 +18,7 @@ use super::choice::{Class, Glimpse, least_busy, may_continue};
 use super::driver::{Driver, Passed};
 
 /// The most tiny commands that share an event.
-const BATCH_LEN: usize = 16;
+pub const BATCH_LEN: usize = if cfg!(windrow_loom) { 3 } else { 16 };
 /// How long a thread that must not block waits for a stream.
 const BRIEF_WAIT: Duration = Duration::from_micros(50);
 
@@ -79,6 +79,10 @@ struct Stream<D: Driver> {
     is_express: bool,
     last_queue: std::sync::atomic::AtomicUsize,
     last_sequence: AtomicU64,
+    /// Whether its last batch was long.
+    is_flooded: AtomicBool,
+    /// The last command that a polling thread has found in an open batch.
+    seen_sequence: AtomicU64,
     len: AtomicUsize,
     /// Waiting threads that poll it themselves.
     watchers: AtomicUsize,
@@ -88,6 +92,11 @@ impl<D: Driver> Stream<D> {
     fn glimpse(&self) -> Glimpse {
         let backlog = self.len.load(Relaxed) + usize::from(self.batch.is_locked());
         Glimpse { backlog, queue: QueueId(self.last_queue.load(Relaxed)), is_express: self.is_express }
+    }
+
+    /// Whether the open batch that ends with this command is likely to fill up by itself.
+    fn is_filling(&self, last: &Mark<D>) -> bool {
+        self.is_flooded.load(Relaxed) && self.seen_sequence.swap(last.sequence, Relaxed) != last.sequence
     }
 }
 
@@ -114,6 +123,8 @@ impl<D: Driver + 'static> Streams<D> {
             batch: Mutex::new(None),
             in_flight: Mutex::new(VecDeque::new()),
             last_sequence: AtomicU64::new(0),
+            is_flooded: AtomicBool::new(false),
+            seen_sequence: AtomicU64::new(0),
             len: AtomicUsize::new(0),
             watchers: AtomicUsize::new(0),
         };
@@ -167,8 +178,9 @@ impl<D: Driver + 'static> Streams<D> {
             let end = mark.end.get().expect("its batch was ended");
             self.driver.hold_back(position, end.as_ref().map_err(Error::clone)?)
         });
+        let may_wait = shares_event && self.streams[position].is_flooded.load(Relaxed);
         // SAFETY: the stream is locked, and the command is listed below, whatever the outcome.
-        let enqueued = ordered.and_then(|()| unsafe { self.driver.enqueue(position, &mut pending.command) });
+        let enqueued = ordered.and_then(|()| unsafe { self.driver.enqueue(position, &mut pending.command, may_wait) });
         let (note, failure) = match enqueued {
             Ok(note) => (note, None),
             Err(failure) => (D::Note::default(), Some(failure)),
@@ -214,7 +226,8 @@ impl<D: Driver + 'static> Streams<D> {
     }
 
     fn end_batch(&self, stream: usize, batch: &mut Option<Batch<D::Event>>, timed: bool) {
-        if let Some(Batch { end, .. }) = batch.take() {
+        if let Some(Batch { end, len }) = batch.take() {
+            self.streams[stream].is_flooded.store(2 * len >= BATCH_LEN, Relaxed);
             end.set(self.driver.record(stream, timed));
         }
     }
@@ -243,13 +256,19 @@ impl<D: Driver + 'static> Streams<D> {
     fn retire(&self, position: usize) -> bool {
         let stream = &self.streams[position];
         let in_flight = stream.in_flight.lock();
-        let Some(last) = in_flight.len().checked_sub(1) else { return false };
+        let Some(newest) = in_flight.back().map(|last| &last.mark) else { return false };
+        let is_open = newest.end.get().is_none();
+        let is_filling = is_open && stream.is_filling(newest);
+        let has_event = |command: &InFlight<D>| command.mark.end.get().is_some();
+        let last = if is_filling { in_flight.iter().rposition(has_event) } else { Some(in_flight.len() - 1) };
+        let Some(last) = last else { return false };
         let mut probes = SmallVec::<[usize; 3]>::from([last, last / 2, 0]);
         probes.dedup();
         let probes: SmallVec<[_; 3]> = probes.into_iter().map(|k| in_flight[k].mark.clone()).collect();
         drop(in_flight);
         // If a launch holds the lock, the next look tries again.
-        if probes[0].end.get().is_none()
+        if is_open
+            && !is_filling
             && let Some(mut batch) = stream.batch.try_lock()
         {
             self.end_batch(position, &mut batch, false);

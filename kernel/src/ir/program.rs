@@ -309,6 +309,8 @@ pub struct ProgramId(usize);
 pub enum Form {
     /// It keeps every check, and so serves any launch whose length is known.
     Checked,
+    /// The same with one item to a thread, which gives a short range more threads.
+    Short,
     /// It lacks the checks that the proof removes, and so needs its condition.
     Proven {
         /// The extents of a work-group, which are all one unless the program is grouped.

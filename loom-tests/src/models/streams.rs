@@ -9,7 +9,7 @@ use windrow::{Error, ErrorKind, Event, Queue};
 use windrow_dag::graph::node::Node;
 use windrow_dag::graph::progress::Patience;
 use windrow_dag::graph::task::Task;
-use windrow_device_cuda::streams::{Class, Driver, Mark, Passed, Pending, Poller, Refused, Streams};
+use windrow_device_cuda::streams::{BATCH_LEN, Class, Driver, Mark, Passed, Pending, Poller, Refused, Streams};
 
 use super::rig::{Device, broken, model, spawn};
 
@@ -20,6 +20,8 @@ struct FakeGpu(Arc<Mutex<Hardware>>);
 #[derive(Default)]
 struct Hardware {
     queued: [Vec<Operation>; 2],
+    /// What may wait is given only at the next event.
+    waiting: [Vec<Operation>; 2],
     done: [usize; 2],
     ran: Vec<&'static str>,
     is_lost: bool,
@@ -56,13 +58,18 @@ impl Driver for FakeGpu {
         "fake"
     }
 
-    unsafe fn enqueue(&self, stream: usize, (name, _): &mut Self::Command) -> Result<(), Error> {
-        self.0.lock().unwrap().queued[stream].push(Operation::Run(name));
+    unsafe fn enqueue(&self, stream: usize, (name, _): &mut Self::Command, may_wait: bool) -> Result<(), Error> {
+        let Hardware { queued, waiting, .. } = &mut *self.0.lock().unwrap();
+        assert!(may_wait || waiting[stream].is_empty(), "`{name}` overtakes a command that waits");
+        let list = if may_wait { waiting } else { queued };
+        list[stream].push(Operation::Run(name));
         if *name == "half" { broken() } else { Ok(()) }
     }
 
     fn record(&self, stream: usize, _: bool) -> Result<Point, Error> {
-        Ok((stream, self.0.lock().unwrap().queued[stream].len()))
+        let Hardware { queued, waiting, .. } = &mut *self.0.lock().unwrap();
+        queued[stream].append(&mut waiting[stream]);
+        Ok((stream, queued[stream].len()))
     }
 
     fn hold_back(&self, stream: usize, until: &Point) -> Result<(), Error> {
@@ -185,6 +192,18 @@ fn a_launch_joins_a_batch_while_the_poller_ends_it() {
         block_on(second_event).unwrap();
         block_on(first_event).unwrap();
         assert_eq!(rig.end(), ["first", "second"]);
+    });
+}
+
+#[test]
+fn commands_that_wait_behind_a_flood_run_without_more() {
+    model(2, || {
+        let rig = Rig::new(1);
+        let names = [&["flood"; BATCH_LEN][..], &["first", "second"]].concat();
+        let (events, commands): (Vec<_>, Vec<_>) = names.iter().map(|name| rig.command(name, true)).unzip();
+        commands.into_iter().fold(None, |mark, command| command.behind(mark).launch());
+        events.into_iter().rev().for_each(|event| block_on(event).unwrap());
+        assert_eq!(rig.end(), names);
     });
 }
 

@@ -4,7 +4,6 @@
 //! raised if any is. A loop's post stands for those of its body, and no round starts once it is raised.
 
 use std::collections::BTreeMap;
-use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ops::Range;
 
@@ -14,7 +13,8 @@ use windrow_dag::stage::Loop;
 
 use super::arena::{ALIGNMENT, Arena};
 use crate::driver::api::CUdeviceptr;
-use crate::driver::graphs::{Chain, GraphNode, Graphs, KernelNode};
+use crate::driver::graphs::{Chain, GraphNode, Graphs};
+use crate::driver::kernel_call::{Byte, KernelCall, bytes_of};
 use crate::driver::launcher::{Launcher, Venue};
 use crate::plan::layout::THREADS;
 use crate::plan::parts::{Part, milliseconds_of, part_at};
@@ -26,6 +26,9 @@ use crate::plan::unrolling::{Unrolling, body_of};
 /// A stage looks for a request to stop if so much time would otherwise pass without a look.
 const UNWATCHED_MILLISECONDS: f32 = 1.0;
 const LAUNCH_MILLISECONDS: f32 = 0.002;
+const BRIEF_MILLISECONDS: f32 = 0.05;
+/// The first architecture on which `take_turn` waits.
+const TURN_TAKING: u32 = 90;
 
 /// The round of one loop in which a launch runs: so many more than a count in the mailbox, if there is one.
 #[derive(Clone, Copy)]
@@ -67,6 +70,9 @@ pub struct Builder<'a> {
     rounds: Vec<Round>,
     may_be_skipped: bool,
     unwatched_milliseconds: f32,
+    /// Whether the current stage is sure to take little time, and the same of the last launch.
+    is_brief: bool,
+    follows_brief: bool,
 }
 
 /// A post's flag is raised with this number.
@@ -93,6 +99,8 @@ impl<'a> Builder<'a> {
             rounds: Vec::new(),
             may_be_skipped: false,
             unwatched_milliseconds: 0.0,
+            is_brief: true,
+            follows_brief: true,
         }
     }
 
@@ -123,7 +131,7 @@ impl<'a> Builder<'a> {
     ///
     /// # Safety
     /// The argument must be of that launch's type, and the addresses in both valid whenever the graph runs.
-    pub unsafe fn steer<A>(
+    pub unsafe fn steer<A: Copy>(
         &mut self,
         steer: Steer,
         [blocks, threads]: [usize; 2],
@@ -131,7 +139,7 @@ impl<'a> Builder<'a> {
         argument: &A,
     ) -> Result<Option<GraphNode>, Error> {
         let function = self.launcher.gpu.modules.steer(self.launcher.gpu.context, steer)?;
-        let parameters = [std::ptr::from_ref(record).cast(), std::ptr::from_ref(argument).cast()];
+        let parameters = [bytes_of(record), bytes_of(argument)];
         // SAFETY: the caller's promise is the same.
         unsafe { self.add(function, [blocks, threads, 0], &parameters) }
     }
@@ -142,12 +150,27 @@ impl<'a> Builder<'a> {
         &mut self,
         function: &'static Function,
         sizes: [usize; 3],
-        parameters: &[*const c_void],
+        parameters: &[&[Byte]],
     ) -> Result<Option<GraphNode>, Error> {
-        let kernel = KernelNode::new(function, sizes, parameters);
-        let graphs = &self.launcher.gpu.graphs;
+        let call = KernelCall::new(function, sizes, parameters.iter().copied());
+        let may_start_early = self.may_start_early(sizes[0]);
+        self.follows_brief = self.is_brief;
+        let Some(chain) = &mut self.chain else { return Ok(None) };
         // SAFETY: the caller's promise is the same, the graph outlives its builder, and every entry point takes its turn.
-        self.chain.as_mut().map(|chain| unsafe { chain.add_kernel(graphs, &kernel) }).transpose()
+        let added = unsafe {
+            match &self.launcher.gpu.graphs {
+                Graphs::WithLoops(calls) if may_start_early => chain.add_early_kernel(calls, &call),
+                _ => chain.add_kernel(&call),
+            }
+        };
+        added.map(Some)
+    }
+
+    /// Blocks that wait keep their places, so they must leave room for other queues. A lone block lets the next launch start
+    /// at once, and so any number of them could gather behind a long kernel.
+    fn may_start_early(&self, blocks: usize) -> bool {
+        let context = self.launcher.gpu.context;
+        context.architecture >= TURN_TAKING && blocks <= context.multiprocessors && (blocks > 1 || self.follows_brief)
     }
 
     /// Adds stages, among which each loop is whole.
@@ -165,8 +188,9 @@ impl<'a> Builder<'a> {
                 continue;
             }
             let part = part_at(self.parts, position);
-            let of_stages = launcher.work.stages[part.stages()].iter().map(milliseconds_of);
-            self.unwatched_milliseconds += LAUNCH_MILLISECONDS + of_stages.sum::<f32>();
+            let milliseconds: f32 = launcher.work.stages[part.stages()].iter().map(milliseconds_of).sum();
+            self.unwatched_milliseconds += LAUNCH_MILLISECONDS + milliseconds;
+            self.is_brief = milliseconds <= BRIEF_MILLISECONDS;
             // SAFETY: as above.
             unsafe { launcher.enqueue(part, self)? };
             self.count_lap(position)?;
@@ -318,7 +342,7 @@ impl Venue for Builder<'_> {
         &mut self,
         function: &'static Function,
         sizes: [usize; 3],
-        parameters: &[*const c_void],
+        parameters: &[&[Byte]],
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise is the same.
         unsafe { self.add(function, sizes, parameters) }.map(drop)

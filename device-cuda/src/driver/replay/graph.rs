@@ -21,7 +21,8 @@ use super::builder::{Builder, Legend, Poster};
 use crate::driver::api::{CUdeviceptr, drain};
 use crate::driver::context::Context;
 use crate::driver::gpu::Gpu;
-use crate::driver::graphs::{Chain, GraphNode, Handles, KernelNode};
+use crate::driver::graphs::{Chain, GraphNode, Handles};
+use crate::driver::kernel_call::{KernelCall, bytes_of};
 use crate::driver::launcher::{Launcher, Venue, slot_addresses};
 use crate::driver::memory::{Memory, clear};
 use crate::driver::on_stream::OnStream;
@@ -159,14 +160,14 @@ impl Graph {
         let closing =
             Closing { posts: posts.start, post_count, mailbox, mailbox_words, delivery: delivery.start() as u64 };
 
-        let of_first = [(&raw const before).cast(), (&raw const opening).cast()];
-        let of_last = [(&raw const after).cast(), (&raw const closing).cast()];
-        let changes = [(&self.first, &of_first), (&self.last, &of_last)]
-            .map(|(end, parameters)| (end.node, KernelNode::new(end.function, [1, THREADS, 0], parameters)));
+        let call_of =
+            |end: &End, parameters: [_; 2]| KernelCall::new(end.function, [1, THREADS, 0], parameters.into_iter());
+        let first = call_of(&self.first, [bytes_of(&before), bytes_of(&opening)]);
+        let last = call_of(&self.last, [bytes_of(&after), bytes_of(&closing)]);
         let mut property = self.property.lock();
         let handles = property.handles.as_mut().expect("it has been built");
         // SAFETY: these are the two ends' own parameters, and the caller keeps the memory.
-        unsafe { handles.launch(&changes, venue.stream.raw) }
+        unsafe { handles.launch([(self.first.node, &first), (self.last.node, &last)], venue.stream.raw()) }
     }
 
     /// Takes what a replay has left, or gives `None` if it was skipped.

@@ -45,7 +45,7 @@ struct Stepper<'a, 'b> {
 impl Stepper<'_, '_> {
     /// Waits for the stages so far, and takes what they have left.
     fn settle(&mut self) -> Result<(), Halt> {
-        drain(self.venue.stream.raw)?;
+        drain(self.venue.stream.raw())?;
         for (receipt, rounds) in self.venue.receipts.iter().zip(self.rounds.drain(..)) {
             let job = self.script.stages[receipt.stage].job();
             let blame = |failure| self.script.blame(failure, receipt.stage, &rounds);
@@ -76,7 +76,7 @@ impl Stepper<'_, '_> {
     unsafe fn read_flag(&mut self, address: CUdeviceptr) -> Result<bool, Halt> {
         // SAFETY: the caller's promise. Settling waits for the copy before anything else.
         unsafe {
-            cuMemcpyDtoHAsync_v2(self.flag.start(), address, 1, self.venue.stream.raw.0).check("reading a flag")?;
+            cuMemcpyDtoHAsync_v2(self.flag.start(), address, 1, self.venue.stream.raw().0).check("reading a flag")?;
             self.settle()?;
             Ok(self.flag.start().read() != 0)
         }
