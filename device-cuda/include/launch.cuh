@@ -55,19 +55,25 @@ struct Launch {
   Log log;
   // How many of the items run, unless all do.
   const u64 *counter;
+  // In a graph, the flag of a guard whose launch had ended before this one started. It is raised unless it is zero.
+  const volatile u64 *settled_flag;
   u64 guard_count;
   Guard guards[MAX_GUARDS];
 };
 
-// Every entry point starts with this. In a graph, a launch may be started while the one before it still runs, and must then
-// touch no memory until that has ended. Anywhere else it does nothing.
-INLINE void take_turn() {
+// Every entry point starts with this, and goes on only if it says so. In a graph, a launch may be started while the one before
+// it still runs, and must then touch nothing of that one's until it has ended. Starting a launch takes longer than a lone
+// block runs, so such a block lets the next start at once.
+INLINE bool take_turn(const Launch &launch, bool is_lone = gridDim.x == 1) {
 #if __CUDA_ARCH__ >= 900
-  // Starting a launch takes longer than a lone block runs.
-  if (gridDim.x == 1) asm volatile("griddepcontrol.launch_dependents;");
+  if (is_lone) asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  const bool is_skipped = launch.settled_flag && *launch.settled_flag;
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
+  return !is_skipped;
 }
 
 INLINE u64 items_of(const Launch &launch) { return launch.counter ? *launch.counter : launch.count; }

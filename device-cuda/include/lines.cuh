@@ -9,8 +9,8 @@
 
 // What comes before the entries of a board.
 constexpr u32 LISTED = 0, NEXT_TICKET = 1, BOARD_HEADER = 2;
-// A scan of so many items overflows any cache, which it then leaves to its board.
-constexpr u64 PASSING_ITEMS = 1 << 25;
+constexpr u32 WARP_LEVELS = 3;
+static_assert(1 << WARP_LEVELS == WARPS);
 
 struct Listed {
   u64 line, chunk;
@@ -83,31 +83,39 @@ template <class K, class R> INLINE void run_short_lines(Worker<K> &worker, const
   }
 }
 
+// Called by the whole block, with each warp's root, and gives the block's. It visits the root of each aligned run of 2^level
+// warps that comes before this warp, nearest first.
+template <class A, class Visit> INLINE A join_warps(const Launch &launch, A root, Visit visit) {
+  __shared__ A warp_roots[WARPS];
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  if (lane == 0) warp_roots[warp] = root;
+  __syncthreads();
+  root = warp_roots[lane % WARPS];
+  UNROLL for (u32 level = 0; level < WARP_LEVELS; level++) {
+    if (warp >> level & 1) visit(level, from_lane(root, warp ^ 1u << level));
+    A other;
+    root = double_run(launch, root, 1u << level, other);
+  }
+  return root;
+}
+
 // Called by the whole block.
 template <class K, class R> INLINE void run_chunk(Worker<K> &worker, const Target<R> &target, Line line, u64 first_slot, u32 number) {
   using A = typename K::Ordered;
   constexpr u64 WARP_LEN = Stretch<K, 32>::LEN, LEN = WARPS * WARP_LEN;
-  __shared__ A warp_roots[WARPS], carries[CARRIES];
+  __shared__ A carries[CARRIES];
   const Launch &launch = worker.launch;
-  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const Chunk chunk{first_slot, number, (number + 1) * LEN >= line.len};
   // Later blocks wait for its root, so a stopped one only has no items.
   if (launch.stop.flag && has_ended(launch)) line.len = 0;
 
-  Stretch<K, 32> stretch(worker, line, number * LEN + warp * WARP_LEN);
+  Stretch<K, 32> stretch(worker, line, number * LEN + threadIdx.x / 32 * WARP_LEN);
   A root;
   if constexpr (R::SCANS) root = stretch.scan(target.is_exclusive);
   else root = stretch.reduce();
-  if (lane == 0) warp_roots[warp] = root;
-  __syncthreads();
-  root = warp_roots[lane % WARPS];
-  UNROLL for (u32 distance = 1; distance < WARPS; distance *= 2) {
-    if constexpr (R::SCANS) {
-      if (warp & distance) stretch.prepend(from_lane(root, warp ^ distance));
-    }
-    A other;
-    root = double_run(launch, root, distance, other);
-  }
+  root = join_warps(launch, root, [&](u32, const A &left) {
+    if constexpr (R::SCANS) stretch.prepend(left);
+  });
 
   trade_roots(launch, Board<A>{target.board + BOARD_HEADER, launch.slots}, chunk, root, R::SCANS || chunk.is_last, carries);
   if constexpr (R::SCANS) {
@@ -116,6 +124,49 @@ template <class K, class R> INLINE void run_chunk(Worker<K> &worker, const Targe
   } else if (threadIdx.x == 0 && chunk.is_last && line.has_results) {
     each_carry(chunk, carries, [&](const A &carry) { root = A::join(launch, carry, root); });
     target.store(launch, line.number, root.only());
+  }
+}
+
+// The same for a scan of one line, whose threads take two stretches each.
+template <class K, class R> INLINE void scan_chunk_in_turns(Worker<K> &worker, const Target<R> &target) {
+  using A = typename K::Ordered;
+  using Turn = Stretch<K, 32>;
+  struct alignas(sizeof(A) == 4 ? 16 : alignof(A)) Row {
+    A at[K::WIDTH];
+  };
+  constexpr u64 LEN = WARPS * 2 * Turn::LEN;
+  __shared__ A carries[CARRIES];
+  __shared__ Row staged[2][K::ROWS][THREADS];
+  const Launch &launch = worker.launch;
+  Line line = line_at(launch, target, 0);
+  if (blockIdx.x * LEN >= line.len) return;
+  const Chunk chunk{0, blockIdx.x, (blockIdx.x + 1) * LEN >= line.len};
+  if (launch.stop.flag && has_ended(launch)) line.len = 0;
+  const u32 warp = threadIdx.x / 32;
+  const auto stretch_of = [&](u32 turn) { return Turn(worker, line, blockIdx.x * LEN + (2 * warp + turn) * Turn::LEN); };
+
+  A root;
+  ROLLED for (u32 turn = 0; turn < 2; turn++) {
+    Turn stretch = stretch_of(turn);
+    const A own = stretch.scan(target.is_exclusive);
+    if (turn > 0) stretch.prepend(root);
+    root = turn > 0 ? A::join(launch, root, own) : own;
+    UNROLL for (u32 r = 0; r < K::ROWS; r++) {
+      UNROLL for (u32 k = 0; k < K::WIDTH; k++) staged[turn][r][threadIdx.x].at[k] = stretch.values[r][k];
+    }
+  }
+  A lefts[WARP_LEVELS];
+  root = join_warps(launch, root, [&](u32 level, const A &left) { lefts[level] = left; });
+  trade_roots(launch, Board<A>{target.board + BOARD_HEADER, launch.slots}, chunk, root, true, carries);
+
+  ROLLED for (u32 turn = 0; turn < 2; turn++) {
+    Turn stretch = stretch_of(turn);
+    UNROLL for (u32 r = 0; r < K::ROWS; r++) {
+      UNROLL for (u32 k = 0; k < K::WIDTH; k++) stretch.values[r][k] = staged[turn][r][threadIdx.x].at[k];
+    }
+    UNROLL for (u32 level = 0; level < WARP_LEVELS; level++) if (warp >> level & 1) stretch.prepend(lefts[level]);
+    each_carry(chunk, carries, [&](const A &carry) { stretch.prepend(carry); });
+    stretch.store(target);
   }
 }
 
@@ -154,7 +205,6 @@ template <class K, class R> INLINE void follow_lines(Worker<K> &worker, const Ta
   const Launch &launch = worker.launch;
   if constexpr (R::CUT == Cut::NOWHERE) {
     const Line line = line_at(launch, target, 0);
-    worker.is_passing = line.len >= PASSING_ITEMS;
     if (u64(blockIdx.x) * WARPS * Stretch<K, 32>::LEN < line.len) run_chunk(worker, target, line, 0, blockIdx.x);
   } else if (R::CUT == Cut::ALONG_AXIS && launch.chunks > 1) {
     // Neighbouring columns share cache lines, so their blocks run together.
@@ -172,7 +222,8 @@ template <class K, class R> INLINE void follow_lines(Worker<K> &worker, const Ta
 
 template <class K> INLINE void traverse_lines(const Launch &launch, const typename K::Arguments &args) {
   if (is_skipped(launch)) return;
-  Worker<K> worker(launch, args);
-  follow_lines(worker, K::followed(args));
+  Worker<InTurns<K>> worker(launch, args);
+  if constexpr (InTurns<K>::TURNS > 1) scan_chunk_in_turns(worker, K::followed(args));
+  else follow_lines(worker, K::followed(args));
   worker.finish();
 }

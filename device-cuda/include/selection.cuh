@@ -41,40 +41,31 @@ template <class R> INLINE u64 count_earlier(const Launch &launch, const Target<R
 // Calls `visit(place, value)` for what the thread has kept of a stretch, with places that count through the warp. Gives the
 // warp's count.
 template <class R, class K, class Visit> INLINE u32 each_kept(const Stretch<K, 32> &stretch, Visit visit) {
-  // A word has the counts of four rows, each in a byte.
-  static_assert(32 * K::WIDTH < 256);
+  // One word has the count of each row, in a byte.
+  static_assert(K::ROWS <= 4 && 32 * K::WIDTH < 256);
+  u32 own = 0;
+  UNROLL for (u32 k = 0; k < K::ROWS * K::WIDTH; k++) {
+    own += u32(R::is_kept(stretch.values[k / K::WIDTH][k % K::WIDTH].only())) << 8 * (k / K::WIDTH);
+  }
+  const u32 through = sum_through_lane(own), totals = __shfl_sync(~0u, through, 31);
   u32 kept = 0;
-  UNROLL for (u32 top = 0; top < K::ROWS; top += 4) {
-    const u32 rows = lesser(K::ROWS - top, 4u);
-    u32 own = 0;
-    UNROLL for (u32 k = 0; k < rows * K::WIDTH; k++) {
-      own += u32(R::is_kept(stretch.values[top + k / K::WIDTH][k % K::WIDTH].only())) << 8 * (k / K::WIDTH);
+  UNROLL for (u32 r = 0; r < K::ROWS; r++) {
+    u32 place = kept + u8(through - own >> 8 * r);
+    UNROLL for (u32 k = 0; k < K::WIDTH; k++) {
+      const auto &leaf = stretch.values[r][k].only();
+      if (R::is_kept(leaf)) visit(place++, leaf);
     }
-    const u32 through = sum_through_lane(own), totals = __shfl_sync(~0u, through, 31);
-    UNROLL for (u32 r = 0; r < rows; r++) {
-      u32 place = kept + u8(through - own >> 8 * r);
-      UNROLL for (u32 k = 0; k < K::WIDTH; k++) {
-        const auto &leaf = stretch.values[top + r][k].only();
-        if (R::is_kept(leaf)) visit(place++, leaf);
-      }
-      kept += u8(totals >> 8 * r);
-    }
+    kept += u8(totals >> 8 * r);
   }
   return kept;
 }
-
-// `K` with a part of its rows.
-template <class K, u32 TURNS> struct InTurns : K {
-  static constexpr int ROWS = K::ROWS / TURNS;
-};
 
 template <class K, class R> INLINE void select_chunk(const Launch &launch, const typename K::Arguments &args, const Target<R> &target) {
   using Value = typename R::Value;
   constexpr u32 WARP_LEN = 32 * K::WIDTH * K::ROWS, LEN = WARPS * WARP_LEN;
   constexpr bool STAGES = K::WIDTH > 1 && LEN * sizeof(Value) <= MAX_STAGED_BYTES;
-  // What is staged needs no registers, so more blocks can load while others wait.
-  constexpr u32 TURNS = STAGES && K::ROWS > 4 ? K::ROWS / 4 : 1;
-  using Turn = Stretch<InTurns<K, TURNS>, 32>;
+  using Turn = Stretch<InTurns<K>, 32>;
+  static_assert(STAGES || Turn::LEN == WARP_LEN);
   typename Turn::W worker(launch, args);
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const u64 items = items_of(launch), first = u64(blockIdx.x) * LEN;
@@ -87,7 +78,7 @@ template <class K, class R> INLINE void select_chunk(const Launch &launch, const
   if constexpr (STAGES) {
     __shared__ Value staged[WARPS][WARP_LEN];
     u32 kept = 0;
-    ROLLED for (u32 turn = 0; turn < TURNS; turn++) {
+    ROLLED for (u32 turn = 0; turn < InTurns<K>::TURNS; turn++) {
       Turn stretch(worker, line, first + warp * WARP_LEN + turn * Turn::LEN);
       stretch.collect();
       Value *const next = staged[warp] + kept;

@@ -22,6 +22,12 @@ template <class A> INLINE A double_run(const Launch &launch, const A &own, u32 d
   return A::join(launch, is_right ? other : own, is_right ? own : other);
 }
 
+// A light kernel has eight rows, and a thread takes them in two turns. Their leaves wait in shared memory and need no
+// registers, so more blocks can load while others wait for earlier ones.
+template <class K> struct InTurns : K {
+  static constexpr int TURNS = K::ROWS == 8 ? 2 : 1, ROWS = K::ROWS / TURNS;
+};
+
 // `K::ROWS` rows, in each of which `LANES` threads have `K::WIDTH` neighbouring items.
 template <class K, u32 LANES> struct Stretch {
   using W = Worker<K>;
@@ -119,7 +125,7 @@ template <class K, u32 LANES> struct Stretch {
         if (LIKELY(is_aligned && position + r * ROW + WIDTH <= line.len)) {
           using Piece = Pack<u32, PIECE / 4>;
           const auto pieces = bitcast<Array<Piece, BYTES / PIECE>>(results);
-          UNROLL for (u32 k = 0; k < BYTES / PIECE; k++) store_pack((Piece *)(target.buffer + at.first) + k, pieces[k], worker.is_passing);
+          UNROLL for (u32 k = 0; k < BYTES / PIECE; k++) store_pack((Piece *)(target.buffer + at.first) + k, pieces[k]);
           continue;
         }
       }

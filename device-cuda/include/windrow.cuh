@@ -15,20 +15,12 @@ template <class T, int N> struct alignas(N == 1 ? alignof(T) : sizeof(T) * N < 1
   T at[N];
 };
 
-// What `is_passing` will not be used again before the cache has forgotten it, and so is evicted first.
-template <class P> INLINE P load_pack(const P *address, bool is_passing) {
-  if constexpr (sizeof(P) == 16) {
-    if (is_passing) return bitcast<P>(__ldcs((const uint4 *)address));
-  }
-  return *address;
-}
-
 // Left to itself, the compiler splits a pack's store into one for each element.
-template <class P> INLINE void store_pack(void *address, const P &pack, bool is_passing) {
+template <class P> INLINE void store_pack(void *address, const P &pack) {
   if constexpr (sizeof(P) == 16) {
-    const auto w = bitcast<uint4>(pack);
-    if (is_passing) return __stcs((uint4 *)address, w);
-    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w.x), "r"(w.y), "r"(w.z), "r"(w.w) : "memory");
+    const auto w = bitcast<Array<u32, 4>>(pack);
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+                 : "memory");
   } else {
     *(Word<P> *)address = bitcast<Word<P>>(pack);
   }
@@ -51,8 +43,6 @@ template <class K> struct Worker {
   const Launch &launch;
   const typename K::Arguments &args;
   typename K::State state;
-  // See `load_pack`.
-  bool is_passing = false;
 
   INLINE Worker(const Launch &launch, const typename K::Arguments &args) : launch(launch), args(args) {
     state.free = Free::neutral();
@@ -73,7 +63,7 @@ template <class K> struct Worker {
     UNROLL for (u32 r = 0; r < ROWS; r++) {
       own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
         if (!exists(r) || (access.IS_WRITTEN && accessor.fresh)) pack = {};
-        else pack = load_pack((decltype(&pack))(accessor.data + first[r]), is_passing);
+        else pack = *(decltype(&pack))(accessor.data + first[r]);
       });
     }
     UNROLL for (u32 r = 0; r < ROWS; r++) {
@@ -83,7 +73,7 @@ template <class K> struct Worker {
       }
       if (!exists(r)) continue;
       own[r].each(args, [&](auto &accessor, auto &pack, auto access) {
-        if constexpr (decltype(access)::IS_WRITTEN && sizeof(pack) >= 4) store_pack(accessor.data + first[r], pack, is_passing);
+        if constexpr (decltype(access)::IS_WRITTEN && sizeof(pack) >= 4) store_pack(accessor.data + first[r], pack);
         else if (access.IS_WRITTEN) *(decltype(&pack))(accessor.data + first[r]) = pack;
       });
     }

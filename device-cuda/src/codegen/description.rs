@@ -285,6 +285,7 @@ impl Generator<'_> {
             let blocks = match pass {
                 _ if !self.layout.streams || reduction.is_some() => "",
                 Pass::Columns => "",
+                _ if self.layout.tile.takes_turns() => ", 6",
                 // It keeps a flag beside each value.
                 Pass::Selection => ", 3",
                 _ => ", 4",
@@ -296,7 +297,11 @@ impl Generator<'_> {
                 "{}(const __grid_constant__ Launch launch, const __grid_constant__ {arguments} args{boxes}) {{",
                 entry.name()
             ));
-            self.line(format!("  take_turn();\n  {}<{parameter}>(launch, args{last});\n}}", pass.template()));
+            let lone = if pass == Pass::Single { ", true" } else { "" };
+            self.line(format!(
+                "  if (take_turn(launch{lone})) {}<{parameter}>(launch, args{last});\n}}",
+                pass.template()
+            ));
         }
     }
 }

@@ -51,7 +51,7 @@ fn fused_source(programs: &[&Program]) -> String {
     let arguments = each(|k| format!("args{k}"));
     text += &format!("extern \"C\" __global__ void __launch_bounds__({THREADS}, 4)\n");
     text += &format!("{FUSED_ENTRY}(const __grid_constant__ Launch launch, {parameters}) {{\n");
-    text + &format!("  take_turn();\n  traverse_bands<{kernels}>(launch, {arguments});\n}}\n")
+    text + &format!("  if (take_turn(launch)) traverse_bands<{kernels}>(launch, {arguments});\n}}\n")
 }
 
 /// All of one kernel, for the namespace that it will stand in.

@@ -23,7 +23,7 @@ pub fn source(code: RoutineCode) -> String {
         text += &format!("\nextern \"C\" __global__ void __launch_bounds__({THREADS}, {least_blocks})\n");
         text += &entry_name(template);
         text += &format!("(const __grid_constant__ Launch launch, const __grid_constant__ {argument} args) {{\n");
-        text += &format!("  take_turn();\n  {template}<Routine>(launch, args);\n}}\n");
+        text += &format!("  if (take_turn(launch)) {template}<Routine>(launch, args);\n}}\n");
     }
     text
 }

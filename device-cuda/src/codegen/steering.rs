@@ -24,7 +24,7 @@ pub fn source(code: SteeringCode) -> String {
     for (function, argument) in code.entries() {
         text += &format!("\nextern \"C\" __global__ void {}", entry_name(function));
         text += &format!("(const __grid_constant__ Launch launch, const __grid_constant__ {argument} args) {{\n");
-        text += &format!("  take_turn();\n  {function}(launch, args);\n}}\n");
+        text += &format!("  if (take_turn(launch)) {function}(launch, args);\n}}\n");
     }
     text
 }

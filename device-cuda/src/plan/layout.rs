@@ -68,7 +68,7 @@ impl Tile {
     /// That of a streaming kernel that follows this reduction, and holds so many bytes of own elements for an item.
     fn positional(reduction: &Reduction, width: usize, held_bytes: usize) -> Self {
         let leaf_size = reduction.accumulator.size();
-        // Each block waits for earlier ones, so it takes as many items as its registers hold.
+        // Each block waits for earlier ones, so it takes as many items as its shared memory holds.
         let is_light = reduction.value.size() <= 4 && held_bytes <= 4;
         let (width, rows) = match reduction.spread {
             Spread::Scan(Lines::Whole) if is_light && leaf_size <= 4 => (width, 8),

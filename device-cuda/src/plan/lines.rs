@@ -31,10 +31,15 @@ impl Tile {
         THREADS * self.width * self.rows
     }
 
+    /// See `InTurns` in `stretch.cuh`.
+    pub fn takes_turns(self) -> bool {
+        self.rows == 8
+    }
+
     /// At least the shared memory that a positional traversal takes.
     pub fn positional_shared_bytes(self, spread: Spread) -> usize {
         let roots = (WARPS + 5 * BOARD_LEVELS + 1) * self.leaf_size.max(8);
-        let stages = spread == Spread::Selection && self.width > 1;
+        let stages = self.takes_turns() || (spread == Spread::Selection && self.width > 1);
         roots + if stages { MAX_STAGED_BYTES } else { 0 }
     }
 }

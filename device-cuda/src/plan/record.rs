@@ -124,6 +124,8 @@ mirrored! {
         log: Log,
         /// Where a counted range has its length. Otherwise it is null.
         counter: u64,
+        /// In a graph, a post that is checked while the launch waits for its turn. Otherwise it is null.
+        settled_flag: u64,
         guard_count: usize,
         guards: [Guard; MAX_GUARDS],
     }

@@ -2,6 +2,9 @@
 //!
 //! The graph is one chain. Every launch that can fail has a post, and checks the last post before it, so the last of all is
 //! raised if any is. A loop's post stands for those of its body, and no round starts once it is raised.
+//!
+//! A small launch starts *early*, while the one before it runs, and then waits its turn (`launch.cuh`). Once some launch has not
+//! started early, the posts before that are *settled*, and later launches can check them while they wait.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -66,6 +69,10 @@ pub struct Builder<'a> {
     pub legend: Legend,
     /// The post that the next launch checks.
     last_post: Option<CUdeviceptr>,
+    /// Whether its launches will have ended before the next one starts.
+    is_post_settled: bool,
+    /// Whether the current launches can raise it.
+    is_posting: bool,
     stage: usize,
     rounds: Vec<Round>,
     may_be_skipped: bool,
@@ -95,12 +102,14 @@ impl<'a> Builder<'a> {
             arena,
             legend: Legend { totals, laps, ..Legend::default() },
             last_post: None,
+            is_post_settled: false,
+            is_posting: false,
             stage: 0,
             rounds: Vec::new(),
             may_be_skipped: false,
             unwatched_milliseconds: 0.0,
-            is_brief: true,
-            follows_brief: true,
+            is_brief: false,
+            follows_brief: false,
         }
     }
 
@@ -117,6 +126,8 @@ impl<'a> Builder<'a> {
         let record = Launch { own: guard_at(post), report: post + offset_of!(Post, report) as u64, ..self.checking() };
         self.legend.posters.push(Poster { stage: self.stage, rounds: self.rounds.clone() });
         self.last_post = Some(post);
+        self.is_post_settled = false;
+        self.is_posting = true;
         record
     }
 
@@ -155,6 +166,7 @@ impl<'a> Builder<'a> {
         let call = KernelCall::new(function, sizes, parameters.iter().copied());
         let may_start_early = self.may_start_early(sizes[0]);
         self.follows_brief = self.is_brief;
+        self.is_post_settled |= !may_start_early && !self.is_posting;
         let Some(chain) = &mut self.chain else { return Ok(None) };
         // SAFETY: the caller's promise is the same, the graph outlives its builder, and every entry point takes its turn.
         let added = unsafe {
@@ -191,6 +203,7 @@ impl<'a> Builder<'a> {
             let milliseconds: f32 = launcher.work.stages[part.stages()].iter().map(milliseconds_of).sum();
             self.unwatched_milliseconds += LAUNCH_MILLISECONDS + milliseconds;
             self.is_brief = milliseconds <= BRIEF_MILLISECONDS;
+            self.is_posting = false;
             // SAFETY: as above.
             unsafe { launcher.enqueue(part, self)? };
             self.count_lap(position)?;
@@ -277,6 +290,7 @@ impl<'a> Builder<'a> {
         }
         self.chain = outer;
         self.last_post = of_loop;
+        self.is_post_settled = false;
         Ok(())
     }
 
@@ -323,6 +337,7 @@ impl Venue for Builder<'_> {
         Ok(match () {
             () if self.unwatched_milliseconds > UNWATCHED_MILLISECONDS => self.watching(),
             () if can_fail => self.posting(),
+            () if self.is_post_settled => Launch { settled_flag: self.last_post.unwrap_or(0), ..Launch::default() },
             () => self.checking(),
         })
     }
