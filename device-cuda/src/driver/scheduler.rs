@@ -26,6 +26,8 @@ const LIMITS: Limits = Limits { queue: 256, total: 768 };
 const MAX_QUICK_LAUNCHES: usize = 8;
 /// The most stages that it launches for one command.
 const MAX_QUICK_STAGES: usize = 64;
+/// After so many tiny commands in a row, a worker launches them while the borrowed thread goes on to record more.
+const MAX_QUICK_FLOOD: usize = 256;
 
 thread_local! {
     /// While this thread announces a launch: the successors that have become ready, so that chains do not recurse.
@@ -101,7 +103,9 @@ impl Scheduler {
                 first.take().or_else(|| std::iter::from_fn(|| readied.pop_front()).find_map(|task| self.admit(task)));
             let Some(pending) = next else { return };
             let may_block = thread == Thread::Worker && launched == 0;
-            let is_short = launched < MAX_QUICK_LAUNCHES && pending.command.task.stage_count() <= MAX_QUICK_STAGES;
+            let is_short = launched < MAX_QUICK_LAUNCHES
+                && pending.command.task.stage_count() <= MAX_QUICK_STAGES
+                && self.streams.flood_before(&pending) < MAX_QUICK_FLOOD;
             if may_block || ((thread != Thread::Borrowed || is_short) && self.is_quick(&pending.command)) {
                 self.launch(pending, may_block, &mut readied);
             } else {

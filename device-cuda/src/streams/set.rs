@@ -79,8 +79,8 @@ struct Stream<D: Driver> {
     is_express: bool,
     last_queue: std::sync::atomic::AtomicUsize,
     last_sequence: AtomicU64,
-    /// Whether its last batch was long.
-    is_flooded: AtomicBool,
+    /// The commands in its last run of long batches.
+    flood_len: AtomicUsize,
     /// The last command that a polling thread has found in an open batch.
     seen_sequence: AtomicU64,
     len: AtomicUsize,
@@ -96,7 +96,7 @@ impl<D: Driver> Stream<D> {
 
     /// Whether the open batch that ends with this command is likely to fill up by itself.
     fn is_filling(&self, last: &Mark<D>) -> bool {
-        self.is_flooded.load(Relaxed) && self.seen_sequence.swap(last.sequence, Relaxed) != last.sequence
+        self.flood_len.load(Relaxed) > 0 && self.seen_sequence.swap(last.sequence, Relaxed) != last.sequence
     }
 }
 
@@ -123,7 +123,7 @@ impl<D: Driver + 'static> Streams<D> {
             batch: Mutex::new(None),
             in_flight: Mutex::new(VecDeque::new()),
             last_sequence: AtomicU64::new(0),
-            is_flooded: AtomicBool::new(false),
+            flood_len: AtomicUsize::new(0),
             seen_sequence: AtomicU64::new(0),
             len: AtomicUsize::new(0),
             watchers: AtomicUsize::new(0),
@@ -157,6 +157,12 @@ impl<D: Driver + 'static> Streams<D> {
         self.fault.get()
     }
 
+    /// How long the flood is that a command would join, if it would join one.
+    pub fn flood_before(&self, pending: &Pending<D>) -> usize {
+        let floods = pending.behind.iter().map(|mark| self.streams[mark.stream].flood_len.load(Relaxed));
+        floods.max().filter(|_| pending.is_tiny).unwrap_or(0)
+    }
+
     /// Enqueues a command behind its predecessors, and gives the mark to launch its successors behind.
     pub fn launch(&self, mut pending: Pending<D>, may_block: bool) -> Result<Arc<Mark<D>>, Refused<D>> {
         pending.behind.retain(|mark| !mark.is_retired.load(Acquire));
@@ -178,7 +184,7 @@ impl<D: Driver + 'static> Streams<D> {
             let end = mark.end.get().expect("its batch was ended");
             self.driver.hold_back(position, end.as_ref().map_err(Error::clone)?)
         });
-        let may_wait = shares_event && self.streams[position].is_flooded.load(Relaxed);
+        let may_wait = shares_event && self.streams[position].flood_len.load(Relaxed) > 0;
         // SAFETY: the stream is locked, and the command is listed below, whatever the outcome.
         let enqueued = ordered.and_then(|()| unsafe { self.driver.enqueue(position, &mut pending.command, may_wait) });
         let (note, failure) = match enqueued {
@@ -227,7 +233,8 @@ impl<D: Driver + 'static> Streams<D> {
 
     fn end_batch(&self, stream: usize, batch: &mut Option<Batch<D::Event>>, timed: bool) {
         if let Some(Batch { end, len }) = batch.take() {
-            self.streams[stream].is_flooded.store(2 * len >= BATCH_LEN, Relaxed);
+            let flood_len = &self.streams[stream].flood_len;
+            flood_len.store(if 2 * len >= BATCH_LEN { flood_len.load(Relaxed) + len } else { 0 }, Relaxed);
             end.set(self.driver.record(stream, timed));
         }
     }
