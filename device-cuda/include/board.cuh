@@ -17,44 +17,21 @@ struct Chunk {
   bool is_last;
 };
 
-// It starts as zeros. Each word of a root travels with a flag of its own, so no fence is needed.
+// It starts as zeros.
 template <class A> struct Board {
-  static constexpr u32 WORDS = (sizeof(A) + 3) / 4;
   u64 *entries;
   u64 slots;
 
-  INLINE volatile u64 *entry(u32 level, u64 slot) const {
+  INLINE Notice<A> &entry(u32 level, u64 slot) const {
     for (u32 below = 0; below < level; below++) slot += (slots >> 5 * below) + 1;
-    return entries + slot * WORDS;
-  }
-
-  INLINE void publish(u32 level, u64 slot, const A &root) const {
-    Array<u32, WORDS> words{};
-    memcpy(&words, &root, sizeof(A));
-    volatile u64 *const place = entry(level, slot);
-    for (u32 k = 0; k < WORDS; k++) place[k] = 1ull << 32 | words[k];
-  }
-
-  INLINE A await(u32 level, u64 slot) const {
-    volatile u64 *const place = entry(level, slot);
-    Array<u32, WORDS> words;
-    bool is_whole;
-    do {
-      is_whole = true;
-      for (u32 k = 0; k < WORDS; k++) {
-        const u64 flagged = place[k];
-        words[k] = u32(flagged);
-        is_whole &= flagged >> 32 != 0;
-      }
-    } while (!is_whole);
-    return bitcast<A>(words);
+    return ((Notice<A> *)entries)[slot];
   }
 };
 
 // Called by the whole block, with its root in thread 0. If `needs_carries`, it leaves the carry of bit `b` in `carries[b]`.
 template <class A>
 INLINE void trade_roots(const Launch &launch, const Board<A> &board, const Chunk &chunk, const A &root, bool needs_carries, A *carries) {
-  if (threadIdx.x == 0 && !chunk.is_last) board.publish(0, chunk.first_slot + chunk.number, root);
+  if (threadIdx.x == 0 && !chunk.is_last) board.entry(0, chunk.first_slot + chunk.number).publish(root);
   // The last warp has no level to wait for. At the block's start, the look would hold up every later block.
   if (launch.stop.flag) look_for_stop(launch, chunk.first_slot + chunk.number, THREADS - 1);
   __syncwarp();
@@ -63,12 +40,12 @@ INLINE void trade_roots(const Launch &launch, const Board<A> &board, const Chunk
   const bool closes = !chunk.is_last && (~u64(chunk.number) & (32ull << 5 * level) - 1) == 0;
   if (closes || (needs_carries && digit > 0)) {
     A sibling = A::neutral();
-    if (lane < digit || closes) sibling = board.await(level, (chunk.first_slot >> 5 * level) + run - digit + lane);
+    if (lane < digit || closes) sibling = board.entry(level, (chunk.first_slot >> 5 * level) + run - digit + lane).await();
     UNROLL for (u32 bit = 0; bit < 5; bit++) {
       if (lane == (digit & ~1u << bit)) carries[5 * level + bit] = sibling;
       sibling = join_lane(launch, sibling, 1u << bit, (2u << bit) - 1);
     }
-    if (closes && lane == 0) board.publish(level + 1, (chunk.first_slot >> 5 * (level + 1)) + run / 32, sibling);
+    if (closes && lane == 0) board.entry(level + 1, (chunk.first_slot >> 5 * (level + 1)) + run / 32).publish(sibling);
   }
   __syncthreads();
 }

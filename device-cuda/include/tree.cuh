@@ -41,6 +41,9 @@ template <class R> struct Target {
   }
 };
 
+// A meeting without `roots` has at most so many, of at most this size.
+constexpr u32 FEW_ROOTS = 128, FEW_ROOT_BYTES = 8;
+
 template <class T> constexpr bool SMALL = sizeof(T) <= 64;
 
 template <class T, class Move> INLINE T shuffled(T value, Move move) {
@@ -114,9 +117,69 @@ template <class A> INLINE A block_tree(const Launch &launch, const A *roots, u32
   return threadIdx.x < 32 ? lane_tree(launch, root) : root;
 }
 
+// Zeros in which one block leaves a value for another. Each word travels with a flag of its own, so no fence is needed.
+template <class A> struct Notice {
+  static constexpr u32 WORDS = (sizeof(A) + 3) / 4;
+  volatile u64 flagged[WORDS];
+
+  INLINE void publish(const A &value) {
+    Array<u32, WORDS> words{};
+    memcpy(&words, &value, sizeof(A));
+    for (u32 k = 0; k < WORDS; k++) flagged[k] = 1ull << 32 | words[k];
+  }
+
+  // Says whether all of the value was there.
+  INLINE bool read(A &value) const {
+    Array<u32, WORDS> words;
+    bool is_whole = true;
+    for (u32 k = 0; k < WORDS; k++) {
+      const u64 seen = flagged[k];
+      words[k] = u32(seen);
+      is_whole &= seen >> 32 != 0;
+    }
+    value = bitcast<A>(words);
+    return is_whole;
+  }
+
+  INLINE A await() const {
+    A value;
+    while (!read(value)) {}
+    return value;
+  }
+
+  INLINE void clear() {
+    for (u32 k = 0; k < WORDS; k++) flagged[k] = 0;
+  }
+};
+
+// `grid_tree` for a few small roots, whose launch is so short that fences and a ticket would be much of it. The warp with the
+// last root waits for the others' notices, which take the place of the tickets. It is the only one to wait, so they do come.
+template <class A> INLINE bool gather_few(const Launch &launch, Meeting meeting, A &root, u32 index, u32 count) {
+  constexpr u32 PER_LANE = FEW_ROOTS / 32;
+  Notice<A> *const notices = (Notice<A> *)meeting.tickets;
+  if (threadIdx.x == 0) notices[index].publish(root);
+  if (index + 1 < count) return false;
+  __syncwarp();
+  const u32 first = threadIdx.x * PER_LANE;
+  A own[PER_LANE];
+  for (bool has_all = false; !has_all;) {
+    has_all = true;
+    UNROLL for (u32 k = 0; k < PER_LANE; k++) {
+      own[k] = A::neutral();
+      if (first + k < count) has_all &= notices[first + k].read(own[k]);
+    }
+  }
+  UNROLL for (u32 k = 0; k < PER_LANE; k++) if (first + k < count) notices[first + k].clear();
+  root = lane_tree(launch, thread_tree(launch, own));
+  return threadIdx.x == 0;
+}
+
 // Called by one warp with root `index` of `count`. The last to arrive of each run folds that run and climbs on, so one
 // launch is enough. Says whether lane 0 now holds the tree over all. The tickets go back to zero by themselves.
 template <class A> INLINE bool grid_tree(const Launch &launch, Meeting meeting, A &root, u64 index, u64 count) {
+  if constexpr (sizeof(A) <= FEW_ROOT_BYTES) {
+    if (count > 1 && !meeting.roots) return gather_few(launch, meeting, root, u32(index), u32(count));
+  }
   constexpr u32 PER_LANE = sizeof(A) <= 32 ? 8 : 1, RUN = 32 * PER_LANE;
   A *roots = (A *)meeting.roots;
   while (count > 1) {

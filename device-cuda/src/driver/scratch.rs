@@ -58,7 +58,7 @@ impl Scratch {
             return self.take_zeroed(bytes);
         }
         let address = self.stream.workspace + self.used_tickets as u64;
-        self.used_tickets += bytes;
+        self.used_tickets += bytes.next_multiple_of(8);
         Ok(address)
     }
 }

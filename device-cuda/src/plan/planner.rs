@@ -28,6 +28,9 @@ const ROOT_BYTES: usize = 64 << 20;
 const LEAST_MAX_BLOCKS: usize = 1 << 22;
 /// With more units than this, blocks that are stopped just leave, and do not put their tickets back. See `launch.cuh`.
 const ORDERLY_UNITS: usize = 1 << 18;
+/// So many roots of this size meet without tickets. See `tree.cuh`.
+const FEW_ROOTS: usize = 128;
+const FEW_ROOT_BYTES: usize = 8;
 
 /// The longest run of a thread's accumulator that rounds in any order: in joins for one result, and in items for bins.
 const FREE_RUN: usize = 128;
@@ -121,6 +124,9 @@ impl Planner<'_> {
     fn meeting(&mut self, roots: usize, units: usize, size: usize) -> Meeting<Address> {
         if roots <= 1 || size == 0 {
             return Meeting::default();
+        }
+        if roots <= FEW_ROOTS && size <= FEW_ROOT_BYTES && units <= ORDERLY_UNITS {
+            return Meeting { tickets: self.region(Region::Tickets, roots, 2 * FEW_ROOT_BYTES), roots: None };
         }
         // Each level has at most a 32nd of the one below, rounded up.
         let upper = roots / 31 + 16;

@@ -101,7 +101,11 @@ fn a_whole_tree_has_room_for_every_level_of_its_blocks() {
             level = level.div_ceil(32);
             tickets += level;
         }
-        assert!(bytes(&plan, launch.ordered.roots) >= 8 * roots && bytes(&plan, launch.ordered.tickets) >= 4 * tickets);
+        let has_notices = launch.ordered.roots.is_none() && launch.grid.units > 1;
+        let (root_bytes, ticket_bytes) =
+            if has_notices { (0, 16 * launch.grid.units) } else { (8 * roots, 4 * tickets) };
+        assert!(bytes(&plan, launch.ordered.roots) >= root_bytes);
+        assert!(bytes(&plan, launch.ordered.tickets) >= ticket_bytes);
         assert_eq!(bytes(&plan, plan.targets[0].result), 8);
     }
 }

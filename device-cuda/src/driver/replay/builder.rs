@@ -328,7 +328,7 @@ impl Venue for Builder<'_> {
                 unsafe { self.clear(address, bytes)? };
                 address
             }
-            Region::Tickets(bytes) => self.arena.tickets.take(bytes, 4),
+            Region::Tickets(bytes) => self.arena.tickets.take(bytes, 8),
             Region::Result(bytes) => self.take_result(bytes, place.expect("every result has its place")),
         })
     }
