@@ -82,10 +82,8 @@ impl Tracker {
 ///
 /// `buffers` has the buffer of every access, in any order.
 pub(crate) fn register(buffers: &mut [Arc<Tracked>], accesses: &[Access], registration: &mut Registration<'_>) {
-    match (&*buffers, accesses) {
-        ([], _) => return,
-        ([buffer], [access]) if !access.elements.is_empty() => return buffer.tracker.lock().add(access, registration),
-        _ => {}
+    if buffers.is_empty() {
+        return;
     }
     let address = |buffer: &Arc<Tracked>| Arc::as_ptr(&buffer.storage);
     buffers.sort_unstable_by_key(address);

@@ -84,7 +84,7 @@ impl Command {
             class: class_of(&work, replaying.as_deref(), &ticket),
             is_tiny: only_kernel.is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
             is_timed: task.is_profiled(),
-            command: Box::new(Self {
+            command: Self {
                 parts: if replaying.is_some() { SmallVec::new() } else { parts_of(&work) },
                 replaying,
                 work,
@@ -94,7 +94,7 @@ impl Command {
                 staged: None,
                 start: None,
                 _ticket: ticket,
-            }),
+            },
         })
     }
 
@@ -222,8 +222,7 @@ impl Command {
 
 impl Driver for &'static Gpu {
     type Event = End;
-    /// It changes hands many times.
-    type Command = Box<Command>;
+    type Command = Command;
     /// What a command that needs this one's output must check.
     type Note = Guards;
 
@@ -231,7 +230,7 @@ impl Driver for &'static Gpu {
         &self.context.name
     }
 
-    unsafe fn enqueue(&self, stream: usize, command: &mut Box<Command>, may_wait: bool) -> Result<Guards, Error> {
+    unsafe fn enqueue(&self, stream: usize, command: &mut Command, may_wait: bool) -> Result<Guards, Error> {
         let span = command.task.span().clone();
         // SAFETY: the caller's promise is the same.
         span.in_scope(|| unsafe { command.enqueue(self, &self.streams[stream], may_wait) })?;
@@ -250,7 +249,7 @@ impl Driver for &'static Gpu {
         end.event.has_passed()
     }
 
-    fn retire(&self, command: Box<Command>, end: Result<Passed<'_, End>, Error>) {
+    fn retire(&self, command: Command, end: Result<Passed<'_, End>, Error>) {
         let is_native = command.is_native();
         command.retire(end);
         // What its closure captured has just been dropped.

@@ -47,13 +47,7 @@ impl<'a, D: Driver + 'static> Poller<'a, D> {
             return;
         }
         self.since_activity = Stopwatch::start();
-        // Each look takes the count's cache line from that thread.
-        while self.since_activity.elapsed() < BUSY_INTERVAL {
-            spin_until(BUSY_INTERVAL / 10, || false);
-            if !self.sees_launch() {
-                return;
-            }
-        }
+        while self.since_activity.elapsed() < BUSY_INTERVAL && spin_until(BUSY_INTERVAL / 10, || self.sees_launch()) {}
     }
 
     fn sees_launch(&mut self) -> bool {

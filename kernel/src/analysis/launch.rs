@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::formula::{evaluate, is_certain};
 use crate::extents::saturating_product;
@@ -54,9 +54,7 @@ impl<'a> Launch<'a> {
         if demands.is_empty() {
             return None;
         }
-        // Made in place: moving it would cost more than a short condition does.
-        let mut intervals = SmallVec::<[Interval; 64]>::new();
-        intervals.resize(nodes.len(), Integers::INDEX.all());
+        let mut intervals: SmallVec<[Interval; 64]> = smallvec![Integers::INDEX.all(); nodes.len()];
         let mut of_captures = SmallVec::<[(usize, usize); 32]>::new();
         for (term, node) in nodes.iter().enumerate() {
             match *node {
