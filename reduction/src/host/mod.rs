@@ -6,6 +6,7 @@ mod columns;
 mod cuts;
 pub mod fold;
 mod forest;
+mod frontier;
 mod levels;
 #[cfg(target_arch = "x86_64")]
 mod network;

@@ -23,7 +23,7 @@ use crate::operators::algebra::{Rules, join, to_value};
 use crate::placement::Placement;
 
 /// A tile's rows and columns. So many `f32` columns are a cache line.
-const WINDOW: usize = 1 << 14;
+pub const WINDOW: usize = 1 << 14;
 const STRIP: usize = 16;
 
 /// One run of a scan, which all its threads share.
@@ -132,13 +132,14 @@ impl<A: Rules> Scan<A> {
     }
 
     /// # Safety
-    /// All roots must have been found, and no other thread may use them.
-    pub unsafe fn join_roots(&self) {
-        for (_, line) in self.cuts.reaching(0).filter(|(_, line)| line.len() > WINDOW) {
-            for block in 0..line.len() / BLOCK {
+    /// The tile's roots must have been found, those of all earlier tiles joined, and no other thread may use its own.
+    pub unsafe fn join_roots(&self, tile: usize) {
+        let (columns, parts) = self.tile(tile);
+        for Part { line, rows } in parts.filter(|part| part.line.len() > WINDOW) {
+            for block in (rows.start - line.start) / BLOCK..(rows.end - line.start) / BLOCK {
                 let row = line.start + block * BLOCK;
                 for level in 0..block.trailing_ones() {
-                    for column in 0..self.columns {
+                    for column in columns.clone() {
                         let right = self.root(row, column);
                         // SAFETY: both are whole blocks of this line.
                         unsafe { *right = join::<A>(*self.root(row - (BLOCK << level), column), *right) };
@@ -149,7 +150,7 @@ impl<A: Rules> Scan<A> {
     }
 
     /// # Safety
-    /// The roots must have been joined, and no other thread may have this tile.
+    /// The roots up to its own must have been joined, and no other thread may have this tile.
     pub unsafe fn store_results(&self, tile: usize) {
         let (columns, parts) = self.tile(tile);
         let mut lines = Vec::from_iter(columns.clone().map(|_| Progress::<A>::new()));
