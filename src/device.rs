@@ -11,11 +11,13 @@ use windrow_dag::error::{Error, ErrorKind, error};
 use windrow_device_host::HostBackend;
 use windrow_kernel::seal::Seal;
 
+use crate::backends::{cuda, opencl};
 use crate::dump::Dumping;
 
-/// The host's thread pool, or a CUDA GPU. Clones are the same device, and equal to no other.
+/// The host's thread pool, a CUDA GPU or an OpenCL device. Clones are the same device, and equal to no other.
 ///
-/// It parses from `host`, `cuda` or `cuda:N`, which opens it as [`host`](Self::host) and [`cuda`](Self::cuda) do.
+/// It parses from `host`, `cuda`, `cuda:N`, `opencl` or `opencl:N`, which opens it as [`host`](Self::host),
+/// [`cuda`](Self::cuda) and [`opencl`](Self::opencl) do.
 ///
 /// ```
 /// use windrow::prelude::*;
@@ -52,7 +54,10 @@ impl Device {
         Self { backend }
     }
 
-    /// The device that `WINDROW_DEVICE` names; without that the first GPU, if this build can use one, or else the host.
+    /// The device that `WINDROW_DEVICE` names, or else the first of these that this build can use: a CUDA GPU, an OpenCL GPU,
+    /// the host.
+    ///
+    /// It passes over an OpenCL GPU whose driver is broken, or whose arithmetic would refuse some kernels.
     ///
     /// ```
     /// # use windrow::prelude::*;
@@ -63,12 +68,12 @@ impl Device {
     /// ```
     ///
     /// # Errors
-    /// If the named device, or a GPU or a driver that is there, cannot be used.
+    /// If the named device, or a CUDA GPU or driver that is there, cannot be used.
     pub fn best() -> Result<Self, Error> {
         match variable("WINDROW_DEVICE") {
             Some(name) => name.parse().map_err(|cause| from_variable("WINDROW_DEVICE", &cause)),
-            None if gpus::count()? > 0 => Self::cuda(0),
-            None => Self::host(),
+            None if cuda::count()? > 0 => Self::cuda(0),
+            None => opencl::best_gpu().map_or_else(Self::host, |backend| Ok(Self::new(backend))),
         }
     }
 
@@ -121,10 +126,32 @@ impl Device {
     /// # Errors
     /// If this build lacks the `cuda` feature, or the driver, the GPU or NVRTC is missing.
     pub fn cuda(ordinal: usize) -> Result<Self, Error> {
-        Ok(Self::new(gpus::open(ordinal)?))
+        Ok(Self::new(cuda::open(ordinal)?))
     }
 
-    /// The host, and then every GPU that this build can use.
+    /// The OpenCL device with this number, among those of all drivers. GPUs come first.
+    ///
+    /// The first call for each tests its arithmetic, which can block for a second or two. What it cannot compute exactly is then
+    /// refused at submit, as [`ErrorKind::Unsupported`].
+    ///
+    /// ```
+    /// # use windrow::prelude::*;
+    /// match Device::opencl(0) {
+    ///     Ok(device) => assert_eq!(device.kind(), windrow::DeviceKind::OpenCl),
+    ///     Err(error) => println!("no OpenCL: {error}"),
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// If this build lacks the `opencl` feature, or the loader, a driver or the device is missing or broken. The message says what
+    /// to install.
+    pub fn opencl(ordinal: usize) -> Result<Self, Error> {
+        Ok(Self::new(opencl::open(ordinal)?))
+    }
+
+    /// The host, every CUDA GPU that this build can use, and every OpenCL device whose driver works.
+    ///
+    /// An NVIDIA GPU can be there twice, once for each back end.
     ///
     /// ```
     /// # use windrow::prelude::*;
@@ -140,9 +167,10 @@ impl Device {
     /// ```
     ///
     /// # Errors
-    /// If one of them is there but cannot be used.
+    /// If the host or a CUDA GPU is there but cannot be used.
     pub fn all() -> Result<Vec<Self>, Error> {
-        [Self::host()].into_iter().chain((0..gpus::count()?).map(Self::cuda)).collect()
+        let of_opencl = (0..opencl::count()).map(Self::opencl).filter(Result::is_ok);
+        [Self::host()].into_iter().chain((0..cuda::count()?).map(Self::cuda)).chain(of_opencl).collect()
     }
 
     /// A name for people, such as `host (8 threads)` or `cuda:0 (NVIDIA H100)`.
@@ -161,49 +189,19 @@ impl Device {
     }
 }
 
-#[cfg(feature = "cuda")]
-mod gpus {
-    use super::*;
-
-    pub fn count() -> Result<usize, Error> {
-        windrow_device_cuda::device_count()
-    }
-
-    pub fn open(ordinal: usize) -> Result<Arc<dyn Backend>, Error> {
-        Ok(Arc::new(windrow_device_cuda::CudaBackend::open(ordinal)?))
-    }
-}
-
-#[cfg(not(feature = "cuda"))]
-mod gpus {
-    use super::*;
-
-    pub fn count() -> Result<usize, Error> {
-        Ok(0)
-    }
-
-    pub fn open(_: usize) -> Result<Arc<dyn Backend>, Error> {
-        let message = "this build cannot use CUDA: enable the `cuda` feature of `windrow`, or choose the device `host`";
-        Err(error(ErrorKind::Unavailable, message))
-    }
-}
-
 impl FromStr for Device {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        match (name.trim().to_ascii_lowercase().as_str(), name.trim().split_once(':')) {
-            ("host", _) => Self::host(),
-            ("cuda", _) => Self::cuda(0),
-            (_, Some((kind, ordinal)))
-                if kind.eq_ignore_ascii_case("cuda")
-                    && let Ok(ordinal) = ordinal.parse() =>
-            {
-                Self::cuda(ordinal)
-            }
+        let spelling = name.trim().to_ascii_lowercase();
+        let (kind, ordinal) = spelling.split_once(':').unwrap_or((&spelling, "0"));
+        match (kind, ordinal.parse()) {
+            _ if spelling == "host" => Self::host(),
+            ("cuda", Ok(ordinal)) => Self::cuda(ordinal),
+            ("opencl", Ok(ordinal)) => Self::opencl(ordinal),
             _ => Err(error(
                 ErrorKind::InvalidArgument,
-                format_args!("`{name}` is not a device: give `host`, `cuda` or `cuda:N`"),
+                format_args!("`{name}` is not a device: give `host`, `cuda`, `cuda:N`, `opencl` or `opencl:N`"),
             )),
         }
     }

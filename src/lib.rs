@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod backends;
 pub mod cuda;
 mod device;
 mod dump;

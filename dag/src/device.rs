@@ -47,4 +47,6 @@ pub enum DeviceKind {
     Host,
     /// An NVIDIA GPU, through CUDA.
     Cuda,
+    /// A GPU or a processor of any vendor, through OpenCL.
+    OpenCl,
 }

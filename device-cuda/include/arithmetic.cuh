@@ -16,6 +16,8 @@ using bf16 = u16;
 
 #define INLINE __forceinline__
 #define INLINED __attribute__((always_inline))
+#define ALIGNED(bytes) alignas(bytes)
+#define HAS_SIZE(type, bytes) static_assert(sizeof(type) == bytes);
 #define LIKELY(condition) __builtin_expect(condition, true)
 #define UNLIKELY(condition) __builtin_expect(condition, false)
 #define UNROLL _Pragma("unroll")

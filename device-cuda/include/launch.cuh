@@ -43,7 +43,7 @@ struct Divisor {
 };
 
 struct Launch {
-  u64 offset[3], shape[3], local[3], count;
+  u64 offset[3], shape[3], group_shape[3], count;
   // Whether every own element exists at the item's linear position, aligned for whole vectors.
   u64 vectors;
   // The blocks' units of work, and the traversal's own figures.
@@ -236,9 +236,9 @@ template <int RANK, class Index> INLINE Item item_of(const Launch &launch, const
   Item it{{launch, linear, sizeof(Index) == 4}, 0, {}, {}, {}, inside, true};
   UNROLL for (int axis = 3 - RANK; axis < 3; axis++) {
     it.id[axis] = Index(launch.offset[axis]) + at[axis];
-    it.group[axis] = divide(at[axis], launch.local[axis]);
-    it.local[axis] = at[axis] - it.group[axis] * launch.local[axis];
-    it.member = it.member * launch.local[axis] + it.local[axis];
+    it.group[axis] = divide(at[axis], launch.group_shape[axis]);
+    it.local[axis] = at[axis] - it.group[axis] * launch.group_shape[axis];
+    it.member = it.member * launch.group_shape[axis] + it.local[axis];
   }
   return it;
 }

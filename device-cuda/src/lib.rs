@@ -2,15 +2,9 @@
 //!
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 //!
-//! Only `driver` needs a GPU. `plan` decides what is launched, `codegen` prints it, and [`streams`] is the protocol by
+//! Only `driver` needs a GPU. `codegen` describes a kernel to the templates in `include/`, and [`streams`] is the protocol by
 //! which launches are ordered and found to have finished.
 
-// The macros name `::windrow`.
-#[cfg(test)]
-extern crate windrow_kernel as windrow;
-
-#[cfg(feature = "compiler")]
-pub mod cache;
 mod codegen;
 #[cfg(feature = "driver")]
 mod driver;
@@ -29,4 +23,3 @@ pub use crate::driver::{CudaBackend, NativeContext, device_count, enqueue, impor
 #[cfg(feature = "compiler")]
 pub use crate::nvrtc::Nvrtc;
 pub use crate::plan::code::Code;
-pub use crate::plan::treatment::treatments;

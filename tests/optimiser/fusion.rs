@@ -3,6 +3,8 @@
 use windrow::prelude::*;
 use windrow::reduction::{Operator, reduce};
 use windrow::{CommandGroup, Error, ErrorKind, RecordError};
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::plan::treatment::treatments;
 use windrow_handler::internal::{command_of, new_handler};
 
 use crate::common::{contents, queue, random_f32, run, tree};
@@ -16,7 +18,7 @@ const APART: [[usize; 2]; 4] = [[40, 64], [7, 1001], [2, 8196], [0, 256]];
 
 /// Runs a command, of which a GPU must fuse so many stages.
 fn run_fusing(stages: usize, record: impl Fn(Handler) -> Recorded) -> Result<(), Error> {
-    let planned = windrow_device_cuda::treatments(&command_of(&record(new_handler())?).work);
+    let planned = treatments(&command_of(&record(new_handler())?).work, Dialect::Cuda);
     assert_eq!(planned.iter().filter(|treatment| treatment.mapping.contains("fused")).count(), stages, "{planned:?}");
     run(&queue(), record)
 }

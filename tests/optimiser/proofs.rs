@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use windrow::prelude::*;
 use windrow::{Atomic, CommandGroup, ErrorKind, Read, RecordError};
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::plan::treatment::treatments;
 use windrow_handler::internal::command_of;
 
 use crate::common::{contents, is_held_to_baseline, queue};
@@ -119,7 +121,7 @@ fn a_kernel_fails_exactly_when_plain_rust_does() -> Result<(), windrow::Error> {
         let mut gpu_omits_all = false;
         let outcome = queue.submit_blocking(|h| {
             let group = record(h)?;
-            let omitted = windrow_device_cuda::treatments(&command_of(&group).work).remove(0).omitted;
+            let omitted = treatments(&command_of(&group).work, Dialect::Cuda).remove(0).omitted;
             gpu_omits_all = omitted.len() > 1 && omitted[1..].iter().all(|is_omitted| *is_omitted);
             Ok(group)
         });

@@ -3,21 +3,15 @@
 use windrow_kernel::ir::Type;
 use windrow_kernel::lang::launch::MAX_PRINTS;
 
-use super::generator::Generator;
-use crate::plan::arguments::accessor_tail_offset;
-use crate::plan::layout::{is_empty, target_layout};
-use crate::plan::record::{AccessorTail, Boxed, Divisor, Grid, Guard, Launch, Log, Meeting, Mirrored, Report, Target};
+use super::description::Description;
+use windrow_device_gpu::codegen::{offset_assertions, struct_assertions};
+use windrow_device_gpu::plan::arguments::accessor_tail_offset;
+use windrow_device_gpu::plan::layout::{is_empty, target_layout};
+use windrow_device_gpu::plan::record::{
+    AccessorTail, Boxed, Divisor, Grid, Guard, Launch, Log, Meeting, Mirrored, Report, Target,
+};
 
-fn offset_assertions(name: &str, start: usize, fields: &[(&str, usize)]) -> String {
-    let each = fields.iter().map(|(field, offset)| format!("AT({name}, {field}, {})", start + offset));
-    each.collect::<Vec<_>>().join(" ")
-}
-
-pub fn struct_assertions<T: Mirrored>(name: &str) -> String {
-    format!("{} static_assert(sizeof({name}) == {});", offset_assertions(name, 0, T::FIELDS), size_of::<T>())
-}
-
-impl Generator<'_> {
+impl Description<'_> {
     pub fn assertions(&mut self) {
         self.line("\n// The host's layout of the parameters.");
         self.assert_struct::<Guard>("Guard");
@@ -32,7 +26,7 @@ impl Generator<'_> {
         self.assert_offsets("Launch", 0, own_fields);
         self.assert_size("Launch", size_of::<Launch>());
 
-        let Self { program, layout, .. } = *self;
+        let (program, layout) = (self.program, self.layout);
         let mut offsets = layout.offsets.iter().copied();
         for (parameter, name) in program.parameters.iter().zip(self.parameter_names.clone()) {
             let offset = offsets.next().expect("every capture is laid out");
@@ -65,6 +59,6 @@ impl Generator<'_> {
     }
 
     fn assert_size(&mut self, name: &str, size: usize) {
-        self.line(format!("static_assert(sizeof({name}) == {size});"));
+        self.line(format!("HAS_SIZE({name}, {size})"));
     }
 }

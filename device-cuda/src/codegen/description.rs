@@ -4,15 +4,34 @@ use windrow_kernel::ir::{Lines, Parameter, ParameterKind, Scalar, Spread, Strate
 use windrow_kernel::lang::space::Space;
 use windrow_reduction::order::exact::words_for;
 
-use super::expression::atomic_function;
-use super::generator::Generator;
-use crate::plan::layout::{Entry, Layout, Pass, Role, THREADS, Traversal, is_empty, is_held};
-use crate::plan::mapping::Mapping;
+use std::ops::{Deref, DerefMut};
+use windrow_device_gpu::codegen::{Generator, atomic_function};
+use windrow_device_gpu::plan::layout::{Layout, Role, THREADS, Traversal, is_empty, is_held};
+use windrow_device_gpu::plan::mapping::Mapping;
+use windrow_device_gpu::plan::one_pass::entries;
+use windrow_device_gpu::plan::pass::{Entry, Pass};
 
 /// Of a parameter's value.
 const MAX_COPIED_BYTES: usize = 64;
 
-impl Generator<'_> {
+/// A generator that prints for the templates.
+pub struct Description<'a>(pub Generator<'a>);
+
+impl<'a> Deref for Description<'a> {
+    type Target = Generator<'a>;
+
+    fn deref(&self) -> &Generator<'a> {
+        &self.0
+    }
+}
+
+impl DerefMut for Description<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl Description<'_> {
     /// A member of an operator that calls one of its device functions.
     fn forward(&mut self, head: &str, function: usize, arguments: &str, finish: impl FnOnce(String) -> String) {
         let status = if self.program.functions[function].fallible { "Status it{launch}; " } else { "" };
@@ -219,7 +238,8 @@ impl Generator<'_> {
     /// Which items a thread takes.
     fn shape_of_threads(&mut self) {
         let Layout { tile, traversal, local, .. } = *self.layout;
-        self.line(format!("static constexpr int RANK = {}, WIDTH = {};", self.program.rank.max(1), tile.width));
+        let rank = self.program.rank.max(1);
+        self.line(format!("static constexpr int RANK = {rank}, WIDTH = {};", tile.width));
         if let Traversal::Blocks(mapping @ Mapping { row_axis, rows, columns, shares_loops, .. }) = traversal {
             self.line(format!("static constexpr int ROW_AXIS = {row_axis}, ROWS = {rows}, COLUMNS = {columns};"));
             self.line(format!("static constexpr bool SHARES_LOOPS = {shares_loops};"));
@@ -228,8 +248,8 @@ impl Generator<'_> {
         }
         self.line(format!("static constexpr int ROWS = {};", tile.rows));
         if traversal == Traversal::Groups {
-            let extents =
-                [0, 1, 2].map(|axis| local.map_or(format!("launch.local[{axis}]"), |local| local[axis].to_string()));
+            let extents = [0, 1, 2]
+                .map(|axis| local.map_or(format!("launch.group_shape[{axis}]"), |local| local[axis].to_string()));
             self.line(format!(
                 "static INLINE Array<u64, 3> local(const Launch &launch) {{ return {{{{{}}}}}; }}",
                 extents.join(", ")
@@ -271,7 +291,7 @@ impl Generator<'_> {
     }
 
     pub fn entries(&mut self) {
-        for entry @ Entry { reduction, pass } in self.layout.entries(self.program) {
+        for entry @ Entry { reduction, pass } in entries(self.layout, self.program) {
             let (arguments, parameter) = match (reduction, pass) {
                 (None, _) => ("Arguments".to_owned(), "Kernel".to_owned()),
                 (Some(k), Pass::Flat | Pass::Rows | Pass::Columns | Pass::Lines | Pass::Selection) => {
@@ -300,7 +320,7 @@ impl Generator<'_> {
             let lone = if pass == Pass::Single { ", true" } else { "" };
             self.line(format!(
                 "  if (take_turn(launch{lone})) {}<{parameter}>(launch, args{last});\n}}",
-                pass.template()
+                pass.function()
             ));
         }
     }

@@ -2,24 +2,18 @@
 
 mod assertions;
 mod description;
-mod expression;
-mod generator;
-mod groups;
-mod names;
-mod narrow;
 mod routine;
-mod statement;
 mod steering;
-mod together;
-mod unrolled;
 
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::codegen::Generator;
 use windrow_kernel::ir::Program;
 
-use self::generator::Generator;
+use self::description::Description;
 #[cfg(feature = "driver")]
 pub use self::routine::entry_name;
 use crate::plan::code::Code;
-use crate::plan::layout::{Layout, THREADS};
+use windrow_device_gpu::plan::layout::{Layout, THREADS};
 
 /// The entry point of fused stages. Its parameters are the launch, and then each stage's arguments.
 pub const FUSED_ENTRY: &str = "stages_traverse_bands";
@@ -31,7 +25,10 @@ pub fn source(code: &Code) -> String {
             let header = if program.grouped { "groups.cuh" } else { "windrow.cuh" };
             let is_positional = program.reductions.iter().any(|reduction| reduction.spread.is_positional());
             let more = if is_positional { "#include \"selection.cuh\"\n" } else { "" };
-            format!("#include \"{header}\"\n{more}\n{}", definitions(program, &Layout::new(program, *form), ""))
+            format!(
+                "#include \"{header}\"\n{more}\n{}",
+                definitions(program, &Layout::new(program, *form, Dialect::Cuda), "")
+            )
         }
         Code::Fused(programs) => fused_source(programs),
         Code::Routine(code) => routine::source(*code),
@@ -56,18 +53,12 @@ fn fused_source(programs: &[&Program]) -> String {
 
 /// All of one kernel, for the namespace that it will stand in.
 fn definitions(program: &Program, layout: &Layout, namespace: &str) -> String {
-    let mut generator = Generator::new(program, layout);
-    (0..program.reductions.len()).for_each(|k| generator.operator(k));
-    generator.arguments();
-    generator.kernel(namespace);
-    generator.entries();
-    generator.assertions();
-    // A function stands before its callers, so going backwards finds each one named by the time that it is reached.
-    let mut parts = vec![std::mem::take(&mut generator.code)];
-    for function in (0..program.functions.len()).rev() {
-        generator.function(function);
-        parts.push(std::mem::take(&mut generator.code));
-    }
-    parts.push(generator.types.definitions + "\n");
-    parts.into_iter().rev().collect()
+    let mut description = Description(Generator::new(program, layout));
+    (0..program.reductions.len()).for_each(|k| description.operator(k));
+    description.arguments();
+    description.kernel(namespace);
+    description.entries();
+    description.assertions();
+    let functions = description.functions();
+    format!("{}\n{functions}{}", description.types.definitions, description.code)
 }

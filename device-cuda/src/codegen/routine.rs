@@ -2,12 +2,12 @@
 
 use windrow_algorithms::routine::RUN;
 
-use super::assertions::struct_assertions;
-use crate::plan::layout::THREADS;
-use crate::plan::product::ProductCode;
-use crate::plan::record::{Factor, Factors, Round};
-use crate::plan::routine::RoutineCode;
-use crate::plan::sort::SortCode;
+use windrow_device_gpu::codegen::struct_assertions;
+use windrow_device_gpu::plan::layout::THREADS;
+use windrow_device_gpu::plan::product::ProductCode;
+use windrow_device_gpu::plan::record::{Factor, Factors, Round};
+use windrow_device_gpu::plan::routine::RoutineCode;
+use windrow_device_gpu::plan::sort::SortCode;
 
 /// The entry point that runs a template.
 pub fn entry_name(template: &str) -> String {

@@ -1,8 +1,8 @@
 //! The source of the launches that steer a recording's graph.
 
-use super::assertions::struct_assertions;
 use super::routine::entry_name;
 use crate::plan::steering::{Closing, Current, Decision, Lap, Opening, Post, Span, SteeringCode, Verdict};
+use windrow_device_gpu::codegen::struct_assertions;
 
 pub fn source(code: SteeringCode) -> String {
     let (header, assertions) = match code {

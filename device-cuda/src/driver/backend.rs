@@ -26,8 +26,9 @@ use super::scheduler::Scheduler;
 use super::transfer::{CHUNK_BYTES, Copier, Direction};
 use crate::plan::code::Code;
 use crate::plan::steering::SteeringCode;
-use crate::plan::treatment::treatments;
 use crate::streams::Poller;
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::plan::treatment::treatments;
 
 /// The host copies this much in less time than it takes to wake a thread.
 const QUEUED_DOWNLOAD_BYTES: usize = 64 << 10;
@@ -149,7 +150,7 @@ impl Backend for CudaBackend {
     }
 
     fn treatments(&self, work: &Work) -> Vec<Treatment> {
-        treatments(work)
+        treatments(work, Dialect::Cuda)
     }
 
     fn preparation(&self, work: &Work) -> Preparation {

@@ -23,9 +23,11 @@ use super::pinned::Lease;
 use super::receipt::Receipt;
 use super::replay::planned::Replaying;
 use super::stream::{End, Stream};
-use crate::plan::parts::{Part, is_brief, may_run_long, parts_of};
-use crate::plan::record::MAX_GUARDS;
-use crate::streams::{Class, Driver, Mark, Passed, Pending, Ticket};
+use crate::streams::{Class, Driver, Mark, Passed, Pending};
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::admission::Ticket;
+use windrow_device_gpu::plan::parts::{Part, is_brief, may_run_long, parts_of};
+use windrow_device_gpu::plan::record::MAX_GUARDS;
 
 /// A queue with this many launches in flight has a backlog of its own, which must not go before that of others.
 const EXPRESS_LOAD: usize = 16;
@@ -85,7 +87,7 @@ impl Command {
             is_tiny: only_kernel.is_some_and(|job| Cost::of(job.program()).is_tiny(job.space().count())),
             is_timed: task.is_profiled(),
             command: Self {
-                parts: if replaying.is_some() { SmallVec::new() } else { parts_of(&work) },
+                parts: if replaying.is_some() { SmallVec::new() } else { parts_of(&work, Dialect::Cuda) },
                 replaying,
                 work,
                 task,

@@ -15,8 +15,8 @@ use super::api::CUdeviceptr;
 use super::context::Context;
 use super::memory::allocate_for_good;
 use super::pinned::{Lease, PinnedPool};
-use super::report::fault_in;
-use crate::plan::record::{self, Report};
+use windrow_device_gpu::plan::record::{self, Report};
+use windrow_device_gpu::report::fault_in;
 
 pub type Guards = SmallVec<[Arc<Guard>; 1]>;
 

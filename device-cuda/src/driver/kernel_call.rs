@@ -13,11 +13,6 @@ use super::api::{CUfunction, CUstream, Raw, cuLaunchKernel};
 /// One of a parameter, which may be padding.
 pub type Byte = MaybeUninit<u8>;
 
-pub fn bytes_of<T: Copy>(value: &T) -> &[Byte] {
-    // SAFETY: these are the value's own bytes, and a `Copy` type has no cell through which they could change.
-    unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<T>()) }
-}
-
 pub struct KernelCall<'a> {
     pub function: CUfunction,
     pub blocks: u32,

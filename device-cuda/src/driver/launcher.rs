@@ -12,16 +12,17 @@ use windrow_kernel::ir::Form;
 
 use super::api::CUdeviceptr;
 use super::gpu::Gpu;
-use super::kernel_call::{Byte, bytes_of};
-use crate::plan::arguments::{Binding, Blob, is_aligned};
-use crate::plan::form::{checked_form, form_of};
-use crate::plan::fusion::{Fusion, fused_arguments};
-use crate::plan::layout::{Layout, THREADS, target_layout};
-use crate::plan::parts::{Part, job_at, routine_at};
-use crate::plan::planner::plan;
-use crate::plan::record::{Grid, Launch, Log};
-use crate::plan::routine::{self, RoutineCode};
-use crate::plan::stage::{Address, Region, ResultPlace};
+use super::kernel_call::Byte;
+use windrow_device_gpu::plan::arguments::bytes_of;
+use windrow_device_gpu::plan::arguments::{Binding, Blob, is_aligned};
+use windrow_device_gpu::plan::form::{checked_form, form_of};
+use windrow_device_gpu::plan::fusion::{Fusion, fused_arguments};
+use windrow_device_gpu::plan::layout::{Layout, THREADS, target_layout};
+use windrow_device_gpu::plan::one_pass::plan;
+use windrow_device_gpu::plan::parts::{Part, job_at, routine_at};
+use windrow_device_gpu::plan::record::{Grid, Launch, Log};
+use windrow_device_gpu::plan::routine::{self, RoutineCode};
+use windrow_device_gpu::plan::stage::{Address, Region, ResultPlace};
 
 /// Where launches go, to run in the order in which they come: a stream, or a graph.
 pub trait Venue {
@@ -104,7 +105,7 @@ impl<'a> Launcher<'a> {
 
     fn put_parameters(&self, arguments: &mut Blob, job: &dyn Job, layout: &Layout) {
         if let Some(replay) = self.work.replay() {
-            arguments.put_parameters(job, layout, &replay.settings, self.parameters);
+            arguments.point_to_parameters(job, layout, &replay.settings, self.parameters);
         }
     }
 

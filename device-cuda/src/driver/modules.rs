@@ -3,22 +3,23 @@
 use std::sync::OnceLock;
 
 use cust::function::{BlockSize, Function, FunctionAttribute};
-use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
 use windrow_dag::error::Error;
 use windrow_kernel::ir::{Form, Program};
 
 use super::api::checked;
 use super::context::Context;
-use crate::cache::{self, DiskCache};
 use crate::codegen::{FUSED_ENTRY, entry_name, source};
-use crate::nvrtc::Nvrtc;
+use crate::nvrtc::{HEADERS, Nvrtc, OPTIONS};
 use crate::plan::code::Code;
-use crate::plan::fusion::Programs;
-use crate::plan::layout::{Entry, Layout, THREADS};
-use crate::plan::planner::Capacity;
-use crate::plan::routine::RoutineCode;
 use crate::plan::steering::{Steer, SteeringCode};
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::cache::{self, DiskCache};
+use windrow_device_gpu::loaded::Loaded;
+use windrow_device_gpu::plan::fusion::Programs;
+use windrow_device_gpu::plan::layout::{Layout, THREADS};
+use windrow_device_gpu::plan::one_pass::{Capacity, entries};
+use windrow_device_gpu::plan::pass::Entry;
+use windrow_device_gpu::plan::routine::RoutineCode;
 
 /// One form of one program, on one GPU.
 pub struct Module {
@@ -49,44 +50,17 @@ impl Capacity for Module {
 /// The one entry point of fused stages, or those of a routine.
 pub struct Entries(pub Vec<Function<'static>>);
 
-struct Slot<M> {
-    module: OnceLock<M>,
-    /// Makes threads that need one kernel wait for one compilation.
-    compiling: Mutex<()>,
-}
-
-struct Loaded<M: 'static>(RwLock<FxHashMap<Code, &'static Slot<M>>>);
-
-impl<M> Loaded<M> {
-    fn get(&self, code: &Code) -> Option<&'static M> {
-        self.0.read().get(code).and_then(|slot| slot.module.get())
-    }
-
-    fn get_or_load(&self, code: &Code, load: impl FnOnce() -> Result<M, Error>) -> Result<&'static M, Error> {
-        if let Some(module) = self.get(code) {
-            return Ok(module);
-        }
-        let new_slot = || &*Box::leak(Box::new(Slot { module: OnceLock::new(), compiling: Mutex::default() }));
-        let slot = *self.0.write().entry(code.clone()).or_insert_with(new_slot);
-        let _compiling = slot.compiling.lock();
-        match slot.module.get() {
-            Some(module) => Ok(module),
-            None => load().map(|module| slot.module.get_or_init(|| module)),
-        }
-    }
-}
-
 pub struct Modules {
     nvrtc: Nvrtc,
     disk: OnceLock<Option<DiskCache>>,
-    kernels: Loaded<Module>,
-    others: Loaded<Entries>,
+    kernels: Loaded<Code, Module>,
+    others: Loaded<Code, Entries>,
 }
 
 impl Modules {
     pub fn new(context: &Context) -> Result<Self, Error> {
         let nvrtc = Nvrtc::load_for(context.architecture, context.driver_version)?;
-        Ok(Self { nvrtc, disk: OnceLock::new(), kernels: Loaded(RwLock::default()), others: Loaded(RwLock::default()) })
+        Ok(Self { nvrtc, disk: OnceLock::new(), kernels: Loaded::default(), others: Loaded::default() })
     }
 
     pub fn ready(&self, program: &'static Program, form: Form) -> Option<&'static Module> {
@@ -111,8 +85,8 @@ impl Modules {
     pub fn load(&self, context: &Context, program: &'static Program, form: Form) -> Result<&'static Module, Error> {
         let code = Code::Kernel(program, form);
         self.kernels.get_or_load(&code, || {
-            let layout = Layout::new(program, form);
-            let entries = layout.entries(program);
+            let layout = Layout::new(program, form, Dialect::Cuda);
+            let entries = entries(&layout, program);
             let functions = self.functions(context, &code, entries.iter().map(|entry| entry.name()))?;
             let functions = entries.into_iter().zip(functions).collect();
             Ok(Module { layout, functions, multiprocessors: context.multiprocessors })
@@ -167,7 +141,9 @@ impl Modules {
 
     fn machine_code(&self, source: &str, architecture: u32) -> Result<Vec<u8>, Error> {
         let disk = self.disk.get_or_init(DiskCache::open_default);
-        let key = cache::key(source, architecture, self.nvrtc.version());
+        let compiler = format!("{architecture} {:?} {OPTIONS:?}", self.nvrtc.version());
+        let headers = HEADERS.iter().map(|(_, header)| *header);
+        let key = cache::key([&*compiler].into_iter().chain(headers).chain([source]));
         if let Some(code) = disk.as_ref().and_then(|disk| disk.load(&key)) {
             return Ok(code);
         }

@@ -10,12 +10,12 @@ use super::guard::Guards;
 use super::kernel_call::{Byte, KernelCall};
 use super::launcher::Venue;
 use super::memory::clear;
+use super::printout::Printout;
 use super::receipt::Receipt;
-use super::report::Printout;
 use super::scratch::Scratch;
 use super::stream::Stream;
-use crate::plan::record::{Guard, Launch, Log, MAX_GUARDS};
-use crate::plan::stage::{Region, ResultPlace};
+use windrow_device_gpu::plan::record::{Guard, Launch, Log, MAX_GUARDS};
+use windrow_device_gpu::plan::stage::{Region, ResultPlace};
 
 pub type Receipts = SmallVec<[Receipt; 1]>;
 

@@ -6,13 +6,13 @@ use smallvec::SmallVec;
 use windrow_dag::error::Error;
 use windrow_dag::job::Job;
 use windrow_dag::panic::catch;
-use windrow_kernel::lang::launch::{Prints, in_kernel};
+use windrow_device_gpu::report::decode;
 use windrow_reduction::host::share::Results;
 
 use super::guard::{Guard, Guards};
 use super::pinned::Lease;
-use super::report::Printout;
-use crate::plan::stage::ResultPlace;
+use super::printout::Printout;
+use windrow_device_gpu::plan::stage::ResultPlace;
 
 /// It must be kept until the device has finished the kernel, even if not all of that could be launched.
 pub struct Receipt {
@@ -59,24 +59,4 @@ impl Receipt {
     pub fn give_up(&self) {
         self.guard.iter().for_each(|guard| guard.give_up());
     }
-}
-
-/// A kernel's results, given where each of those by value lies.
-///
-/// # Safety
-/// They must be the job's, which has run.
-pub unsafe fn decode(
-    job: &dyn Job,
-    results: impl Iterator<Item = (ResultPlace, *const u8)> + Clone,
-) -> Result<Results, Error> {
-    let program = job.program();
-    // SAFETY: the kernel ran to its end, and so wrote each result, in the layout of the host's own types.
-    let decode = || unsafe {
-        job.decode(&|k, visit| {
-            let found = results.clone().find(|(place, _)| place.reduction == k);
-            let (place, start) = found.expect("a result by value has its memory");
-            place.visit(&program.reductions[k], start, visit);
-        })
-    };
-    catch(|| in_kernel(&Prints::default(), decode))
 }

@@ -17,8 +17,9 @@ use super::gpu::Gpu;
 use super::memory::Memory;
 use super::stock::has_in_stock;
 use crate::plan::code::Code;
-use crate::plan::record::MAX_GUARDS;
-use crate::streams::{self, Admission, Limits, ORDINARY_STREAMS, Refused, Streams};
+use crate::streams::{self, ORDINARY_STREAMS, Refused, Streams};
+use windrow_device_gpu::admission::{Admission, Limits};
+use windrow_device_gpu::plan::record::MAX_GUARDS;
 
 /// In launches. The driver blocks one once about a thousand are queued.
 const LIMITS: Limits = Limits { queue: 256, total: 768 };

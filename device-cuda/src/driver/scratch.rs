@@ -6,7 +6,7 @@ use super::api::CUdeviceptr;
 use super::context::Context;
 use super::memory::clear;
 use super::stream::{Stream, WORKSPACE_BYTES};
-use crate::plan::stage::Region;
+use windrow_device_gpu::plan::stage::Region;
 
 /// The start of a workspace holds tickets, which are zero between launches.
 const TICKET_BYTES: usize = 64 << 10;

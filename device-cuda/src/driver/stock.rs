@@ -7,12 +7,12 @@ use windrow_kernel::ir::Form;
 use super::command::Command;
 use super::gpu::Gpu;
 use super::scratch::pooled_bytes;
-use crate::plan::arguments::{Binding, Fit};
 use crate::plan::code::Code;
-use crate::plan::parts::{Part, job_at, routine_at};
-use crate::plan::planner::plan;
-use crate::plan::routine::{self, RoutineCode};
-use crate::plan::stage::Region;
+use windrow_device_gpu::plan::arguments::{Binding, Fit};
+use windrow_device_gpu::plan::one_pass::plan;
+use windrow_device_gpu::plan::parts::{Part, job_at, routine_at};
+use windrow_device_gpu::plan::routine::{self, RoutineCode};
+use windrow_device_gpu::plan::stage::Region;
 
 /// A new buffer is also cleared, on a stream that all queues share.
 const MAX_QUICK_BYTES: usize = 64 << 20;

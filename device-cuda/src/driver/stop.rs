@@ -14,7 +14,7 @@ use windrow_dag::graph::node::Node;
 use super::api::{CUdeviceptr, cuMemcpyHtoDAsync_v2};
 use super::context::Context;
 use super::memory::allocate_for_good;
-use crate::plan::record::Guard;
+use windrow_device_gpu::plan::record::Guard;
 
 /// Far more than there are commands in flight.
 const WORDS: u64 = 4096;

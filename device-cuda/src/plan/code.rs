@@ -6,11 +6,12 @@ use windrow_dag::job::Job;
 use windrow_dag::work::Work;
 use windrow_kernel::ir::{Form, Program};
 
-use super::form::{form_of, forms_of};
-use super::fusion::{Programs, fusions_of};
-use super::parts::{Part, job_at, parts_of, routine_at};
-use super::routine::RoutineCode;
 use super::steering::SteeringCode;
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::plan::form::{form_of, forms_of};
+use windrow_device_gpu::plan::fusion::{Programs, fusions_of};
+use windrow_device_gpu::plan::parts::{Part, job_at, parts_of, routine_at};
+use windrow_device_gpu::plan::routine::RoutineCode;
 
 /// The name of a module's source.
 #[derive(Clone, Debug)]
@@ -42,7 +43,11 @@ impl Code {
 
     /// What runs this work.
     pub fn launched_by(work: &Work) -> Vec<Self> {
-        parts_of(work).iter().filter_map(|part| Self::of_part(part, work)).chain(Self::steering(work)).collect()
+        parts_of(work, Dialect::Cuda)
+            .iter()
+            .filter_map(|part| Self::of_part(part, work))
+            .chain(Self::steering(work))
+            .collect()
     }
 
     fn steering(work: &Work) -> impl Iterator<Item = Self> {

@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::record::{Guard, Mirrored, Report, mirrored};
+use windrow_device_gpu::mirrored;
+use windrow_device_gpu::plan::record::{Guard, Mirrored, Report};
 
 pub const PARAMETER_WORDS: usize = 256;
 

@@ -1,4 +1,4 @@
-//! How commands are admitted to and ordered on a GPU's streams, and how they are found to have finished.
+//! How commands are ordered on a GPU's streams, and how they are found to have finished.
 //!
 //! It knows the GPU only as a [`Driver`], so loom runs this very code over a fake one.
 //!
@@ -17,13 +17,11 @@
 //!   only at zero. It leaves a stream alone only while a waiting thread polls that.
 #![allow(missing_debug_implementations, reason = "it is generic over a driver's handles and users' closures")]
 
-mod admission;
 mod choice;
 mod driver;
 mod poller;
 mod set;
 
-pub use self::admission::{Admission, Limits, Ticket};
 pub use self::choice::{Class, EXPRESS_STREAMS, ORDINARY_STREAMS};
 pub use self::driver::{Driver, Passed};
 pub use self::poller::Poller;

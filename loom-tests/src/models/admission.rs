@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use windrow_dag::device::QueueId;
-use windrow_device_cuda::streams::{Admission, Limits};
+use windrow_device_gpu::admission::{Admission, Limits};
 
 use super::rig::{model, spawn};
 

@@ -17,14 +17,15 @@ use windrow_dag::stage::Loop;
 use super::arena::{ALIGNMENT, Arena};
 use crate::driver::api::CUdeviceptr;
 use crate::driver::graphs::{Chain, GraphNode, Graphs};
-use crate::driver::kernel_call::{Byte, KernelCall, bytes_of};
+use crate::driver::kernel_call::{Byte, KernelCall};
 use crate::driver::launcher::{Launcher, Venue};
-use crate::plan::layout::THREADS;
-use crate::plan::parts::{Part, milliseconds_of, part_at};
-use crate::plan::record::{Guard, Launch, Log};
-use crate::plan::stage::{Region, ResultPlace};
 use crate::plan::steering::{Decision, Lap, Post, Span, Steer, Verdict};
 use crate::plan::unrolling::{Unrolling, body_of};
+use windrow_device_gpu::plan::arguments::bytes_of;
+use windrow_device_gpu::plan::layout::THREADS;
+use windrow_device_gpu::plan::parts::{Part, milliseconds_of, part_at};
+use windrow_device_gpu::plan::record::{Guard, Launch, Log};
+use windrow_device_gpu::plan::stage::{Region, ResultPlace};
 
 /// A stage looks for a request to stop if so much time would otherwise pass without a look.
 const UNWATCHED_MILLISECONDS: f32 = 1.0;

@@ -22,17 +22,19 @@ use crate::driver::api::{CUdeviceptr, drain};
 use crate::driver::context::Context;
 use crate::driver::gpu::Gpu;
 use crate::driver::graphs::{Chain, GraphNode, Handles};
-use crate::driver::kernel_call::{KernelCall, bytes_of};
+use crate::driver::kernel_call::KernelCall;
 use crate::driver::launcher::{Launcher, Venue, slot_addresses};
 use crate::driver::memory::{Memory, clear};
 use crate::driver::on_stream::OnStream;
 use crate::driver::pinned::Lease;
-use crate::driver::receipt::{Receipt, decode};
-use crate::driver::report::fault_in;
-use crate::plan::layout::THREADS;
-use crate::plan::parts::Part;
-use crate::plan::record::{Launch, Report};
+use crate::driver::receipt::Receipt;
 use crate::plan::steering::{Closing, Opening, Steer, Verdict};
+use windrow_device_gpu::plan::arguments::bytes_of;
+use windrow_device_gpu::plan::layout::THREADS;
+use windrow_device_gpu::plan::parts::Part;
+use windrow_device_gpu::plan::record::{Launch, Report};
+use windrow_device_gpu::report::decode;
+use windrow_device_gpu::report::fault_in;
 
 /// The first or the last node, with what of its record is the graph's.
 struct End {

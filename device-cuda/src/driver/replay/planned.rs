@@ -18,7 +18,8 @@ use crate::driver::on_stream::OnStream;
 use crate::driver::pinned::Lease;
 use crate::driver::receipt::Receipt;
 use crate::plan::code::Code;
-use crate::plan::parts::{Part, is_brief, may_run_long, parts_of};
+use windrow_device_gpu::Dialect;
+use windrow_device_gpu::plan::parts::{Part, is_brief, may_run_long, parts_of};
 
 struct Survey {
     parts: Vec<Part>,
@@ -68,8 +69,11 @@ impl Replaying {
     pub fn of(gpu: &Gpu, work: &Work) -> Option<Box<Self>> {
         let replay = work.replay()?;
         let planned = replay.script.plan::<Planned>(gpu.context.ordinal);
-        let survey =
-            || Survey { parts: parts_of(work).into_vec(), is_brief: is_brief(work), has_graph: has_graph(gpu, work) };
+        let survey = || Survey {
+            parts: parts_of(work, Dialect::Cuda).into_vec(),
+            is_brief: is_brief(work),
+            has_graph: has_graph(gpu, work),
+        };
         planned.survey.get_or_init(survey);
         Some(Box::new(Self { planned, is_timed: replay.times.get().is_some(), lease: None, results: None }))
     }

@@ -13,7 +13,7 @@ use crate::driver::api::{CUdeviceptr, cuMemcpyDtoHAsync_v2, drain};
 use crate::driver::launcher::Launcher;
 use crate::driver::on_stream::OnStream;
 use crate::driver::pinned::Lease;
-use crate::plan::parts::{Part, part_at};
+use windrow_device_gpu::plan::parts::{Part, part_at};
 
 /// The most stages between two waits.
 const BATCH_LEN: usize = 64;

@@ -1,0 +1,28 @@
+// Where one reduction's results go.
+INLINE ACCUMULATOR R(start)(const Context *context, u64 output) {
+  if (TARGET.drops_old) return TARGET.identity;
+  return R(from_value)(context, OUTPUTS[output]);
+}
+
+INLINE void R(store)(const Context *context, u64 output, ACCUMULATOR root) {
+  if (TARGET.buffer) OUTPUTS[output] = R(to_value)(context, R(join)(context, R(start)(context, output), root));
+  else *IN_SCRATCH(ACCUMULATOR, TARGET.result) = root;
+}
+
+// Stores the root of a line, or of one of its `chunks` chunks for the next pass.
+INLINE void R(emit)(const Context *context, u64 index, u64 chunks, ACCUMULATOR root) {
+  if (chunks == 1) R(store)(context, index, root);
+  else IN_SCRATCH(ACCUMULATOR, TARGET.partials)[index] = root;
+}
+
+// Keeps the item's leaf in memory, for a later pass in this reduction's own order.
+INLINE void R(spill)(const Context *context, const Item *item, u64 bin, ACCUMULATOR value) {
+  __global ACCUMULATOR *const leaf = IN_SCRATCH(ACCUMULATOR, TARGET.scratch) + bin * context->launch->count + item->status.linear;
+  *leaf = R(join)(context, *leaf, value);
+}
+
+// The output of the line along the reduction's axis that an item lies on.
+INLINE u64 R(line_of)(const Context *context, const Item *item) {
+  const u64 row = divide(item->status.linear, TARGET.inner);
+  return divide(row, TARGET.len) * TARGET.inner + (item->status.linear - row * TARGET.inner);
+}

@@ -1,0 +1,90 @@
+//! What not every device can do exactly, and which of that a command needs.
+
+use windrow_algorithms::routine::Routine;
+use windrow_dag::work::Work;
+use windrow_kernel::ir::{Expr, ExprKind, Operation, Program, Scalar, Spread, Strategy, Type, Upkeep};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ability {
+    SingleArithmetic,
+    SingleSubnormals,
+    SingleDivision,
+    Double,
+    WideAtomics,
+}
+
+impl Ability {
+    /// It can follow "lacks".
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SingleArithmetic => "correctly rounded `f32` sums, products and `mul_add`",
+            Self::SingleSubnormals => "`f32` subnormals",
+            Self::SingleDivision => "exact `f32` division and square roots",
+            Self::Double => "exact `f64` arithmetic",
+            Self::WideAtomics => "atomics of 64 bits",
+        }
+    }
+
+    pub fn is_needed_by(self, work: &Work) -> bool {
+        let by_routine = |routine: &Routine| match routine {
+            Routine::Product(product) if product.is_double => self == Self::Double,
+            Routine::Product(_) => matches!(self, Self::SingleArithmetic | Self::SingleSubnormals),
+            Routine::Sort(_) => false,
+        };
+        work.routines().any(by_routine) || work.kernels().any(|job| self.is_needed_in(job.program()))
+    }
+
+    fn is_needed_in(self, program: &Program) -> bool {
+        let has = |test: &dyn Fn(&Expr) -> bool| {
+            let in_statement =
+                |statement: &_| windrow_kernel::ir::Statement::expressions(statement).any(|expr| expr.any(&test));
+            program.statements().any(|outer| outer.any(&in_statement))
+        };
+        let binned = || {
+            let has_cells = |strategy, spread| {
+                strategy == Strategy::Exact || (strategy, spread) == (Strategy::AnyOrder, Spread::Bins)
+            };
+            program.reductions.iter().filter(move |reduction| has_cells(reduction.strategy, reduction.spread))
+        };
+        match self {
+            // Its bits are not promised.
+            Self::SingleArithmetic | Self::SingleSubnormals | Self::SingleDivision if program.fast_math => false,
+            Self::SingleArithmetic | Self::SingleSubnormals => has(&|expr| single_operation(expr).is_some()),
+            Self::SingleDivision => {
+                has(&|expr| matches!(single_operation(expr), Some(Operation::Div | Operation::Sqrt)))
+            }
+            Self::Double => {
+                let declared = program.variables.iter().map(|variable| &variable.ty);
+                let captured = program.parameters.iter().map(|parameter| &parameter.ty);
+                let tiled = program.tiles.iter().map(|tile| &tile.element);
+                let widens = program.reductions.iter().any(|reduction| reduction.upkeep == Upkeep::Widening);
+                widens || declared.chain(captured).chain(tiled).any(has_double) || has(&|expr| has_double(&expr.ty))
+            }
+            Self::WideAtomics => {
+                let is_wide = |expr: &Expr| {
+                    matches!(*expr.kind, ExprKind::Operation(Operation::Atomic(_), _)) && expr.ty.size() == 8
+                };
+                has(&is_wide)
+                    || binned().any(|reduction| reduction.strategy == Strategy::Exact || reduction.bin_size() == 8)
+            }
+        }
+    }
+}
+
+/// Its operation, if that computes with an `f32` or gives one.
+fn single_operation(expr: &Expr) -> Option<Operation> {
+    let ExprKind::Operation(operation, operands) = &*expr.kind else { return None };
+    let only_moves = matches!(operation, Operation::Bitcast | Operation::Variant(_) | Operation::Exchange);
+    let is_single = |expr: &Expr| expr.ty == Type::Scalar(Scalar::Float(32));
+    (!only_moves && (is_single(expr) || operands.iter().any(is_single))).then_some(*operation)
+}
+
+fn has_double(ty: &Type) -> bool {
+    match ty {
+        Type::Unit => false,
+        Type::Scalar(scalar) => *scalar == Scalar::Float(64),
+        Type::Record(record) => record.fields.iter().any(|field| has_double(&field.ty)),
+        Type::Enum(choice) => choice.fields().any(|(_, field)| has_double(&field.ty)),
+        _ => has_double(ty.element()),
+    }
+}

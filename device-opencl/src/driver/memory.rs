@@ -1,0 +1,42 @@
+//! A buffer's copy on a device.
+//!
+//! OpenCL leaves it undefined to change a buffer on one queue while another uses it, even in other elements. The DAG orders only
+//! commands that share elements. So each command also *claims* its buffers, as a reader or a writer, until its queue has finished.
+
+use std::sync::Arc;
+
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use smallvec::SmallVec;
+
+use super::api::Buffer;
+
+pub struct Memory {
+    pub buffer: Buffer,
+    users: RwLock<()>,
+}
+
+/// It lasts until it is dropped.
+#[expect(dead_code, reason = "a guard is only held")]
+pub enum Claim<'a> {
+    Reading(RwLockReadGuard<'a, ()>),
+    Writing(RwLockWriteGuard<'a, ()>),
+}
+
+impl Memory {
+    pub fn new(buffer: Buffer) -> Self {
+        Self { buffer, users: RwLock::new(()) }
+    }
+
+    /// Waits for those in the way.
+    pub fn claim(&self, writes: bool) -> Claim<'_> {
+        if writes { Claim::Writing(self.users.write()) } else { Claim::Reading(self.users.read()) }
+    }
+}
+
+/// Claims each once, as a writer if any use of it writes. All take them in one order, so none waits for another that waits for it.
+pub fn claim_all<'a>(uses: impl Iterator<Item = (&'a Arc<Memory>, bool)>) -> SmallVec<[Claim<'a>; 8]> {
+    let mut uses = SmallVec::<[_; 8]>::from_iter(uses);
+    uses.sort_unstable_by_key(|&(memory, writes)| (Arc::as_ptr(memory), !writes));
+    uses.dedup_by_key(|(memory, _)| Arc::as_ptr(memory));
+    uses.into_iter().map(|(memory, writes)| memory.claim(writes)).collect()
+}
