@@ -14,6 +14,7 @@ use crate::support::program::{Program, built};
 use crate::support::reference::Want;
 use crate::support::report::Report;
 use crate::support::timing::{Borrowing, contestant};
+use crate::support::twin;
 
 /// Either sign, so that a serial running sum does not stall. `peers/algorithms.cu` has the same.
 #[device]
@@ -51,6 +52,8 @@ pub type Peer<'a> = (&'static str, Borrowing<'a>);
 pub struct Bench {
     pub rig: Rig,
     pub is_on_gpu: bool,
+    /// It takes the place of all other peers.
+    pub twin: Option<Queue>,
     pub report: Report,
     contest: Contest,
     cub: Program,
@@ -74,7 +77,8 @@ pub fn checksum(values: impl Iterator<Item = impl Into<f64>>) -> Vec<f64> {
 
 impl Bench {
     pub fn new(device: &Device, rounds: u16, report: Report) -> Self {
-        let is_on_gpu = device.cuda_ordinal().is_some();
+        let twin = twin::cuda_twin(device);
+        let is_on_gpu = device.cuda_ordinal().is_some() || twin.is_some();
         let turn = Duration::from_millis(if is_on_gpu { 20 } else { 80 });
         let program = |command| Program::new(command, Duration::from_secs(600));
         let blas = if is_on_gpu {
@@ -85,6 +89,7 @@ impl Bench {
         Self {
             rig: Rig { queue: Queue::new(device), pool_bytes: 0 },
             is_on_gpu,
+            twin,
             report,
             contest: Contest { rounds, turn, shares_cores: !is_on_gpu },
             cub: program(cub),
@@ -124,15 +129,23 @@ impl Bench {
         record: impl Fn(Handler) -> Recorded<R> + 'a,
         peers: Vec<Peer<'a>>,
     ) -> Result {
-        let [rig, checker] = [(); 2].map(|()| self.rig.clone());
-        let checksum = move |_| {
-            let total = checker.run(|mut h| {
-                let x = h.read(output);
-                h.parallel_for(x.len(), sum::<f64>(), kernel!(|i, total| total += (x[i] as f64).abs() * weight(i)))
-            });
-            Ok(vec![total?])
+        let record = &record;
+        let on = |rig: Rig| {
+            let checker = rig.clone();
+            let checksum = move |_| {
+                let total = checker.run(|mut h| {
+                    let x = h.read(output);
+                    h.parallel_for(x.len(), sum::<f64>(), kernel!(|i, total| total += (x[i] as f64).abs() * weight(i)))
+                });
+                Ok(vec![total?])
+            };
+            contestant(move |_| rig.run(record), checksum)
         };
-        let mut ours = contestant(move |_| rig.run(&record), checksum);
+        let mut ours = on(self.rig.clone());
+        let peers = match self.twin.clone() {
+            Some(queue) => vec![(twin::NAME, on(Rig { queue, ..self.rig }))],
+            None => peers,
+        };
         let wants = [Want::within(ours(Duration::ZERO)?.values[0], tolerance)];
         let mut entries = vec![Entry::windrow("windrow", Ok(ours))];
         entries.extend(peers.into_iter().map(|(name, peer)| Entry::peer(name, Ok(peer))));

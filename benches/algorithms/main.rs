@@ -5,6 +5,7 @@ mod bench;
 mod products;
 mod scans;
 mod sorts;
+mod streams;
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
 #[path = "../support/mod.rs"]
 mod support;
@@ -47,12 +48,16 @@ const CASES: &[Case] = &[
     ("matmul_vector", products::product::<f32>, &[12], &[13]),
 ];
 
+/// These have no peer but Windrow on CUDA.
+const BESIDE_CUDA: &[Case] = &[("sum_f32", streams::sum_f32, &[], &[28]), ("triad", streams::triad, &[], &[28])];
+
 fn run(Arguments { options }: Arguments) -> Result<bool> {
-    let chosen = options.choose(&Vec::from_iter(CASES.iter().map(|(name, ..)| *name)))?;
     let device = Device::best()?;
     let mut bench = Bench::new(&device, options.rounds, Report::new(&options, false)?);
+    let cases = [if bench.twin.is_some() { BESIDE_CUDA } else { &[] }, CASES].concat();
+    let chosen = options.choose(&Vec::from_iter(cases.iter().map(|(name, ..)| *name)))?;
     bench.report.heading(&device);
-    for (name, case, on_host, on_gpu) in CASES.iter().filter(|(name, ..)| chosen.contains(name)) {
+    for (name, case, on_host, on_gpu) in cases.iter().filter(|(name, ..)| chosen.contains(name)) {
         for size in if bench.is_on_gpu { on_gpu } else { on_host }.iter() {
             case(&mut bench, name, 1 << size)?;
         }

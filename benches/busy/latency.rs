@@ -112,7 +112,7 @@ fn failure_with_a_crowd(device: &Device) -> Result<[Duration; 2]> {
 
 pub fn report(device: &Device) -> Result {
     Queue::new(device).precompile(|h| churn(h, 0, 0))?.wait()?;
-    let is_gpu = device.cuda_ordinal().is_some();
+    let is_gpu = device.kind() != windrow::DeviceKind::Host;
     // About a millisecond's worth.
     let items = if is_gpu { 1 << 23 } else { 1 << 11 };
     println!("\n{:<42} {:>10} {:>10} {:>10}", "a small job", "median", "99%", "stopping");

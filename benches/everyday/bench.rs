@@ -15,6 +15,7 @@ use crate::support::program::{Program, built};
 use crate::support::reference::Want;
 use crate::support::report::Report;
 use crate::support::timing::{Borrowing, contestant};
+use crate::support::twin;
 
 /// Sums in another order, and the platform's `exp`, are this far out.
 const TOLERANCE: f64 = 1e-4;
@@ -49,8 +50,9 @@ fn cuda_peer() -> Result<Command> {
 pub struct Bench {
     queue: Queue,
     contest: Contest,
-    /// It is there on a GPU.
+    /// The peer on CUDA, and that on OpenCL.
     cuda: Option<Program>,
+    twin: Option<Queue>,
     explains: bool,
     pub report: Report,
     /// The peer's time over Windrow's, for each case since this was last taken.
@@ -60,16 +62,18 @@ pub struct Bench {
 impl Bench {
     pub fn new(device: &Device, rounds: u16, explains: bool, report: Report) -> Self {
         let cuda = device.cuda_ordinal().map(|_| Program::new(cuda_peer, Duration::from_secs(60)));
-        let turn = Duration::from_millis(if cuda.is_some() { 20 } else { 80 });
-        let contest = Contest { rounds, turn, shares_cores: cuda.is_none() };
-        Self { queue: Queue::new(device), contest, cuda, explains, report, ratios: Vec::new() }
+        let twin = twin::cuda_twin(device);
+        let is_on_gpu = cuda.is_some() || twin.is_some();
+        let turn = Duration::from_millis(if is_on_gpu { 20 } else { 80 });
+        let contest = Contest { rounds, turn, shares_cores: !is_on_gpu };
+        Self { queue: Queue::new(device), contest, cuda, twin, explains, report, ratios: Vec::new() }
     }
 
     pub fn size(&self, host: usize, gpu: usize) -> usize {
-        if self.cuda.is_some() { gpu } else { host }
+        if self.contest.shares_cores { host } else { gpu }
     }
 
-    /// Times a kernel that fills `out`, beside `on_host` or the CUDA peer of this name.
+    /// Times a kernel that fills `out`, beside `on_host`, the CUDA peer of this name, or itself on CUDA.
     pub fn case<const D: usize>(
         &mut self,
         name: &str,
@@ -84,9 +88,10 @@ impl Bench {
         };
         let checksum =
             |()| Ok(vec![expected.borrow().iter().enumerate().map(|(k, x)| f64::from(x.abs()) * weight(k)).sum()]);
-        match &self.cuda {
-            Some(cuda) => self.compare(name, out, &ours, "cuda", cuda.contestant("cuda", name, out.len())),
-            None => self.compare(name, out, &ours, "rayon", contestant(run, checksum)),
+        match (&self.cuda, &self.twin) {
+            (_, Some(twin)) => self.compare(name, out, &ours, twin::NAME, Self::windrow(twin, out, &ours)),
+            (Some(cuda), _) => self.compare(name, out, &ours, "cuda", cuda.contestant("cuda", name, out.len())),
+            _ => self.compare(name, out, &ours, "rayon", contestant(run, checksum)),
         }
     }
 
@@ -98,15 +103,15 @@ impl Bench {
         ours: impl Fn(Handler) -> Recorded,
         other: impl Fn(Handler) -> Recorded,
     ) -> Result {
-        self.compare(name, out, &ours, other_name, self.windrow(out, &other))
+        self.compare(name, out, &ours, other_name, Self::windrow(&self.queue, out, &other))
     }
 
     fn windrow<'a, const D: usize>(
-        &self,
+        queue: &Queue,
         out: &Buffer<f32, D>,
         record: &'a dyn Fn(Handler) -> Recorded,
     ) -> Borrowing<'a> {
-        let [queue, checker] = [(); 2].map(|()| self.queue.clone());
+        let [queue, checker] = [(); 2].map(|()| queue.clone());
         let out = out.flatten();
         let checksum = move |()| {
             let total = checker.submit_blocking(|mut h| {
@@ -134,7 +139,8 @@ impl Bench {
         }
         let wants =
             Vec::from_iter(peer(Duration::ZERO)?.values.into_iter().map(|value| Want::within(value, TOLERANCE)));
-        let mut entries = [Entry::windrow("windrow", Ok(self.windrow(out, ours))), Entry::peer(peer_name, Ok(peer))];
+        let mut entries =
+            [Entry::windrow("windrow", Ok(Self::windrow(&self.queue, out, ours))), Entry::peer(peer_name, Ok(peer))];
         self.contest.run(&mut entries, &wants);
         self.ratios.extend(self.report.plain_row(name, out.len(), &entries)?);
         Ok(())

@@ -12,6 +12,8 @@ pub mod program;
 pub mod reference;
 pub mod report;
 pub mod timing;
+#[allow(dead_code, reason = "not every benchmark runs on OpenCL")]
+pub mod twin;
 
 pub type Result<T = ()> = std::result::Result<T, windrow::BoxError>;
 

@@ -55,14 +55,23 @@ typedef struct {
   u32 count;
 } Log;
 
+INLINE void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+INLINE void sync_local(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+
 // Whether an earlier stage has failed. This stage can only put its own ticket there, so every thread gets the same answer.
 INLINE bool is_skipped(const Launch *launch, volatile __global Mailbox *mailbox) {
+#ifdef POCL_DEVICE_ADDRESS_BITS
+  // PoCL's usual way with barriers crashes on some that lie in branches and loops. It takes its more general one (CBS) for a
+  // kernel that has a loop with barriers and two exits. This one never runs.
+  ROLLED for (u64 turn = 0; turn < launch->ticket >> 32; turn++) {
+    sync_local();
+    if (mailbox->ticket != 0) break;
+    sync_local();
+  }
+#endif
   const u32 ticket = mailbox->ticket;
   return ticket != 0 && ticket != launch->ticket;
 }
-
-INLINE void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
-INLINE void sync_local(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
 // A failing work-item returns, and its thread goes on with what the block does together.
 typedef struct {

@@ -1,6 +1,6 @@
 //! NumPy's everyday operations on `.npy` files, with the same bits on any device.
 //!
-//! `cargo run --release --example arrays -- OPERATION INPUT.npy [INPUT2.npy] OUTPUT.npy [--device host|cuda] [--threads N]`
+//! `cargo run --release --example arrays -- OPERATION INPUT.npy [INPUT2.npy] OUTPUT.npy [--device host|cuda|opencl] [--threads N]`
 
 mod array;
 #[path = "../common/mod.rs"]

@@ -11,10 +11,10 @@ pub type Result<T = ()> = std::result::Result<T, BoxError>;
 // Add it to a program's options with `#[command(flatten)]`.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct DeviceOptions {
-    /// Where to run: host, cuda or cuda:N [default: the best device]
+    /// Where to run: host, cuda, cuda:N, opencl or opencl:N [default: the best device]
     #[arg(long)]
     pub device: Option<String>,
-    /// Run on this many host threads, unless --device names a GPU
+    /// Run on this many host threads, unless --device names another device
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
 }
@@ -23,7 +23,7 @@ impl DeviceOptions {
     pub fn open(&self) -> Result<Device> {
         let named = self.device.as_deref().map(str::parse::<Device>).transpose()?;
         Ok(match (named, self.threads) {
-            (Some(gpu), _) if gpu.cuda_ordinal().is_some() => gpu,
+            (Some(other), _) if other.kind() != windrow::DeviceKind::Host => other,
             (_, Some(threads)) => Device::host_with_threads(threads)?,
             (Some(host), None) => host,
             (None, None) => Device::best()?,

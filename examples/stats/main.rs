@@ -1,6 +1,6 @@
 //! Statistics of a NumPy file, with the same bits on any device, in any chunks, and split over several devices.
 //!
-//! `cargo run --release --example stats -- [FILE.npy] [--device host|cuda|all] [--threads N] [--chunk N]`
+//! `cargo run --release --example stats -- [FILE.npy] [--device host|cuda|opencl|all] [--threads N] [--chunk N]`
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -29,7 +29,7 @@ use crate::summary::Summary;
 /// Prints statistics of a float32 or float64 array, taking its elements in the order stored.
 #[derive(clap::Parser)]
 #[command(name = "stats")]
-#[command(mut_arg("device", |arg| arg.help("Where to run: host, cuda, cuda:N or all [default: the best device]")))]
+#[command(mut_arg("device", |arg| arg.help("Where to run: host, cuda, cuda:N, opencl, opencl:N or all [default: the best device]")))]
 struct Options {
     /// A .npy file [default: a million generated values]
     file: Option<PathBuf>,
@@ -53,7 +53,7 @@ fn run(options: &Options) -> Result<String> {
         let host = DeviceOptions { device: Some("host".into()), ..options.devices.clone() }.open()?;
         Device::all()?
             .into_iter()
-            .map(|device| if device.cuda_ordinal().is_some() { device } else { host.clone() })
+            .map(|device| if device.kind() == windrow::DeviceKind::Host { host.clone() } else { device })
             .collect()
     } else {
         vec![options.devices.open()?]

@@ -6,13 +6,13 @@ use std::sync::{Arc, Barrier};
 use windrow::prelude::*;
 use windrow::{Error, ErrorKind, Status};
 
-use crate::common::{contents, device, random_f32, run, tree};
+use crate::common::{contents, device, is_accelerator, random_f32, run, tree};
 use crate::support::{add, eventually, plus, random_u32, total};
 use crate::{alone, endless};
 
 /// A pool of its own stands for the host, so that other tests are not in the way.
 fn own_device(threads: usize) -> Device {
-    if device().cuda_ordinal().is_some() { device() } else { Device::host_with_threads(threads).unwrap() }
+    if is_accelerator() { device() } else { Device::host_with_threads(threads).unwrap() }
 }
 
 #[test]

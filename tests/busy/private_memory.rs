@@ -4,7 +4,7 @@ use windrow::prelude::*;
 use windrow::{Error, ErrorKind};
 
 use crate::alone;
-use crate::common::{queue, run};
+use crate::common::{is_accelerator, queue, run};
 use crate::support::host_queue;
 
 #[device]
@@ -37,7 +37,7 @@ fn huge_arrays_run_up_to_the_limit() -> Result<(), Error> {
     assert_eq!(through_array::<{ 2 << 10 }>(&queue())?, 18);
     assert_eq!(through_array::<{ 512 << 10 }>(&host_queue())?, 18);
     assert_eq!(by_value::<{ 512 << 10 }>(&host_queue())?, 6);
-    if queue().device().cuda_ordinal().is_some() {
+    if is_accelerator() {
         assert_eq!(through_array::<{ 512 << 10 }>(&queue()).unwrap_err().kind(), ErrorKind::LimitExceeded);
     }
     Ok(())

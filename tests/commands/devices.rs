@@ -15,10 +15,12 @@ fn devices_are_listed_and_parsed() {
     assert!(names[0].starts_with("host (") && names.contains(&device().to_string()), "{names:?}");
     assert_eq!(" HOST ".parse::<Device>().unwrap().name(), names[0]);
     assert_eq!(Queue::new(Queue::new(device())).device_name(), device().name());
-    for name in ["", "gpu", "cuda:", "cuda:-1", "cuda:x", "host:0"] {
+    for name in ["", "gpu", "cuda:", "cuda:-1", "cuda:x", "opencl:", "opencl:x", "host:0"] {
         assert_eq!(name.parse::<Device>().unwrap_err().kind(), ErrorKind::InvalidArgument, "{name}");
     }
-    assert_eq!("cuda:9999".parse::<Device>().unwrap_err().kind(), ErrorKind::Unavailable);
+    for name in ["cuda:9999", "opencl:9999"] {
+        assert_eq!(name.parse::<Device>().unwrap_err().kind(), ErrorKind::Unavailable, "{name}");
+    }
     for threads in [0, 1025] {
         assert_eq!(Device::host_with_threads(threads).unwrap_err().kind(), ErrorKind::InvalidArgument);
     }
@@ -33,6 +35,7 @@ fn a_queue_gives_its_device_which_equals_no_other() {
         assert_eq!(Queue::new(device).device(), *device);
         assert_eq!(Queue::builder(Queue::new(device)).in_order().build().unwrap().device(), *device);
         assert_eq!(device.kind() == DeviceKind::Cuda, device.name().starts_with("cuda:"));
+        assert_eq!(device.kind() == DeviceKind::OpenCl, device.name().starts_with("opencl:"));
         assert_eq!(device.kind() == DeviceKind::Cuda, device.cuda_ordinal().is_some());
     }
     assert_eq!(HashSet::<Device>::from_iter([devices.clone(), Device::all().unwrap()].concat()).len(), devices.len());

@@ -7,7 +7,7 @@ use tokio::runtime;
 use windrow::prelude::*;
 use windrow::{Error, ErrorKind, Status};
 
-use crate::common::{contents, queue, run};
+use crate::common::{contents, is_accelerator, queue, run};
 use crate::fake_accelerator::FakeAccelerator;
 use crate::support::{Gate, Recorded, add, after, eventually, host_queue, plus, random_u32, total};
 
@@ -146,7 +146,7 @@ fn a_host_kernel_calls_any_rust_and_an_accelerator_refuses_it() -> Result<(), Er
             }),
         )
     };
-    let gpu = crate::common::device().cuda_ordinal().map(|_| queue());
+    let gpu = is_accelerator().then(queue);
     for accelerated in gpu.into_iter().chain([Queue::new(FakeAccelerator::new())]) {
         let refusal = accelerated.submit_blocking(count_digits).unwrap_err();
         assert!(refusal.kind() == ErrorKind::Unsupported && refusal.to_string().contains("host queue"), "{refusal}");

@@ -7,6 +7,11 @@ pub fn device() -> Device {
     Device::best().expect("the device under test")
 }
 
+/// Whether that runs generated code, in memory of its own.
+pub fn is_accelerator() -> bool {
+    device().kind() != windrow::DeviceKind::Host
+}
+
 /// Whether host kernels may use neither AVX2 nor FMA, and so have no proven forms.
 pub fn is_held_to_baseline() -> bool {
     std::env::var_os("WINDROW_SIMD").is_some_and(|simd| simd == "baseline")

@@ -3,14 +3,14 @@
 use windrow::prelude::*;
 use windrow::{Error, ErrorKind};
 
-use crate::common::{contents, device, is_held_to_baseline, queue, random_f32, run};
+use crate::common::{contents, is_accelerator, is_held_to_baseline, queue, random_f32, run};
 
 fn device_has_fma() -> bool {
     #[cfg(target_arch = "x86_64")]
     let host_has_fma = is_x86_feature_detected!("fma") && !is_held_to_baseline();
     #[cfg(not(target_arch = "x86_64"))]
     let host_has_fma = cfg!(target_arch = "aarch64");
-    host_has_fma || device().cuda_ordinal().is_some()
+    host_has_fma || is_accelerator()
 }
 
 macro_rules! contraction {

@@ -25,7 +25,7 @@ fn reasons(explanation: &Explanation) -> Vec<CheckReason> {
 /// The host keeps a proven check that its macro has not foreseen, and all of them without AVX2.
 fn open_reasons(explanation: &Explanation) -> Vec<CheckReason> {
     let may_keep = |reason: &CheckReason| match reason {
-        CheckReason::HostOnly => queue().device().cuda_ordinal().is_none(),
+        CheckReason::HostOnly => !is_accelerator(),
         CheckReason::Fallback => explanation.fallback().is_some_and(|cause| cause.contains("AVX2")),
         _ => false,
     };

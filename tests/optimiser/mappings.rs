@@ -3,11 +3,11 @@
 use windrow::prelude::*;
 use windrow::{CommandGroup, Error, RecordError};
 
-use crate::common::{contents, device, queue, random_f32, run, tree};
+use crate::common::{contents, is_accelerator, queue, random_f32, run, tree};
 
 /// A GPU gives a thread several items only in a large range, which a debug build of the host would take long over.
 fn size(host: usize, gpu: usize) -> usize {
-    if device().cuda_ordinal().is_some() { gpu } else { host }
+    if is_accelerator() { gpu } else { host }
 }
 
 /// Runs one kernel, whose mapping must have these words on the host and on a GPU.

@@ -72,7 +72,7 @@ fn a_sum_of_tenths_does_not_drift_under_any_traversal() -> Result<(), Error> {
 
 #[test]
 fn huge_counts_of_ones_are_summed_past_the_last_exact_integer() -> Result<(), Error> {
-    let is_fast = !cfg!(debug_assertions) || queue().device().cuda_ordinal().is_some();
+    let is_fast = !cfg!(debug_assertions) || crate::common::is_accelerator();
     let len = if is_fast { 3_000_000_000 } else { 20_000_000 };
     let bins = Buffer::<f32>::zeros(3);
     let whole = run(&queue(), |h| h.parallel_for(len, sum::<f32>(), kernel!(|_, total| total.combine(1.0))))?;

@@ -32,7 +32,8 @@ impl Dialect {
 
     /// A value of these members.
     pub(super) fn aggregate(self, ty: &str, members: &str) -> String {
-        self.pick(format!("{ty}{{{members}}}"), format!("({ty}){{{members}}}"))
+        // The outer parentheses keep its commas from a macro.
+        self.pick(format!("{ty}{{{members}}}"), format!("(({ty}){{{members}}})"))
     }
 
     pub(super) fn zero(self, ty: &str) -> String {

@@ -25,23 +25,28 @@ pub struct Cell {
     pub has_lock: bool,
 }
 
-pub fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
+/// The most replicas whose clearing and joining does not outweigh the items. Without warps that join their own contributions
+/// first, runs are longer, and more are worth that.
+fn worth_clearing(target: &Target<Address>, grid: &Grid, dialect: Dialect) -> usize {
+    let cells_per_item = if dialect == Dialect::Cuda { 4 } else { 16 };
+    cells_per_item * grid.count / target.outputs.max(1)
+}
+
+pub fn replicas(target: &Target<Address>, cell: Cell, grid: &Grid, dialect: Dialect) -> usize {
     // A block with copies of its own adds each warp's to a bin, or all of them at once. Without, a few bins may take all.
     let joins_per_bin = match target.copies {
         0 => grid.count,
         copies => grid.units * copies.div_ceil(32),
     };
     let affordable = REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
-    // Clearing and joining them must not outweigh the items.
-    let affordable = affordable.min(4 * grid.count / target.outputs.max(1));
+    let affordable = affordable.min(worth_clearing(target, grid, dialect));
     (joins_per_bin / REPLICA_RUN).min(affordable).min(grid.units).clamp(1, MAX_REPLICAS)
 }
 
 /// The replicas where each block must have one to itself, so that there can be no more blocks than this.
 pub fn own_replicas(target: &Target<Address>, cell: Cell, grid: &Grid) -> usize {
     let affordable = 4 * REPLICA_BYTES / target.outputs.saturating_mul(cell.bytes).max(1);
-    let worth_clearing = 4 * grid.count / target.outputs.max(1);
-    affordable.min(worth_clearing).min(grid.units).clamp(1, 16 * MAX_REPLICAS)
+    affordable.min(worth_clearing(target, grid, Dialect::OpenCl)).min(grid.units).clamp(1, 16 * MAX_REPLICAS)
 }
 
 /// Gives each block as many copies of the bins in shared memory as fit and pay.

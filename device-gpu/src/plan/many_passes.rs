@@ -107,7 +107,9 @@ impl Planner<'_> {
         let for_bins = if has_private_bins { RESIDENT_BLOCKS * compute_units } else { MAX_BLOCKS };
         let with_locks = self.plan.targets.iter().filter(|target| target.locks.is_some());
         let for_locks = with_locks.map(|target| target.replicas).min().unwrap_or(MAX_BLOCKS);
-        for_bins.max(self.least_blocks(grid)).min(for_memory).min(for_locks)
+        // A block uses only one replica.
+        let for_replicas = self.plan.targets.iter().map(|target| target.replicas).max().unwrap_or(0);
+        for_bins.max(for_replicas).max(self.least_blocks(grid)).min(for_memory).min(for_locks)
     }
 
     fn room(&mut self, blocks: usize, bytes: usize) -> Address {

@@ -208,8 +208,10 @@ impl<'a> Planner<'a> {
                     _ if cell.has_lock && self.layout.dialect == Dialect::OpenCl => {
                         own_replicas(&target, cell, &main.grid)
                     }
-                    Upkeep::ShortRuns => replicas(&target, cell, &main.grid),
-                    Upkeep::Widening if target.copies > 0 => replicas(&target, cell, &main.grid).min(WIDE_REPLICAS),
+                    Upkeep::ShortRuns => replicas(&target, cell, &main.grid, self.layout.dialect),
+                    Upkeep::Widening if target.copies > 0 => {
+                        replicas(&target, cell, &main.grid, self.layout.dialect).min(WIDE_REPLICAS)
+                    }
                     _ => 1,
                 };
                 let cells = outputs * target.replicas;

@@ -22,8 +22,10 @@ use windrow_dag::threads::{Growth, Threads, spawn_chore};
 use windrow_dag::work::{Action, Work};
 use windrow_device_gpu::Dialect;
 use windrow_device_gpu::admission::{Admission, Limits, Ticket};
+use windrow_device_gpu::plan::layout::THREADS;
 use windrow_device_gpu::plan::many_passes::group_bytes;
 use windrow_device_gpu::plan::treatment::treatments;
+use windrow_kernel::ir::PrivateMemory;
 
 use super::api::{Buffer, CommandQueue};
 use super::gpu::Gpu;
@@ -35,9 +37,10 @@ use crate::code::Code;
 const LIMITS: Limits = Limits { queue: 4, total: 32 };
 const GROWTH: Growth = Growth { eager: 4, most: 1024, patience: Duration::from_secs(10) };
 
-/// Of a work-item. A processor keeps those of a whole block on one thread's stack.
+/// Of one value of a work-item.
 const GPU_PRIVATE_BYTES: usize = 512 << 10;
-const CPU_PRIVATE_BYTES: usize = 16 << 10;
+/// Of all items of a block, which a processor keeps on one thread's stack.
+const CPU_STACK_BYTES: usize = 4 << 20;
 
 /// A handle to one OpenCL device.
 #[derive(Clone, Copy)]
@@ -118,9 +121,12 @@ impl OpenClBackend {
     fn check_fits(&self, job: &dyn Job) -> Result<(), Error> {
         let device = &self.0.gpu.device;
         let (program, group_len) = (job.program(), job.space().group_len());
-        let private_bytes = match device.is_gpu {
-            true => (program.private_memory.largest, GPU_PRIVATE_BYTES),
-            false => (program.private_memory.total, CPU_PRIVATE_BYTES),
+        let PrivateMemory { total, largest, of_operators } = program.private_memory;
+        let threads = if program.grouped || program.rank == 0 { group_len } else { THREADS };
+        let private_bytes = if device.is_gpu {
+            (largest, GPU_PRIVATE_BYTES)
+        } else {
+            (total - of_operators, CPU_STACK_BYTES / threads)
         };
         let of_group = |need: usize| if program.grouped { need } else { 0 };
         let needs = [

@@ -187,6 +187,8 @@ pub struct PrivateMemory {
     pub total: usize,
     /// The bytes of the largest.
     pub largest: usize,
+    /// The part of `total` that the reductions' operators take, and only while they run.
+    pub of_operators: usize,
 }
 
 /// Local memory that has extents of its own.

@@ -24,13 +24,15 @@ impl PrivateMemory {
             }
         }
         for reduction in &program.reductions {
-            counter.found.add(counter.functions[reduction.combine]);
+            let operator = counter.functions[reduction.combine];
+            counter.found.add(Self { of_operators: operator.total, ..operator });
         }
         counter.function(&program.body)
     }
 
     fn add(&mut self, other: Self) {
         self.total = self.total.saturating_add(other.total);
+        self.of_operators = self.of_operators.saturating_add(other.of_operators);
         self.largest = self.largest.max(other.largest);
     }
 }
@@ -52,7 +54,7 @@ impl Counter<'_> {
     fn value(&mut self, ty: &Type) {
         let bytes = ty.size();
         if bytes > SMALL_BYTES {
-            self.found.add(PrivateMemory { total: bytes, largest: bytes });
+            self.found.add(PrivateMemory { total: bytes, largest: bytes, of_operators: 0 });
         }
     }
 

@@ -153,7 +153,13 @@ impl Tracer {
             () if is_place && is_addressable(&place) => place,
             () if is_mutable => self.temporary(place, true),
             () if node.stable && is_at_varying_position(&place) => place,
-            () => self.alias("", place),
+            () => {
+                let first_new = self.program.variables.len();
+                let copy = self.alias("", place);
+                // The reference can outlive the block in which the copy is made.
+                self.temporaries.extend(first_new..self.program.variables.len());
+                copy
+            }
         };
         Expr::new(Type::Pointer(Arc::new(place.ty.clone())), ExprKind::AddressOf(place))
     }
