@@ -64,12 +64,14 @@ struct Launch {
 // Every entry point starts with this, and goes on only if it says so. In a graph, a launch may be started while the one before
 // it still runs, and must then touch nothing of that one's until it has ended. Starting a launch takes longer than a lone
 // block runs, so such a block lets the next start at once.
+//
+// Those instructions slow a large launch even where it skips them, so only code with `TAKES_TURNS` has them.
 INLINE bool take_turn(const Launch &launch, bool is_lone = gridDim.x == 1) {
-#if __CUDA_ARCH__ >= 900
+#if defined(TAKES_TURNS) && __CUDA_ARCH__ >= 900
   if (is_lone) asm volatile("griddepcontrol.launch_dependents;");
 #endif
   const bool is_skipped = launch.settled_flag && *launch.settled_flag;
-#if __CUDA_ARCH__ >= 900
+#if defined(TAKES_TURNS) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
@@ -82,8 +84,13 @@ INLINE void fill_in(Report *report, u64 sequence, u64 check, u64 index, u64 len,
   report->sequence = sequence, report->check = check, report->index = index, report->len = len, report->item = item;
 }
 
-// Whether this is the launch's first failure, and so the one that is reported.
-__noinline__ bool report_failure(u64 *flag, u64 sequence, Report *report, u64 check, u64 index, u64 len, u64 item) {
+// Whether this is the launch's first failure, and so the one that is reported. A call would make a streaming kernel spill.
+#ifdef STREAMS_ITEMS
+INLINE
+#else
+__noinline__
+#endif
+bool report_failure(u64 *flag, u64 sequence, Report *report, u64 check, u64 index, u64 len, u64 item) {
   const bool is_first = *(volatile u64 *)flag != sequence && atomicExch(flag, sequence) != sequence;
   if (is_first) fill_in(report, sequence, check, index, len, item);
   return is_first;

@@ -99,15 +99,20 @@ template <class A, class Visit> INLINE A join_warps(const Launch &launch, A root
   return root;
 }
 
+// A block's chunk of `len` items of a line. Later blocks wait for its root, so a stopped one only has no items.
+INLINE Chunk begin_chunk(const Launch &launch, Line &line, u64 first_slot, u32 number, u64 len) {
+  const Chunk chunk{first_slot, number, (number + 1) * len >= line.len};
+  if (launch.stop.flag && has_ended(launch)) line.len = 0;
+  return chunk;
+}
+
 // Called by the whole block.
 template <class K, class R> INLINE void run_chunk(Worker<K> &worker, const Target<R> &target, Line line, u64 first_slot, u32 number) {
   using A = typename K::Ordered;
   constexpr u64 WARP_LEN = Stretch<K, 32>::LEN, LEN = WARPS * WARP_LEN;
   __shared__ A carries[CARRIES];
   const Launch &launch = worker.launch;
-  const Chunk chunk{first_slot, number, (number + 1) * LEN >= line.len};
-  // Later blocks wait for its root, so a stopped one only has no items.
-  if (launch.stop.flag && has_ended(launch)) line.len = 0;
+  const Chunk chunk = begin_chunk(launch, line, first_slot, number, LEN);
 
   Stretch<K, 32> stretch(worker, line, number * LEN + threadIdx.x / 32 * WARP_LEN);
   A root;
@@ -140,8 +145,7 @@ template <class K, class R> INLINE void scan_chunk_in_turns(Worker<K> &worker, c
   const Launch &launch = worker.launch;
   Line line = line_at(launch, target, 0);
   if (blockIdx.x * LEN >= line.len) return;
-  const Chunk chunk{0, blockIdx.x, (blockIdx.x + 1) * LEN >= line.len};
-  if (launch.stop.flag && has_ended(launch)) line.len = 0;
+  const Chunk chunk = begin_chunk(launch, line, 0, blockIdx.x, LEN);
   const u32 warp = threadIdx.x / 32;
   const auto stretch_of = [&](u32 turn) { return Turn(worker, line, blockIdx.x * LEN + (2 * warp + turn) * Turn::LEN); };
 

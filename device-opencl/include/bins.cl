@@ -80,7 +80,10 @@ INLINE void R(flush)(const Context *context, u32 index) {
   R(add_to_scratch)(context, index + 1, high);
 #else
   CELL value = R(empty_cell)();
-  for (u32 k = 0; k < COPIES; k++) value = R(join_cells)(context, value, copies[THREAD + k & COPIES - 1]);
+  for (u32 k = 0; k < COPIES; k++) {
+    const CELL copy = copies[THREAD + k & COPIES - 1];
+    value = R(join_cells)(context, value, copy);
+  }
   R(add_to_scratch)(context, index, value);
 #endif
 }

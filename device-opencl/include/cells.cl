@@ -51,7 +51,8 @@ INLINE void R(add)(const Context *context, Ref cell, u64 stride, u64 lock, CELL 
   for (volatile bool is_done = false; !is_done;) {
     if (atomic_cmpxchg(flag, 0u, 1u) == 0) {
       mem_fence(CLK_GLOBAL_MEM_FENCE);
-      *GLOBAL_AT(CELL, cell) = R(join)(context, *GLOBAL_AT(CELL, cell), value);
+      const CELL old = *GLOBAL_AT(CELL, cell);
+      *GLOBAL_AT(CELL, cell) = R(join)(context, old, value);
       mem_fence(CLK_GLOBAL_MEM_FENCE);
       atomic_xchg(flag, 0u);
       is_done = true;

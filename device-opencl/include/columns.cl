@@ -5,7 +5,7 @@ INLINE void run_column_task(const Context *context, State *state, u64 task, u64 
   const u64 chunk = divide(task, packs_across), column = (task - chunk * packs_across) * WIDTH;
   const u64 outer = divide(chunk, launch->chunks), top = (chunk - outer * launch->chunks) * ROWS << launch->chunk_level;
   const u32 mask = mask_of(column, launch->inner);
-  Leaf waiting[LEVELS][WIDTH], roots[WIDTH];
+  Leaf waiting[LEVELS + 1][WIDTH], roots[WIDTH];
   ROLLED for (u32 turn = 0; turn < 1u << launch->chunk_level; turn++) {
     const u64 row = top + turn * ROWS;
     Packs packs;
@@ -21,11 +21,14 @@ INLINE void run_column_task(const Context *context, State *state, u64 task, u64 
       UNROLL for (u32 r = 0; r < ROWS; r++) down[r] = leaves.at[r][line];
       FOLD_LEAVES(down, ROWS)
       roots[line] = down[0];
-      UNROLL for (u32 level = 0; level < LEVELS; level++) {
-        if (level < carries) roots[line] = join_leaves(context, waiting[level][line], roots[line]);
-        else if (level == carries) waiting[level][line] = roots[line];
+    }
+    ROLLED for (u32 level = 0; level < carries; level++) {
+      UNROLL for (u32 line = 0; line < WIDTH; line++) {
+        const Leaf left = waiting[level][line];
+        roots[line] = join_leaves(context, left, roots[line]);
       }
     }
+    UNROLL for (u32 line = 0; line < WIDTH; line++) waiting[carries][line] = roots[line];
   }
   UNROLL for (u32 line = 0; line < WIDTH; line++) {
 #define EMIT(name) \

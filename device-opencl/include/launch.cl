@@ -30,6 +30,8 @@ typedef struct {
   Divisor divisors[3];
   // The units of this slice of the launch, and the number by which the host knows its stage.
   u64 first_unit, end_unit, ticket;
+  // Whether an earlier stage may have failed since the host last looked.
+  u64 is_guarded;
   u64 counter, log, room, stored_arguments;
   Boxed boxes[3];
 } Launch;
@@ -59,7 +61,7 @@ INLINE void sync_group(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENC
 INLINE void sync_local(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
 // Whether an earlier stage has failed. This stage can only put its own ticket there, so every thread gets the same answer.
-INLINE bool is_skipped(const Launch *launch, volatile __global Mailbox *mailbox) {
+INLINE bool is_skipped(const Launch *launch, const __global Mailbox *mailbox) {
 #ifdef POCL_DEVICE_ADDRESS_BITS
   // PoCL's usual way with barriers crashes on some that lie in branches and loops. It takes its more general one (CBS) for a
   // kernel that has a loop with barriers and two exits. This one never runs.
@@ -69,6 +71,7 @@ INLINE bool is_skipped(const Launch *launch, volatile __global Mailbox *mailbox)
     sync_local();
   }
 #endif
+  if (LIKELY(!launch->is_guarded)) return false;
   const u32 ticket = mailbox->ticket;
   return ticket != 0 && ticket != launch->ticket;
 }

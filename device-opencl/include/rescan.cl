@@ -4,9 +4,11 @@
 // those of its unit, and then the *carries*, which the set bits of the unit's number name.
 #define CARRY(level) NODE(NODE_COUNT + (level))
 
-INLINE void prepend(const Context *context, ACCUMULATOR left, ACCUMULATOR *pack) {
-  UNROLL for (u32 k = 0; k < WIDTH; k++) pack[k] = R(join)(context, left, pack[k]);
-}
+#define PREPEND(node, pack)                                                                  \
+  {                                                                                          \
+    const ACCUMULATOR left = node;                                                           \
+    UNROLL for (u32 k = 0; k < WIDTH; k++) (pack)[k] = R(join)(context, left, (pack)[k]);    \
+  }
 
 // Gives the tree over the pack.
 INLINE ACCUMULATOR scan_pack(const Context *context, ACCUMULATOR *pack) {
@@ -55,14 +57,14 @@ INLINE void rescan(const Context *context) {
     R(fold_nodes)(context, NODE_COUNT);
 
     ROLLED for (u32 end = THREAD; end != 0; end &= end - 1) {
-      UNROLL for (u32 r = 0; r < ROWS; r++) prepend(context, NODE(r * THREADS + end - 1), values[r]);
+      UNROLL for (u32 r = 0; r < ROWS; r++) PREPEND(NODE(r * THREADS + end - 1), values[r])
     }
     UNROLL for (u32 r = 1; r < ROWS; r++) {
-      UNROLL for (u32 end = r; end != 0; end &= end - 1) prepend(context, NODE(end * THREADS - 1), values[r]);
+      UNROLL for (u32 end = r; end != 0; end &= end - 1) PREPEND(NODE(end * THREADS - 1), values[r])
     }
     ROLLED for (u64 end = unit; end != 0; end &= end - 1) {
-      const ACCUMULATOR left = CARRY(trailing_zeros_u64(end));
-      UNROLL for (u32 r = 0; r < ROWS; r++) prepend(context, left, values[r]);
+      const ACCUMULATOR root = CARRY(trailing_zeros_u64(end));
+      UNROLL for (u32 r = 0; r < ROWS; r++) PREPEND(root, values[r])
     }
     UNROLL for (u32 r = 0; r < ROWS; r++) store_results(context, values[r], packs.first[r], packs.mask[r]);
   }

@@ -25,7 +25,8 @@ INLINE void store_bins(const Context *context) {
     for (u64 first = 1; first < TARGET.replicas; first += 32) {
       CELL run = R(empty_cell)();
       for (u64 k = first; k < lesser_u64(first + 32, TARGET.replicas); k++) {
-        run = R(join_cells)(context, run, SCRATCH_CELLS[k * TARGET.outputs + bin]);
+        const CELL replica = SCRATCH_CELLS[k * TARGET.outputs + bin];
+        run = R(join_cells)(context, run, replica);
       }
       total = R(join_cells)(context, total, run);
     }

@@ -36,7 +36,9 @@ INLINE void traverse_selection(const Context *context) {
     u32 total;
     u64 place = COUNTS[unit] + sum_before_u32((__local u32 *)context->room, popcount(mask), &total);
     UNROLL for (u32 k = 0; k < PER_THREAD; k++) {
-      if (mask >> k & 1 && place < TARGET.outputs) OUTPUTS[place++] = R(to_value)(context, LEAVES[first + k]);
+      if (!(mask >> k & 1) || place >= TARGET.outputs) continue;
+      const ACCUMULATOR leaf = LEAVES[first + k];
+      OUTPUTS[place++] = R(to_value)(context, leaf);
     }
   }
 }

@@ -1,7 +1,11 @@
 // Where one reduction's results go.
+//
+// Here and elsewhere, a struct in memory is copied to a variable before a function is given it. Otherwise NVIDIA's compiler may
+// never finish.
 INLINE ACCUMULATOR R(start)(const Context *context, u64 output) {
   if (TARGET.drops_old) return TARGET.identity;
-  return R(from_value)(context, OUTPUTS[output]);
+  const R(Value) old = OUTPUTS[output];
+  return R(from_value)(context, old);
 }
 
 INLINE void R(store)(const Context *context, u64 output, ACCUMULATOR root) {
@@ -18,7 +22,8 @@ INLINE void R(emit)(const Context *context, u64 index, u64 chunks, ACCUMULATOR r
 // Keeps the item's leaf in memory, for a later pass in this reduction's own order.
 INLINE void R(spill)(const Context *context, const Item *item, u64 bin, ACCUMULATOR value) {
   __global ACCUMULATOR *const leaf = IN_SCRATCH(ACCUMULATOR, TARGET.scratch) + bin * context->launch->count + item->status.linear;
-  *leaf = R(join)(context, *leaf, value);
+  const ACCUMULATOR old = *leaf;
+  *leaf = R(join)(context, old, value);
 }
 
 // The output of the line along the reduction's axis that an item lies on.

@@ -28,15 +28,16 @@ INLINE void R(fold_nodes)(const Context *context, u32 span) {
     SYNC_NODES();
     const u32 last = (THREAD + 1) * 4 * run - 1;
     if (last < NODE_COUNT) {
-      const ACCUMULATOR left = R(join)(context, NODE(last - 3 * run), NODE(last - 2 * run));
-      const ACCUMULATOR right = R(join)(context, NODE(last - run), NODE(last));
+      const ACCUMULATOR a = NODE(last - 3 * run), b = NODE(last - 2 * run), c = NODE(last - run), d = NODE(last);
+      const ACCUMULATOR left = R(join)(context, a, b);
       NODE(last - 2 * run) = left;
-      NODE(last) = R(join)(context, left, right);
+      NODE(last) = R(join)(context, left, R(join)(context, c, d));
     }
   }
   SYNC_NODES();
   for (u32 last = (THREAD + 1) * span - 1; run < span && last < NODE_COUNT; last += THREADS * span) {
-    NODE(last) = R(join)(context, NODE(last - run), NODE(last));
+    const ACCUMULATOR left = NODE(last - run), right = NODE(last);
+    NODE(last) = R(join)(context, left, right);
   }
   SYNC_NODES();
 }
@@ -63,7 +64,8 @@ INLINE void R(end_chunks)(const Context *context, const ACCUMULATOR *own, u64 un
   R(put_nodes)(context, own);
   R(fold_nodes)(context, span);
   for (u32 k = THREAD; k < chunks && unit * chunks + k < launch->outer * launch->chunks && !TARGET.spills; k += THREADS) {
-    R(emit)(context, unit * chunks + k, launch->chunks, NODE((k + 1) * span - 1));
+    const ACCUMULATOR root = NODE((k + 1) * span - 1);
+    R(emit)(context, unit * chunks + k, launch->chunks, root);
   }
 }
 
@@ -74,7 +76,12 @@ INLINE void R(end_freely)(const Context *context, ACCUMULATOR own) {
   if (THREAD != 0) return;
   const u64 first = launch->first_unit + BLOCK;
   __global ACCUMULATOR *const slots = IN_SCRATCH(ACCUMULATOR, TARGET.partials);
-  if (launch->units == 1) R(store)(context, 0, root);
-  else if (first < launch->slots) slots[first] = root;
-  else slots[first % launch->slots] = R(join)(context, slots[first % launch->slots], root);
+  if (launch->units == 1) {
+    R(store)(context, 0, root);
+  } else if (first < launch->slots) {
+    slots[first] = root;
+  } else {
+    const ACCUMULATOR earlier = slots[first % launch->slots];
+    slots[first % launch->slots] = R(join)(context, earlier, root);
+  }
 }

@@ -70,16 +70,14 @@ INLINE void run_vectors(const Context *context, State *state, const Packs *packs
 }
 #endif
 
-// One copy of the code. Indexing by the row at run time would push the arrays out of registers.
+// One copy of the code. It has arrays of its own, since indexing the caller's at run time would push them out of registers.
 INLINE void run_ragged(const Context *context, State *state, const Packs *packs, Leaves *leaves) {
-  ROLLED for (u32 turn = 0; turn < ROWS; turn++) {
-    u64 first = 0;
-    u32 mask = 0;
-    UNROLL for (u32 r = 0; r < ROWS; r++) if (r == turn) first = packs->first[r], mask = packs->mask[r];
-    Leaf row[WIDTH];
-    run_checked(context, state, first, mask, row);
-    UNROLL for (u32 k = 0; k < ROWS * WIDTH; k++) if (k / WIDTH == turn) leaves->at[k / WIDTH][k % WIDTH] = row[k % WIDTH];
-  }
+  u64 first[ROWS];
+  u32 masks = 0;
+  UNROLL for (u32 r = 0; r < ROWS; r++) first[r] = packs->first[r], masks |= packs->mask[r] << WIDTH * r;
+  Leaf rows[ROWS][WIDTH];
+  ROLLED for (u32 r = 0; r < ROWS; r++) run_checked(context, state, first[r], masks >> WIDTH * r, rows[r]);
+  UNROLL for (u32 k = 0; k < ROWS * WIDTH; k++) leaves->at[k / WIDTH][k % WIDTH] = rows[k / WIDTH][k % WIDTH];
 }
 
 // `is_whole` says that every item exists.

@@ -12,6 +12,8 @@ mirrored! {
         end_unit: usize,
         /// What the stage leaves in the mailbox if it fails. It is never zero.
         ticket: usize,
+        /// One if an earlier stage may have failed since the host last looked.
+        is_guarded: usize,
         /// Where a counted range has its length.
         counter: u64,
         log: u64,

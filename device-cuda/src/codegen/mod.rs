@@ -20,20 +20,21 @@ pub const FUSED_ENTRY: &str = "stages_traverse_bands";
 
 /// The CUDA C++ of a module. It includes one of the headers.
 pub fn source(code: &Code) -> String {
-    match code {
-        Code::Kernel(program, form) => {
+    let turns = if code.takes_turns() { "#define TAKES_TURNS\n" } else { "" };
+    let rest = match code {
+        Code::Kernel(program, form, _) => {
             let header = if program.grouped { "groups.cuh" } else { "windrow.cuh" };
             let is_positional = program.reductions.iter().any(|reduction| reduction.spread.is_positional());
             let more = if is_positional { "#include \"selection.cuh\"\n" } else { "" };
-            format!(
-                "#include \"{header}\"\n{more}\n{}",
-                definitions(program, &Layout::new(program, *form, Dialect::Cuda), "")
-            )
+            let layout = Layout::new(program, *form, Dialect::Cuda);
+            let streams = if layout.streams { "#define STREAMS_ITEMS\n" } else { "" };
+            format!("{streams}#include \"{header}\"\n{more}\n{}", definitions(program, &layout, ""))
         }
         Code::Fused(programs) => fused_source(programs),
         Code::Routine(code) => routine::source(*code),
         Code::Steering(code) => steering::source(*code),
-    }
+    };
+    format!("{turns}{rest}")
 }
 
 fn fused_source(programs: &[&Program]) -> String {

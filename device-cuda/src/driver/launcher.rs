@@ -13,6 +13,7 @@ use windrow_kernel::ir::Form;
 use super::api::CUdeviceptr;
 use super::gpu::Gpu;
 use super::kernel_call::Byte;
+use crate::plan::code::Start;
 use windrow_device_gpu::plan::arguments::bytes_of;
 use windrow_device_gpu::plan::arguments::{Binding, Blob, is_aligned};
 use windrow_device_gpu::plan::form::{checked_form, form_of};
@@ -117,7 +118,7 @@ impl<'a> Launcher<'a> {
         let program = job.program();
         let binding = self.binding(position);
         let form = if !form.is_proven() || is_aligned(job, &binding) { form } else { checked_form(job.space()) };
-        let module = self.gpu.modules.load(self.gpu.context, program, form)?;
+        let module = self.gpu.modules.load(self.gpu.context, program, form, Start::of(job, self.work))?;
         let layout = &module.layout;
         let mut arguments = Blob::new(layout.arguments_size);
         let fit = arguments.put_captures(job, layout, &binding);

@@ -10,7 +10,7 @@ use super::api::checked;
 use super::context::Context;
 use crate::codegen::{FUSED_ENTRY, entry_name, source};
 use crate::nvrtc::{HEADERS, Nvrtc, OPTIONS};
-use crate::plan::code::Code;
+use crate::plan::code::{Code, Start};
 use crate::plan::steering::{Steer, SteeringCode};
 use windrow_device_gpu::Dialect;
 use windrow_device_gpu::cache::{self, DiskCache};
@@ -63,8 +63,9 @@ impl Modules {
         Ok(Self { nvrtc, disk: OnceLock::new(), kernels: Loaded::default(), others: Loaded::default() })
     }
 
+    /// That of a kernel outside a recording, if it is in memory.
     pub fn ready(&self, program: &'static Program, form: Form) -> Option<&'static Module> {
-        self.kernels.get(&Code::Kernel(program, form))
+        self.kernels.get(&Code::Kernel(program, form, Start::InOrder))
     }
 
     /// Whether fused stages or a routine are in memory.
@@ -75,15 +76,21 @@ impl Modules {
     /// Compiles a module unless it is in memory or on disk, which can take a second. So do the next four.
     pub fn prepare(&self, context: &Context, code: &Code) -> Result<(), Error> {
         match code {
-            Code::Kernel(program, form) => self.load(context, program, *form).map(drop),
+            Code::Kernel(program, form, start) => self.load(context, program, *form, *start).map(drop),
             Code::Fused(programs) => self.load_fused(context, programs).map(drop),
             Code::Routine(routine) => self.load_routine(context, *routine).map(drop),
             Code::Steering(steering) => self.load_steering(context, *steering).map(drop),
         }
     }
 
-    pub fn load(&self, context: &Context, program: &'static Program, form: Form) -> Result<&'static Module, Error> {
-        let code = Code::Kernel(program, form);
+    pub fn load(
+        &self,
+        context: &Context,
+        program: &'static Program,
+        form: Form,
+        start: Start,
+    ) -> Result<&'static Module, Error> {
+        let code = Code::Kernel(program, form, start);
         self.kernels.get_or_load(&code, || {
             let layout = Layout::new(program, form, Dialect::Cuda);
             let entries = entries(&layout, program);

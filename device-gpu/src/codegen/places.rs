@@ -31,7 +31,12 @@ impl Generator<'_> {
     }
 
     pub(super) fn read(&mut self, place: &Expr) -> String {
+        let is_struct = matches!(place.ty, Type::Record(_) | Type::Enum(_) | Type::Array(..));
         match self.place(place) {
+            // NVIDIA's compiler may never finish if a function is given a struct straight from memory.
+            Place::Direct(memory, text) if is_struct && memory != "private" => {
+                format!("load_{}({memory}_ref(&{text}))", self.types.referent(&place.ty))
+            }
             Place::Direct(_, text) => text,
             Place::Indirect(reference) => format!("load_{}({reference})", self.types.referent(&place.ty)),
         }

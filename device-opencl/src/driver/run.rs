@@ -217,8 +217,9 @@ impl Run<'_> {
     }
 
     fn launch(&self, call: &Call, stage: usize, units: Range<usize>) -> Result<(), Error> {
-        let launch =
-            Launch { first_unit: units.start, end_unit: units.end, ticket: self.receipts.len(), ..call.launch };
+        let ticket = self.receipts.len();
+        let is_guarded = self.can_fail(&self.receipts[..ticket - 1]).into();
+        let launch = Launch { first_unit: units.start, end_unit: units.end, ticket, is_guarded, ..call.launch };
         let with_parameters = self.work.replay().zip(self.work.stages[stage].job()).and_then(|(replay, job)| {
             let Code::Kernel(code) = call.code else { return None };
             let mut arguments = code.entry.reduction.is_none().then(|| call.arguments.clone())?;
@@ -256,9 +257,13 @@ impl Run<'_> {
         }
     }
 
+    fn can_fail(&self, receipts: &[Receipt]) -> bool {
+        receipts.iter().any(|receipt| self.steps[receipt.stage].can_fail)
+    }
+
     /// Waits for the stages so far, and gives the mailbox if one has failed.
     fn wait(&mut self) -> Result<Option<Mailbox>, Error> {
-        if !self.receipts.iter().any(|receipt| self.steps[receipt.stage].can_fail) {
+        if !self.can_fail(&self.receipts) {
             return self.lane.queue.finish().map(|()| None);
         }
         self.inboxes.push(Inbox::new(size_of::<Mailbox>()));

@@ -19,6 +19,7 @@ use crate::driver::api::CUdeviceptr;
 use crate::driver::graphs::{Chain, GraphNode, Graphs};
 use crate::driver::kernel_call::{Byte, KernelCall};
 use crate::driver::launcher::{Launcher, Venue};
+use crate::plan::code::Code;
 use crate::plan::steering::{Decision, Lap, Post, Span, Steer, Verdict};
 use crate::plan::unrolling::{Unrolling, body_of};
 use windrow_device_gpu::plan::arguments::bytes_of;
@@ -72,6 +73,8 @@ pub struct Builder<'a> {
     last_post: Option<CUdeviceptr>,
     /// Whether its launches will have ended before the next one starts.
     is_post_settled: bool,
+    /// Whether the current part's code does.
+    takes_turns: bool,
     /// Whether the current launches can raise it.
     is_posting: bool,
     stage: usize,
@@ -104,6 +107,7 @@ impl<'a> Builder<'a> {
             legend: Legend { totals, laps, ..Legend::default() },
             last_post: None,
             is_post_settled: false,
+            takes_turns: false,
             is_posting: false,
             stage: 0,
             rounds: Vec::new(),
@@ -153,23 +157,24 @@ impl<'a> Builder<'a> {
         let function = self.launcher.gpu.modules.steer(self.launcher.gpu.context, steer)?;
         let parameters = [bytes_of(record), bytes_of(argument)];
         // SAFETY: the caller's promise is the same.
-        unsafe { self.add(function, [blocks, threads, 0], &parameters) }
+        unsafe { self.add(function, [blocks, threads, 0], &parameters, true) }
     }
 
     /// # Safety
-    /// As for [`Venue::launch`].
+    /// As for [`Venue::launch`]. If `takes_turns`, the function's code must do so.
     unsafe fn add(
         &mut self,
         function: &'static Function,
         sizes: [usize; 3],
         parameters: &[&[Byte]],
+        takes_turns: bool,
     ) -> Result<Option<GraphNode>, Error> {
         let call = KernelCall::new(function, sizes, parameters.iter().copied());
-        let may_start_early = self.may_start_early(sizes[0]);
+        let may_start_early = takes_turns && self.may_start_early(sizes[0]);
         self.follows_brief = self.is_brief;
         self.is_post_settled |= !may_start_early && !self.is_posting;
         let Some(chain) = &mut self.chain else { return Ok(None) };
-        // SAFETY: the caller's promise is the same, the graph outlives its builder, and every entry point takes its turn.
+        // SAFETY: the caller's promise is the same, the graph outlives its builder, and what starts early takes its turn.
         let added = unsafe {
             match &self.launcher.gpu.graphs {
                 Graphs::WithLoops(calls) if may_start_early => chain.add_early_kernel(calls, &call),
@@ -205,6 +210,7 @@ impl<'a> Builder<'a> {
             self.unwatched_milliseconds += LAUNCH_MILLISECONDS + milliseconds;
             self.is_brief = milliseconds <= BRIEF_MILLISECONDS;
             self.is_posting = false;
+            self.takes_turns = Code::of_part(part, launcher.work).is_some_and(|code| code.takes_turns());
             // SAFETY: as above.
             unsafe { launcher.enqueue(part, self)? };
             self.count_lap(position)?;
@@ -360,7 +366,7 @@ impl Venue for Builder<'_> {
         sizes: [usize; 3],
         parameters: &[&[Byte]],
     ) -> Result<(), Error> {
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.add(function, sizes, parameters) }.map(drop)
+        // SAFETY: the caller's promise is the same, and the function is of the current part's code.
+        unsafe { self.add(function, sizes, parameters, self.takes_turns) }.map(drop)
     }
 }
