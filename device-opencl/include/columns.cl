@@ -14,7 +14,7 @@ INLINE void run_column_task(const Context *context, State *state, u64 task, u64 
       packs.mask[r] = row + r < launch->len ? mask : 0;
     }
     Leaves leaves;
-    run_packs(context, state, &packs, packs.mask[ROWS - 1] == FULL_MASK, &leaves);
+    run_packs(context, state, &packs, IN_LINES, &leaves);
     const u32 carries = trailing_zeros_u32(~turn);
     UNROLL for (u32 line = 0; line < WIDTH; line++) {
       Leaf down[ROWS];

@@ -17,6 +17,10 @@ typedef struct {
   Index at[3];
 } Position;
 
+// Most kernels have a block for each unit. A loop would cost them the registers of all that the compiler moves out of it.
+#define FOR_EACH_UNIT(unit, launch) \
+  ROLLED for (u64 unit = (launch)->first_unit + BLOCK, is_due = true; is_due; is_due = TAKES_MANY_UNITS && (unit += get_num_groups(0)) < (launch)->end_unit)
+
 #define IN_SCRATCH(T, address) ADDRESSED(T, context->scratch, address)
 // This block's part of what the launch has in place of local memory.
 #define OWN_ROOM(bytes) (IN_SCRATCH(char, context->launch->room) + u64(BLOCK) * (bytes))
@@ -108,9 +112,6 @@ INLINE View chunk_of(Ref elements, u64 size, Accessor1 accessor, u64 number) {
 #define OWN_ELEMENT(name, id) context->name##data[OWN_POSITION(name, id)]
 #define OWN_CHUNK(name) chunk_of(name.data, sizeof(*name##data), context->args->name, item->id[2])
 #define LACKS(name, id, check) lacks(item, EXTENTS_OF(name), id, check)
-
-// Makes each item's value of local memory visible to the group.
-#define SHARE(memory, own) (sync_local(), (memory)[item->member] = (own), sync_local())
 
 #if IS_GROUPED
 // The group's vote starts as zero, and is never taken back.

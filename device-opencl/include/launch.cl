@@ -36,9 +36,6 @@ typedef struct {
   Boxed boxes[3];
 } Launch;
 
-#define FOR_EACH_UNIT(unit, launch) \
-  ROLLED for (u64 unit = (launch)->first_unit + BLOCK; unit < (launch)->end_unit; unit += get_num_groups(0))
-
 // A failure, or a print. For a print, `check` is its position and the next two mean nothing.
 typedef struct {
   u64 sequence, check, index, len, item;

@@ -44,3 +44,16 @@ typedef struct {
 } View;
 
 INLINE View slice(Ref first, u64 len) { return (View){first, {len}}; }
+
+// Local memory with each word of a value in a plane of its own, so that a row of one field is loaded as a vector.
+#define PLANAR(T, Part)                                                                                   \
+  typedef union { T whole; Part at[sizeof(T) / sizeof(Part)]; } T##parts;                                 \
+  INLINE T T##from_planes(const __local T *memory, i32 len, i32 position) {                               \
+    T##parts parts;                                                                                       \
+    UNROLL for (i32 k = 0; k < sizeof(T) / sizeof(Part); k++) parts.at[k] = ((const __local Part *)memory)[k * len + position]; \
+    return parts.whole;                                                                                   \
+  }                                                                                                       \
+  INLINE void T##to_planes(__local T *memory, i32 len, i32 position, T value) {                           \
+    const T##parts parts = {value};                                                                       \
+    UNROLL for (i32 k = 0; k < sizeof(T) / sizeof(Part); k++) ((__local Part *)memory)[k * len + position] = parts.at[k]; \
+  }

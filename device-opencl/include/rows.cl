@@ -6,7 +6,6 @@ INLINE void traverse_rows(const Context *context) {
   begin(context, &state);
   FOR_EACH_UNIT(unit, launch) {
     Packs packs;
-    bool is_whole = true;
     UNROLL for (u32 r = 0; r < ROWS; r++) {
       const u64 padded = unit * UNIT_LEN + r * ROW_LEN + THREAD * WIDTH;
       if (launch->len == launch->chunks << level) {
@@ -18,10 +17,9 @@ INLINE void traverse_rows(const Context *context) {
         packs.first[r] = line * launch->len + position;
         packs.mask[r] = line < launch->outer ? mask_of(position, launch->len) : 0;
       }
-      is_whole &= packs.mask[r] == FULL_MASK;
     }
     Leaves leaves;
-    run_packs(context, &state, &packs, is_whole, &leaves);
+    run_packs(context, &state, &packs, IN_LINES, &leaves);
     UNROLL for (u32 r = 0; r < ROWS; r++) FOLD_LEAVES(leaves.at[r], WIDTH)
 #define END_CHUNKS(name) END_UNIT(name, end_chunks)
     EACH_ORDERED(END_CHUNKS)

@@ -50,16 +50,20 @@ INLINE void run_checked(const Context *context, State *state, u64 first, u32 mas
 }
 
 #if STREAMS
-INLINE void run_vectors(const Context *context, State *state, const Packs *packs, Leaves *leaves) {
+// Each pack is whole or absent. If `is_whole`, none is absent.
+INLINE void run_vectors(const Context *context, State *state, const Packs *packs, bool is_whole, Leaves *leaves) {
+#define EXISTS (is_whole || packs->mask[r] != 0)
 #define VECTOR_OF(name) ((__global name##Pack *)(context->name##data + packs->first[r]))->whole
   Own own[ROWS];
   UNROLL for (u32 r = 0; r < ROWS; r++) {
 #define LOAD_VECTOR(name, is_written) \
     own[r].name.whole = 0;            \
-    if (!IS_FRESH(name, is_written)) own[r].name.whole = VECTOR_OF(name);
+    if (EXISTS && !IS_FRESH(name, is_written)) own[r].name.whole = VECTOR_OF(name);
     EACH_HELD(LOAD_VECTOR)
   }
   UNROLL for (u32 r = 0; r < ROWS; r++) {
+    UNROLL for (u32 k = 0; k < WIDTH; k++) leaves->at[r][k] = hole();
+    if (!EXISTS) continue;
     UNROLL for (u32 k = 0; k < WIDTH; k++) {
       Item item = item_at(context, packs->first[r], k, true);
       leaves->at[r][k] = run_item(context, state, &item, &own[r], k);
@@ -80,15 +84,17 @@ INLINE void run_ragged(const Context *context, State *state, const Packs *packs,
   UNROLL for (u32 k = 0; k < ROWS * WIDTH; k++) leaves->at[k / WIDTH][k % WIDTH] = rows[k / WIDTH][k % WIDTH];
 }
 
-// `is_whole` says that every item exists.
-INLINE void run_packs(const Context *context, State *state, const Packs *packs, bool is_whole, Leaves *leaves) {
+// In a launch with `vectors`, each pack of a line is whole or absent. That need not hold at the ends of one line through all items.
+enum Place { IN_LINES, IN_THE_MIDDLE, AT_ENDS };
+
+INLINE void run_packs(const Context *context, State *state, const Packs *packs, enum Place place, Leaves *leaves) {
   // The items gather by themselves before they join the thread's earlier ones, which keeps runs of rounding short.
 #define SET_ASIDE(name)                                  \
   const name##_Accumulator name##_earlier = state->name; \
   state->name = name##_neutral();
   EACH_FREE(SET_ASIDE)
 #if STREAMS
-  if (LIKELY(context->launch->vectors && is_whole)) run_vectors(context, state, packs, leaves);
+  if (LIKELY(context->launch->vectors && place != AT_ENDS)) run_vectors(context, state, packs, place != IN_LINES, leaves);
   else
 #endif
     run_ragged(context, state, packs, leaves);
@@ -116,5 +122,5 @@ INLINE void run_unit(const Context *context, State *state, u64 unit_first, u64 c
     packs->first[r] = unit_first + r * ROW_LEN + THREAD * WIDTH;
     packs->mask[r] = mask_of(packs->first[r], count);
   }
-  run_packs(context, state, packs, unit_first < count && count - unit_first >= UNIT_LEN, leaves);
+  run_packs(context, state, packs, unit_first < count && count - unit_first >= UNIT_LEN ? IN_THE_MIDDLE : AT_ENDS, leaves);
 }

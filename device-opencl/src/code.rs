@@ -85,11 +85,14 @@ impl KernelCode {
         self.entry.reduction.map_or(self.layout().arguments_size, |k| target_layout(&self.program.reductions[k]).1)
     }
 
+    /// Whether a block goes on to further units, so that there can be few blocks, each with bins of its own.
+    pub fn takes_many_units(&self) -> bool {
+        self.entry.reduction.is_none() && self.layout().roles.iter().any(|role| role.has_bins())
+    }
+
     /// Whether its last parameter is local memory for copies of bins.
     pub fn has_local_bins(&self) -> bool {
-        self.entry.reduction.is_none()
-            && !self.program.grouped
-            && self.layout().roles.iter().any(|role| role.has_bins())
+        self.takes_many_units() && !self.program.grouped
     }
 
     /// Whether its arguments lie in scratch, since they are too large or too widely aligned to be a parameter.
@@ -144,11 +147,6 @@ impl Code {
             }
         }
         codes
-    }
-
-    /// Whether a block goes on to further units, if there are more of those than blocks.
-    pub fn takes_many_units(&self) -> bool {
-        matches!(self, Self::Kernel(code) if code.entry.pass != Pass::Blocks)
     }
 }
 

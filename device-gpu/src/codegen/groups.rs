@@ -87,16 +87,44 @@ impl Generator<'_> {
     pub(super) fn share(&mut self, variable: usize) {
         if self.program.variables[variable].is_indexed {
             let name = self.variable(variable);
-            self.line(format!("{}{name}shared, {name});", self.dialect.pick("share(it, ", "SHARE(")));
+            let sharing = match self.dialect {
+                Dialect::Cuda => format!("share(it, {name}shared, {name})"),
+                Dialect::OpenCl => self.sharing(variable),
+            };
+            self.line(sharing + ";");
         }
     }
 
     pub(super) fn exchange(&mut self, operands: &[Expr]) -> String {
         let [local, position, is_near] = [0, 1, 2].map(|k| self.whole(&operands[k]));
-        match self.dialect {
-            Dialect::Cuda => format!("exchange(it, {local}shared, {local}, {position}, {is_near})"),
-            Dialect::OpenCl => format!("(SHARE({local}shared, {local}), {local}shared[{position}])"),
+        if self.dialect == Dialect::Cuda {
+            return format!("exchange(it, {local}shared, {local}, {position}, {is_near})");
         }
+        let variable = operands[0].as_variable().expect("local memory is a variable");
+        let value = self.read_planes(variable, &position).unwrap_or_else(|| format!("{local}shared[{position}]"));
+        format!("({}, {value})", self.sharing(variable))
+    }
+
+    /// In OpenCL, what makes each item's value of local memory visible to the group.
+    fn sharing(&mut self, variable: usize) -> String {
+        let name = self.variable(variable);
+        let store = match self.in_planes(variable) {
+            Some((ty, len)) => format!("{ty}to_planes({name}shared, {len}, item->member, {name})"),
+            None => format!("{name}shared[item->member] = {name}"),
+        };
+        format!("sync_local(), {store}, sync_local()")
+    }
+
+    /// In OpenCL, an element of local memory, if that is in planes.
+    pub(super) fn read_planes(&mut self, variable: usize, position: &str) -> Option<String> {
+        let (ty, len) = self.in_planes(variable)?;
+        Some(format!("{ty}from_planes({}shared, {len}, {position})", self.variable(variable)))
+    }
+
+    /// The type of its elements, and their number.
+    fn in_planes(&mut self, variable: usize) -> Option<(String, usize)> {
+        let len = self.group_shape.filter(|_| self.is_planar(variable))?.iter().product();
+        Some((self.types.planar(self.program.variables[variable].ty.element()), len))
     }
 
     pub(super) fn phase(&mut self, result: usize, mut body: &[Statement]) {

@@ -41,15 +41,15 @@ pub struct Types {
     pub definitions: String,
     dialect: Dialect,
     structs: HashMap<Type, Struct>,
-    /// What only C must define: its arrays, and the types that have functions to reach them through a `Ref`.
+    /// What only C must define: its arrays, and functions for some types.
     arrays: HashMap<Type, String>,
-    referents: HashSet<String>,
+    functions: HashSet<String>,
 }
 
 impl Types {
     pub fn new(dialect: Dialect) -> Self {
-        let (names, definitions, structs, arrays, referents) = Default::default();
-        Self { names, definitions, dialect, structs, arrays, referents }
+        let (names, definitions, structs, arrays, functions) = Default::default();
+        Self { names, definitions, dialect, structs, arrays, functions }
     }
 
     pub fn name(&mut self, ty: &Type) -> String {
@@ -82,10 +82,22 @@ impl Types {
     /// The name of a type that is loaded or stored through a `Ref`.
     pub fn referent(&mut self, ty: &Type) -> String {
         let name = self.name(ty);
-        if self.referents.insert(name.clone()) {
-            let _ = writeln!(self.definitions, "REFERENT({name})");
-        }
+        self.define_once(format!("REFERENT({name})\n"));
         name
+    }
+
+    /// The name of one that local memory keeps in planes.
+    pub fn planar(&mut self, ty: &Type) -> String {
+        let name = self.name(ty);
+        self.define_once(format!("PLANAR({name}, u{})\n", 8 * ty.align().min(8)));
+        name
+    }
+
+    fn define_once(&mut self, definition: String) {
+        if !self.functions.contains(&definition) {
+            self.definitions += &definition;
+            self.functions.insert(definition);
+        }
     }
 
     pub fn of_record(&mut self, ty: &Type) -> &Struct {

@@ -104,6 +104,11 @@ impl Generator<'_> {
                 Place::Direct("global", format!("{}data[{position}]", self.parameter_names[k]))
             }
             (ExprKind::Tile(k), _) => Place::Direct("local", format!("room{k}[{position}]")),
+            (&ExprKind::Variable(variable), Type::Local(_))
+                if let Some(value) = self.read_planes(variable, position) =>
+            {
+                Place::Direct("private", value)
+            }
             (_, Type::Local(_)) => Place::Direct("local", format!("{}shared[{position}]", self.operand(base))),
             (_, Type::View(..)) => {
                 let first = format!("{}.data", self.operand(base));

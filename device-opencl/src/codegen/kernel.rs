@@ -118,6 +118,7 @@ impl Description {
             flag("IS_COUNTED", is_own && layout.is_counted),
             flag("IS_GROUPED", code.group_shape.is_some()),
             flag("IS_SHARDED", is_sharded),
+            flag("TAKES_MANY_UNITS", code.takes_many_units()),
             flag("STREAMS", self.streams()),
         ]
         .concat();

@@ -1,9 +1,9 @@
 //! One device as the DAG sees it.
 //!
-//! A command starts once all that it depends on has finished. A worker then runs it to its end on a lane of its own, so no other
-//! thread ever waits for the driver.
+//! A command starts once all that it depends on has finished. A worker then runs it to its end on a lane of its own, unless a
+//! thread that blocks on that command gets to it first. No other thread ever waits for the driver.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -18,6 +18,7 @@ use windrow_dag::graph::task::Task;
 use windrow_dag::job::Job;
 use windrow_dag::memory::storage::Storage;
 use windrow_dag::panic::{catch, discard};
+use windrow_dag::sync::spin_until;
 use windrow_dag::threads::{Growth, Threads, spawn_chore};
 use windrow_dag::work::{Action, Work};
 use windrow_device_gpu::Dialect;
@@ -48,6 +49,8 @@ pub struct OpenClBackend(&'static Shared);
 
 struct Shared {
     gpu: Gpu,
+    /// The commands that have their tickets and no thread yet. For each, a worker is on its way to take one.
+    admitted: Mutex<VecDeque<(Task, Ticket<Task>)>>,
     workers: Arc<Threads>,
     admission: OnceLock<Arc<Admission<Task>>>,
 }
@@ -64,7 +67,8 @@ impl OpenClBackend {
             return Ok(backend);
         }
         let workers = Threads::new("windrow-opencl", GROWTH);
-        let shared = Shared { gpu: Gpu::open(ordinal)?, workers, admission: OnceLock::new() };
+        let shared =
+            Shared { gpu: Gpu::open(ordinal)?, admitted: Mutex::default(), workers, admission: OnceLock::new() };
         Ok(*open.entry(ordinal).or_insert(Self(Box::leak(Box::new(shared)))))
     }
 
@@ -88,9 +92,10 @@ impl OpenClBackend {
 
     fn hand_to_worker(self, task: Task, ticket: Ticket<Task>) {
         let queue = task.queue();
+        self.0.admitted.lock().push_back((task, ticket));
         let job = move |has_thread: Result<(), Error>| {
             // A chain of commands stays on one thread.
-            let mut next = Some((task, ticket));
+            let mut next = self.0.admitted.lock().pop_front();
             while let Some((task, ticket)) = next {
                 next = self.run_task(task, ticket, has_thread.clone()).and_then(|task| self.admit_task(task));
             }
@@ -210,7 +215,19 @@ impl Backend for OpenClBackend {
         }
     }
 
-    fn assist(&self, _: &Arc<Node>, _: Patience) {}
+    fn assist(&self, node: &Arc<Node>, patience: Patience) {
+        if patience == Patience::Brief {
+            return;
+        }
+        let mut admitted = self.0.admitted.lock();
+        let own = admitted.iter().position(|(task, _)| Arc::ptr_eq(task.node(), node));
+        let own = own.and_then(|position| admitted.remove(position));
+        drop(admitted);
+        if let Some(successor) = own.and_then(|(task, ticket)| self.run_task(task, ticket, Ok(()))) {
+            self.enqueue(successor);
+        }
+        spin_until(patience.for_a_device(), || node.is_finished());
+    }
 
     fn treatments(&self, work: &Work) -> Vec<Treatment> {
         treatments(work, Dialect::OpenCl)

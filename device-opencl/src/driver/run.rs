@@ -194,7 +194,8 @@ impl Run<'_> {
     /// Says whether all of it was launched. If not, a stage has failed.
     fn launch_in_slices(&mut self, call: &Call, stage: usize) -> Result<bool, Error> {
         let units = call.launch.grid.units;
-        let longest = if call.code.takes_many_units() { units } else { call.most_blocks };
+        let takes_many_units = matches!(call.code, Code::Kernel(code) if code.takes_many_units());
+        let longest = if takes_many_units { units } else { call.most_blocks };
         // A reduction's own passes take about as long as its memory is large.
         let is_bounded = matches!(call.code, Code::Kernel(code) if code.entry.reduction.is_some());
         let mut pace = Pace::of(&self.gpu.device, milliseconds_of(&self.work.stages[stage])).filter(|_| !is_bounded);
