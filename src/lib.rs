@@ -72,6 +72,7 @@ mod manual {
         guide "../docs/guide.md",
         kernels "../docs/kernels.md",
         maths "../docs/maths.md",
+        opencl "../docs/opencl.md",
         recordings "../docs/recordings.md",
         reductions "../docs/reductions.md",
         sycl "../docs/sycl.md",

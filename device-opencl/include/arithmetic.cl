@@ -34,7 +34,7 @@ typedef float f32;
 // The rest of these are no part of OpenCL C, and only make the code faster or check it.
 #ifdef __clang__
 #define INLINE static inline __attribute__((always_inline))
-#define COLD static __attribute__((noinline))
+#define OUTLINED static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define UNROLL _Pragma("unroll")
@@ -44,7 +44,7 @@ typedef float f32;
 #define AT(type, field, offset) _Static_assert(OFFSET(type, field) == offset, "the host has " #field " elsewhere");
 #else
 #define INLINE FUNCTION
-#define COLD static
+#define OUTLINED static
 #define LIKELY(condition) (condition)
 #define UNLIKELY(condition) (condition)
 #define UNROLL

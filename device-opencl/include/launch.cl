@@ -93,7 +93,7 @@ INLINE void show(__global Report *report, const void *shown, u32 bytes) {
 }
 
 // Whether this is the first failure, and so the one that is reported.
-COLD bool report_failure(__global Mailbox *mailbox, u32 ticket, u64 check, u64 index, u64 len, u64 item) {
+OUTLINED bool report_failure(__global Mailbox *mailbox, u32 ticket, u64 check, u64 index, u64 len, u64 item) {
   volatile __global u32 *const flag = &mailbox->ticket;
   const bool is_first = *flag == 0 && atomic_cmpxchg(flag, 0u, ticket) == 0;
   if (is_first) fill_in(&mailbox->report, check, index, len, item);

@@ -39,7 +39,7 @@ fn a_missing_or_broken_driver_does_no_harm() {
 /// PoCL can be made to compute wrongly, and still reports that it does not. Other drivers stay exact.
 #[test]
 fn what_a_device_cannot_keep_is_refused_by_name() {
-    let flags = [("POCL_EXTRA_BUILD_FLAGS", "-cl-denorms-are-zero -Dsqrt(x)=sqrt(x)*1.001f -Wno-macro-redefined")];
+    let flags = [("POCL_EXTRA_BUILD_FLAGS", "-cl-denorms-are-zero")];
     in_own_process("what_a_device_cannot_keep_is_refused_by_name", &flags, || {
         let queue = opencl_queue();
         let x = Buffer::from_vec(vec![f32::MIN_POSITIVE, 3.0]);

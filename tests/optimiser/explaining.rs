@@ -3,7 +3,7 @@
 use windrow::prelude::*;
 use windrow::{CheckReason, Error, Explanation};
 
-use crate::common::queue;
+use crate::common::{is_accelerator, queue};
 
 const LEN: usize = 10_000;
 

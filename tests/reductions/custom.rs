@@ -176,6 +176,49 @@ fn values_of_512_bytes_in_every_place() {
     }
 }
 
+/// Columns keep the most copies of an accumulator, and OpenCL on a processor has all of a block's on one stack.
+#[test]
+fn the_most_wide_values_run_or_are_refused() {
+    let compose_each = |a: Wide, b: Wide| std::array::from_fn(|k| compose(a[k], b[k]));
+    let (queue, shape, old) = (queue(), [130, 9], wide(1));
+    let columns: [_; 8] = std::array::from_fn(|_| Buffer::from_vec(vec![old; 9]));
+    let down = |k: usize| reduce(ComposeEach).along(0, &columns[k]);
+    let check = |k: usize| {
+        let leaves = |column: u32| (0..130).map(move |row| Some(wide(9 * row + column)));
+        assert_holds(&columns[k], (0..9).map(|column| after(old, leaves(column), compose_each)), shape);
+    };
+    let two = run(&queue, |h| {
+        h.parallel_for(
+            shape,
+            (down(0), down(1)),
+            kernel!(|i, first, second| {
+                let value = wide(i.linear() as u32);
+                first.combine(value);
+                second.combine(value);
+            }),
+        )
+    });
+    two.unwrap();
+    check(1);
+
+    let ran_or_was_refused = |outcome: Result<(), windrow::Error>, last: usize| match outcome {
+        Err(refusal) if queue.device().kind() == windrow::DeviceKind::OpenCl => {
+            assert!(refusal.to_string().contains("bytes of private memory"), "{refusal}");
+        }
+        outcome => outcome.map(|()| check(last)).unwrap(),
+    };
+    let four = run(&queue, |h| {
+        let all = (down(0), down(1), down(2), down(3));
+        h.parallel_for(shape, all, kernel!(|i, _, _, _, last| last.combine(wide(i.linear() as u32))))
+    });
+    ran_or_was_refused(four.map(drop), 3);
+    let eight = run(&queue, |h| {
+        let all = (down(0), down(1), down(2), down(3), down(4), down(5), down(6), down(7));
+        h.parallel_for(shape, all, kernel!(|i, _, _, _, _, _, _, _, last| last.combine(wide(i.linear() as u32))))
+    });
+    ran_or_was_refused(eight.map(drop), 7);
+}
+
 /// Joins ranges that touch, so it also fails if it is ever given a value that nobody contributed.
 struct Adjoin;
 

@@ -1,7 +1,7 @@
 //! Describes one reduction to the headers. All its names start with that of its target among the arguments.
 
 use windrow_device_gpu::codegen::{Generator, atomic_function, offset_assertions};
-use windrow_device_gpu::plan::layout::{Role, target_layout};
+use windrow_device_gpu::plan::layout::{Role, SMALL, target_layout};
 use windrow_device_gpu::plan::record::{Mirrored, Target};
 use windrow_kernel::ir::{AtomicOperation, Reduction, Scalar, Type, Upkeep};
 use windrow_reduction::order::exact::words_for;
@@ -36,8 +36,13 @@ impl Operator {
         let neutral = generator.whole(&reduction.neutral);
         let mut text =
             format!("\n#undef R\n#undef REDUCTION\n#define R(name) {name}_##name\n#define REDUCTION {name}\n");
-        text += &format!("INLINE ACCUMULATOR R(neutral)(void) {{ return {neutral}; }}\n");
-        let mut forward = |head: &str, function, arguments| forward(generator, head, function, arguments, "return $;");
+        // Each inlined function would bring its own copies of a large accumulator. They take long to compile, and fill a
+        // processor's stack.
+        let qualifier = if reduction.accumulator.size() <= SMALL { "INLINE" } else { "OUTLINED" };
+        text += &format!("{qualifier} ACCUMULATOR R(neutral)(void) {{ return {neutral}; }}\n");
+        let mut forward = |head: &str, function, arguments| {
+            forward(generator, &format!("{qualifier} {head}"), function, arguments, "return $;")
+        };
         text += &forward(&format!("ACCUMULATOR R(lift)(const Context *context, {input} x)"), reduction.lift, "x");
         text += &forward(
             "ACCUMULATOR R(join)(const Context *context, ACCUMULATOR a, ACCUMULATOR b)",
@@ -94,10 +99,10 @@ impl Operator {
         let parts = generator.types.of_record(program.functions[split].result.as_ref().expect("a split has a result"));
         let named = format!("const {} s = $; return (Split){{s.{}}};", parts.name, parts.field_names.join(", s."));
         let words = generator.types.name(&program.variables[program.functions[round].parameters[0]].ty);
-        let rounded = "R(Value) R(rounded)(const Context *context, R(Words) words, R(Value) start)";
+        let rounded = "INLINE R(Value) R(rounded)(const Context *context, R(Words) words, R(Value) start)";
         [
             format!("typedef {words} R(Words);\n"),
-            forward(generator, "Split R(split)(const Context *context, R(Value) x)", split, "x", &named),
+            forward(generator, "INLINE Split R(split)(const Context *context, R(Value) x)", split, "x", &named),
             forward(generator, rounded, round, "words, start", "return $;"),
         ]
         .concat()
@@ -108,5 +113,5 @@ impl Operator {
 fn forward(generator: &mut Generator<'_>, head: &str, function: usize, arguments: &str, body: &str) -> String {
     let can_fail = generator.program.functions[function].fallible;
     let status = if can_fail { "Status own = status_of(context, NO_ITEM), *const status = &own; " } else { "" };
-    format!("INLINE {head} {{ {status}{} }}\n", body.replace('$', &generator.call_text(function, arguments)))
+    format!("{head} {{ {status}{} }}\n", body.replace('$', &generator.call_text(function, arguments)))
 }

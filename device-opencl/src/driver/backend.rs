@@ -26,7 +26,7 @@ use windrow_device_gpu::admission::{Admission, Limits, Ticket};
 use windrow_device_gpu::plan::layout::THREADS;
 use windrow_device_gpu::plan::many_passes::group_bytes;
 use windrow_device_gpu::plan::treatment::treatments;
-use windrow_kernel::ir::PrivateMemory;
+use windrow_kernel::ir::{PrivateMemory, Program, Reduction, Spread, Strategy};
 
 use super::api::{Buffer, CommandQueue};
 use super::gpu::Gpu;
@@ -40,8 +40,24 @@ const GROWTH: Growth = Growth { eager: 4, most: 1024, patience: Duration::from_s
 
 /// Of one value of a work-item.
 const GPU_PRIVATE_BYTES: usize = 512 << 10;
-/// Of all items of a block, which a processor keeps on one thread's stack.
+/// Of all items of a block, which a processor keeps on one thread's stack. That is half of the usual stack: the rest is
+/// for the copies that a compiler adds.
 const CPU_STACK_BYTES: usize = 4 << 20;
+
+/// What the accumulators of a work-item take, in all the copies that the traversals keep.
+///
+/// The most are of the trees that the kernel follows: those along an axis if it has any, and else all.
+fn accumulator_bytes(program: &Program) -> usize {
+    let is_tree = |reduction: &Reduction| reduction.strategy == Strategy::Tree;
+    let is_tree_along_axis = |reduction: &Reduction| is_tree(reduction) && reduction.spread == Spread::Axis;
+    let follows_axis = program.reductions.iter().any(is_tree_along_axis);
+    let copies = |reduction| match () {
+        () if is_tree_along_axis(reduction) => 10,
+        () if is_tree(reduction) && !follows_axis => 6,
+        () => 3,
+    };
+    program.reductions.iter().map(|reduction| copies(reduction) * reduction.accumulator.size()).sum()
+}
 
 /// A handle to one OpenCL device.
 #[derive(Clone, Copy)]
@@ -131,7 +147,7 @@ impl OpenClBackend {
         let private_bytes = if device.is_gpu {
             (largest, GPU_PRIVATE_BYTES)
         } else {
-            (total - of_operators, CPU_STACK_BYTES / threads)
+            (total - of_operators + accumulator_bytes(program), CPU_STACK_BYTES / threads)
         };
         let of_group = |need: usize| if program.grouped { need } else { 0 };
         let needs = [
