@@ -42,6 +42,7 @@ pub struct Growth {
 pub struct Threads {
     name: &'static str,
     growth: Growth,
+    stack_bytes: Option<usize>,
     state: Mutex<State>,
     /// Wakes the foreman.
     news: Condvar,
@@ -103,7 +104,12 @@ type Guard<'a> = MutexGuard<'a, State>;
 impl Threads {
     /// A pool that has no threads yet.
     pub fn new(name: &'static str, growth: Growth) -> Arc<Self> {
-        Arc::new(Self { name, growth, state: Mutex::default(), news: Condvar::new() })
+        Self::with_stacks(name, growth, None)
+    }
+
+    /// The same, with stacks of this size, or else of the usual one.
+    pub fn with_stacks(name: &'static str, growth: Growth, stack_bytes: Option<usize>) -> Arc<Self> {
+        Arc::new(Self { name, growth, stack_bytes, state: Mutex::default(), news: Condvar::new() })
     }
 
     /// Has a job called. That happens on this thread only if no other can be had.
@@ -132,7 +138,11 @@ impl Threads {
 
     fn start_thread(self: &Arc<Self>, life: fn(&Arc<Self>)) -> io::Result<()> {
         let pool = self.clone();
-        sync::thread_builder().name(self.name.into()).spawn(move || life(&pool)).map(drop::<thread::JoinHandle<()>>)
+        let mut builder = sync::thread_builder().name(self.name.into());
+        if let Some(bytes) = self.stack_bytes {
+            builder = builder.stack_size(bytes);
+        }
+        builder.spawn(move || life(&pool)).map(drop::<thread::JoinHandle<()>>)
     }
 
     /// The foreman's life, which lasts as long as there are jobs or workers.

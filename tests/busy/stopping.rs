@@ -102,6 +102,35 @@ fn what_a_stopped_command_wrote_is_used_by_nothing() -> Result<(), Error> {
     queue.wait_blocking()
 }
 
+/// On OpenCL it waits for the other one, which has all of the buffer.
+#[test]
+fn a_command_stops_while_another_writes_the_rest_of_its_buffer() -> Result<(), Error> {
+    let _alone = alone();
+    let x = Buffer::<u32>::zeros(8);
+    let (front, back) = (x.slice(0..4)?, x.slice(4..8)?);
+    let (slow, quick) = (queue(), queue());
+    let search = |h: Handler| {
+        h.parallel_for(1 << 36, max::<u32>().into_element(&front, 0), kernel!(|i, most| most.combine(churn(i))))
+    };
+    run(&quick, |h| h.fill(&back, 1))?;
+    slow.precompile(search)?.wait()?;
+    let search = slow.submit_blocking(search)?;
+    eventually(|| search.status() == Status::Running);
+    std::thread::sleep(std::time::Duration::from_millis(20));
+
+    let fill = quick.submit_blocking(|h| h.fill(&back, 2))?;
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    fill.stop();
+    let filled = fill.wait();
+    assert_eq!(search.status(), Status::Running);
+    stop_once_running(&search);
+    match filled {
+        Ok(()) => assert_eq!(contents(&back), [2; 4]),
+        Err(error) => assert_eq!(error.kind(), ErrorKind::Cancelled),
+    }
+    Ok(())
+}
+
 #[test]
 fn stop_cancels_what_has_not_started_and_leaves_what_has_ended() -> Result<(), Error> {
     let _alone = alone();

@@ -72,25 +72,30 @@ impl Convoy {
         }
     }
 
-    /// Launches all that waits, in order. A failure is kept until it is asked for.
+    /// Launches all that waits, in order. A failure is kept until it is asked for, and until then nothing more is
+    /// launched: it might rely on what was lost.
     pub fn send(&mut self, stream: Raw<CUstream>) {
         if self.launches.is_empty() {
             return;
         }
+        if self.failure.is_none() {
+            self.failure = self.launch_all(stream).err();
+        }
+        self.launches.clear();
+        self.bytes.clear();
+    }
+
+    fn launch_all(&mut self, stream: Raw<CUstream>) -> Result<(), Error> {
         let call_of = |held: &Held| {
             let parameters = held.parameters.iter().map(|range| &self.bytes[range.clone()]);
             KernelCall::new(held.function, held.sizes, parameters)
         };
         let calls = SmallVec::<[_; BATCH_LEN]>::from_iter(self.launches.iter().map(call_of));
         // SAFETY: whoever added each launch has vouched for it.
-        let sent = unsafe {
+        unsafe {
             let has_gone = calls.len() == BATCH_LEN && carry(&mut self.carrier, &calls, stream).is_ok();
             if has_gone { Ok(()) } else { calls.iter().try_for_each(|call| call.launch(stream)) }
-        };
-        drop(calls);
-        self.failure = self.failure.take().or(sent.err());
-        self.launches.clear();
-        self.bytes.clear();
+        }
     }
 
     /// Why some launch since the last call did not reach the stream, if one did not.

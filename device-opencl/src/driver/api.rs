@@ -3,12 +3,13 @@
 //! The specification makes every call safe from any thread, except for setting a kernel's arguments. It also keeps an object
 //! alive for as long as a queued command uses it.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
 use cl3::error_codes::{self as codes, error_text};
 use cl3::types::{cl_context, cl_device_id, cl_event, cl_int};
-use cl3::{command_queue, context, event, kernel, memory, program};
+use cl3::{command_queue, context, device, event, kernel, memory, program};
 use windrow_dag::error::{Error, ErrorKind, error};
 
 /// `doing` can follow "failed while".
@@ -44,7 +45,13 @@ pub struct Buffer {
 }
 
 /// It runs its commands in order.
-pub struct CommandQueue(Handle);
+pub struct CommandQueue {
+    raw: Handle,
+    /// Those of the commands since it last finished.
+    events: RefCell<Vec<Event>>,
+}
+
+struct Event(Handle);
 
 pub struct Program(Handle);
 
@@ -53,8 +60,10 @@ pub struct Kernel(Handle);
 
 impl Context {
     pub fn new(device: cl_device_id) -> Result<Self, Error> {
+        let platform = checked("asking about a device", device::get_device_info(device, device::CL_DEVICE_PLATFORM))?;
+        let properties = [context::CL_CONTEXT_PLATFORM, platform.into(), 0];
         let raw: cl_context =
-            checked("making a context", context::create_context(&[device], null(), None, null_mut()))?;
+            checked("making a context", context::create_context(&[device], properties.as_ptr(), None, null_mut()))?;
         Ok(Self { raw: Handle(raw), device: Handle(device) })
     }
 
@@ -69,7 +78,7 @@ impl Context {
     pub fn queue(&self) -> Result<CommandQueue, Error> {
         // SAFETY: the device is the context's.
         let raw = unsafe { command_queue::create_command_queue(self.raw.0, self.device.0, 0) };
-        Ok(CommandQueue(Handle(checked("making a queue", raw)?)))
+        Ok(CommandQueue { raw: Handle(checked("making a queue", raw)?), events: RefCell::default() })
     }
 
     pub fn compile(&self, source: &str, options: &CStr) -> Result<Program, Error> {
@@ -136,22 +145,30 @@ impl Kernel {
     }
 }
 
-/// Nothing here waits for single commands, so their events go at once.
-fn enqueued(doing: &str, event: Result<cl_event, cl_int>) -> Result<(), Error> {
-    // SAFETY: the event was just made, and is not used again.
-    checked(doing, event.and_then(|event| unsafe { event::release_event(event) }))
+impl Event {
+    /// For a command that has ended. The driver may have ended it early, as a watchdog does.
+    fn outcome(&self) -> Result<(), Error> {
+        let status = event::get_event_info(self.0.0, event::CL_EVENT_COMMAND_EXECUTION_STATUS).map(cl_int::from);
+        checked("running a command", status.and_then(|status| if status < 0 { Err(status) } else { Ok(()) }))
+    }
 }
 
 impl CommandQueue {
+    fn keep(&self, doing: &str, event: Result<cl_event, cl_int>) -> Result<(), Error> {
+        let event = Event(Handle(checked(doing, event)?));
+        self.events.borrow_mut().push(event);
+        Ok(())
+    }
+
     /// # Safety
     /// The kernel's arguments must be set, and its accesses lie within their buffers, which no other queue may be using.
     pub unsafe fn launch(&self, kernel: &mut Kernel, blocks: usize, threads: usize) -> Result<(), Error> {
         let all = blocks * threads;
         // SAFETY: the caller's promise.
         let event = unsafe {
-            command_queue::enqueue_nd_range_kernel(self.0.0, kernel.0.0, 1, null(), &all, &threads, 0, null())
+            command_queue::enqueue_nd_range_kernel(self.raw.0, kernel.0.0, 1, null(), &all, &threads, 0, null())
         };
-        enqueued("launching a kernel", event)
+        self.keep("launching a kernel", event)
     }
 
     /// # Safety
@@ -165,9 +182,9 @@ impl CommandQueue {
         let pattern = zeros.as_ptr().cast();
         // SAFETY: the caller's promise. The driver copies the pattern.
         let event = unsafe {
-            command_queue::enqueue_fill_buffer(self.0.0, buffer.raw.0, pattern, pattern_len, start, bytes, 0, null())
+            command_queue::enqueue_fill_buffer(self.raw.0, buffer.raw.0, pattern, pattern_len, start, bytes, 0, null())
         };
-        enqueued("clearing memory", event)
+        self.keep("clearing memory", event)
     }
 
     /// Returns once the bytes have been taken.
@@ -180,29 +197,60 @@ impl CommandQueue {
         }
         // SAFETY: the caller's promise.
         let event = unsafe {
-            command_queue::enqueue_write_buffer(self.0.0, buffer.raw.0, 1, start, bytes, from.cast(), 0, null())
+            command_queue::enqueue_write_buffer(self.raw.0, buffer.raw.0, 1, start, bytes, from.cast(), 0, null())
         };
-        enqueued("copying a buffer", event)
+        self.keep("copying a buffer", event)
+    }
+
+    /// Returns once the bytes have arrived.
+    ///
+    /// # Safety
+    /// `to` must have room for them, and no other queue may be writing the buffer.
+    pub unsafe fn read(&self, buffer: &Buffer, start: usize, to: *mut u8, bytes: usize) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue_read(buffer, start, to, bytes, true) }
     }
 
     /// The bytes arrive by the time that the queue has finished.
     ///
     /// # Safety
     /// `to` must have room for them until then, and no other queue may be writing the buffer.
-    pub unsafe fn read(&self, buffer: &Buffer, start: usize, to: *mut u8, bytes: usize) -> Result<(), Error> {
+    pub unsafe fn read_later(&self, buffer: &Buffer, start: usize, to: *mut u8, bytes: usize) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue_read(buffer, start, to, bytes, false) }
+    }
+
+    unsafe fn enqueue_read(
+        &self,
+        buffer: &Buffer,
+        start: usize,
+        to: *mut u8,
+        bytes: usize,
+        waits: bool,
+    ) -> Result<(), Error> {
         if bytes == 0 {
             return Ok(());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: both callers have been promised as much.
         let event = unsafe {
-            command_queue::enqueue_read_buffer(self.0.0, buffer.raw.0, 0, start, bytes, to.cast(), 0, null())
+            command_queue::enqueue_read_buffer(
+                self.raw.0,
+                buffer.raw.0,
+                waits.into(),
+                start,
+                bytes,
+                to.cast(),
+                0,
+                null(),
+            )
         };
-        enqueued("copying a buffer", event)
+        self.keep("copying a buffer", event)
     }
 
-    /// Waits for all its commands.
+    /// Waits for all its commands, and fails if any of them has. Only its event need show that.
     pub fn finish(&self) -> Result<(), Error> {
-        checked("waiting for the device", command_queue::finish(self.0.0))
+        checked("waiting for the device", command_queue::finish(self.raw.0))?;
+        self.events.borrow_mut().drain(..).try_for_each(|event| event.outcome())
     }
 }
 
@@ -219,7 +267,8 @@ macro_rules! released_by {
 
 released_by! {
     Buffer.raw: memory::release_mem_object,
-    CommandQueue.0: command_queue::release_command_queue,
+    CommandQueue.raw: command_queue::release_command_queue,
+    Event.0: event::release_event,
     Program.0: program::release_program,
     Kernel.0: kernel::release_kernel,
 }

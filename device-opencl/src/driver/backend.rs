@@ -1,7 +1,7 @@
 //! One device as the DAG sees it.
 //!
 //! A command starts once all that it depends on has finished. A worker then runs it to its end on a lane of its own, unless a
-//! thread that blocks on that command gets to it first. No other thread ever waits for the driver.
+//! thread that blocks on that command of a GPU gets to it first. No other thread ever waits for the driver.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -37,6 +37,8 @@ use crate::code::Code;
 /// In commands.
 const LIMITS: Limits = Limits { queue: 4, total: 32 };
 const GROWTH: Growth = Growth { eager: 4, most: 1024, patience: Duration::from_secs(10) };
+/// A processor's driver may run kernels on the thread that waits for them.
+const WORKER_STACK_BYTES: usize = 16 << 20;
 
 /// Of one value of a work-item.
 const GPU_PRIVATE_BYTES: usize = 512 << 10;
@@ -82,7 +84,7 @@ impl OpenClBackend {
         if let Some(&backend) = open.get(&ordinal) {
             return Ok(backend);
         }
-        let workers = Threads::new("windrow-opencl", GROWTH);
+        let workers = Threads::with_stacks("windrow-opencl", GROWTH, Some(WORKER_STACK_BYTES));
         let shared =
             Shared { gpu: Gpu::open(ordinal)?, admitted: Mutex::default(), workers, admission: OnceLock::new() };
         Ok(*open.entry(ordinal).or_insert(Self(Box::leak(Box::new(shared)))))
@@ -232,7 +234,8 @@ impl Backend for OpenClBackend {
     }
 
     fn assist(&self, node: &Arc<Node>, patience: Patience) {
-        if patience == Patience::Brief {
+        // The user's thread may lack the stack for a processor's kernels.
+        if patience == Patience::Brief || !self.0.gpu.device.is_gpu {
             return;
         }
         let mut admitted = self.0.admitted.lock();
@@ -272,7 +275,7 @@ impl Accelerator for OpenClBackend {
     }
 
     unsafe fn download(&self, storage: &Storage, bytes: Range<usize>, host: *mut u8) -> Result<(), Error> {
-        // SAFETY: as above, and the queue finishes before this returns.
+        // SAFETY: as above.
         self.transfer(storage, None, |queue, buffer| unsafe { queue.read(buffer, bytes.start, host, bytes.len()) })
     }
 }

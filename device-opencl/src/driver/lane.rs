@@ -20,10 +20,11 @@ impl Lane {
         Ok(lane)
     }
 
+    /// It also waits for the queue, even if it fails.
     pub fn clear_mailbox(&self) -> Result<(), Error> {
         // SAFETY: only this queue uses it.
-        unsafe { self.queue.clear(&self.mailbox, 0, self.mailbox.bytes)? };
-        self.queue.finish()
+        let cleared = unsafe { self.queue.clear(&self.mailbox, 0, self.mailbox.bytes) };
+        self.queue.finish().and(cleared)
     }
 
     pub fn scratch_bytes(&self) -> usize {

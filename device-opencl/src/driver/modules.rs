@@ -14,7 +14,7 @@ use super::devices::Described;
 use crate::code::{Code, Limits};
 use crate::codegen::source;
 
-/// Compilers recurse deeply.
+/// Compilers recurse deeply, and so does the printing of their source.
 const COMPILER_STACK_BYTES: usize = 64 << 20;
 
 /// It is locked from the setting of its arguments to its launch.
@@ -48,10 +48,9 @@ impl Modules {
         let load = || {
             let source = source(code, self.limits);
             let key = cache::key([&*self.compiler, &*source]);
-            self.by_source
-                .get_or_load(&key, || with_deep_stack(|| self.program(&key, &source))?.kernel(c"run").map(Mutex::new))
+            self.by_source.get_or_load(&key, || self.program(&key, &source)?.kernel(c"run").map(Mutex::new))
         };
-        self.by_code.get_or_load(code, load).copied()
+        self.by_code.get_or_load(code, || with_deep_stack(load)).copied()
     }
 
     /// Compiles a kernel as any other would be, but not from the cache, which might hide a change in the driver's settings.
@@ -74,7 +73,7 @@ impl Modules {
     }
 }
 
-fn with_deep_stack(compile: impl FnOnce() -> Result<Program, Error> + Send) -> Result<Program, Error> {
+fn with_deep_stack<T: Send>(compile: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
     let _span = tracing::info_span!("compile").entered();
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("windrow-compile".into()).stack_size(COMPILER_STACK_BYTES);

@@ -125,7 +125,6 @@ impl Bench<'_> {
         let buffer = self.context.buffer(bytes)?;
         let queue = &self.lane.queue;
         // SAFETY: the kernel takes one buffer, with a case for each thread, and any bits are a float. Nothing else has the buffer.
-        // The cases outlive the wait, unless the read was never queued.
         unsafe {
             queue.write(&buffer, 0, cases.as_ptr().cast(), bytes)?;
             kernel.set(0, Argument::Buffer(Some(&buffer)))?;

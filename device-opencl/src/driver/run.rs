@@ -92,18 +92,28 @@ pub unsafe fn run(gpu: &Gpu, work: &Work, node: &Node) -> Result<Ran, Error> {
     gpu.with_lane(scratch_bytes, |lane| {
         let memories = work.accesses.iter().map(|access| gpu.memory(lane, &access.storage, access.replaces_all));
         let memories = memories.collect::<Result<SmallVec<[_; 8]>, _>>()?;
-        let _claims = claim_all(memories.iter().zip(work.accesses.iter().map(|access| access.mode != Mode::Read)));
+        let uses = memories.iter().zip(work.accesses.iter().map(|access| access.mode != Mode::Read));
+        let Some(_claims) = claim_all(uses, || node.is_asked_to_stop()) else {
+            return Ok((Err(node.stopped()), (Instant::now(), Instant::now())));
+        };
         let (receipts, inboxes, results) = Default::default();
         let mut run = Run { gpu, lane, work, node, steps, memories: &memories, receipts, inboxes, results };
         let started = Instant::now();
         let outcome = run.go();
         if outcome.is_err() {
-            // It also waits for the queue. If that fails, the driver may yet write to the inboxes.
-            lane.clear_mailbox()
-                .inspect_err(|_| std::mem::take(&mut run.inboxes).into_iter().for_each(std::mem::forget))?;
+            lane.clear_mailbox()?;
         }
-        Ok((outcome.map(|()| run.results), (started, Instant::now())))
+        Ok((outcome.map(|()| std::mem::take(&mut run.results)), (started, Instant::now())))
     })
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        // A driver that cannot wait may yet write to them.
+        if !self.inboxes.is_empty() && self.lane.queue.finish().is_err() {
+            std::mem::forget(std::mem::take(&mut self.inboxes));
+        }
+    }
 }
 
 impl Run<'_> {
@@ -126,7 +136,9 @@ impl Run<'_> {
         let mut course = Course::default();
         let mut rounds = RunResults::default();
         while course.stage < work.stages.len() {
-            self.heed_stop()?;
+            if self.node.is_asked_to_stop() {
+                return Err(self.stop());
+            }
             let started = Instant::now();
             self.enqueue(&course)?;
             let time = time_of(course.stage);
@@ -141,8 +153,9 @@ impl Run<'_> {
         self.settle()
     }
 
-    fn heed_stop(&self) -> Result<(), Error> {
-        if self.node.is_asked_to_stop() { Err(self.node.stopped()) } else { Ok(()) }
+    /// The stages that have run still print, and a failure among them comes first.
+    fn stop(&mut self) -> Error {
+        self.settle().err().unwrap_or_else(|| self.node.stopped())
     }
 
     fn buffer(&self, address: u64) -> Option<&Buffer> {
@@ -158,7 +171,7 @@ impl Run<'_> {
         let inbox = self.inboxes.last_mut().expect("it was pushed").0.as_mut_ptr().cast();
         let buffer = self.buffer(address).expect("what is read has an address");
         // SAFETY: the inbox is kept until the queue has finished, and the buffer is the lane's or is claimed.
-        unsafe { self.lane.queue.read(buffer, offset_of(address), inbox, bytes) }
+        unsafe { self.lane.queue.read_later(buffer, offset_of(address), inbox, bytes) }
     }
 
     fn read_flag(&mut self, slot: usize) -> Result<bool, Error> {
@@ -210,7 +223,11 @@ impl Run<'_> {
                 if self.wait()?.is_some() {
                     return Ok(false);
                 }
-                self.heed_stop()?;
+                if self.node.is_asked_to_stop() {
+                    // Half a stage leaves nothing to take.
+                    self.receipts.pop();
+                    return Err(self.stop());
+                }
                 pace.learn(started.elapsed());
             }
         }
@@ -271,7 +288,7 @@ impl Run<'_> {
         let inbox = self.inboxes.last_mut().expect("it was pushed").0.as_mut_ptr();
         // SAFETY: the inbox has room and is kept, the mailbox is the lane's, and any bits are a `Mailbox`.
         let mailbox = unsafe {
-            self.lane.queue.read(&self.lane.mailbox, 0, inbox.cast(), size_of::<Mailbox>())?;
+            self.lane.queue.read_later(&self.lane.mailbox, 0, inbox.cast(), size_of::<Mailbox>())?;
             self.lane.queue.finish()?;
             inbox.cast::<Mailbox>().read()
         };
