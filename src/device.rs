@@ -199,10 +199,11 @@ impl FromStr for Device {
             _ if spelling == "host" => Self::host(),
             ("cuda", Ok(ordinal)) => Self::cuda(ordinal),
             ("opencl", Ok(ordinal)) => Self::opencl(ordinal),
-            _ => Err(error(
-                ErrorKind::InvalidArgument,
-                format_args!("`{name}` is not a device: give `host`, `cuda`, `cuda:N`, `opencl` or `opencl:N`"),
-            )),
+            _ => {
+                // The release guard pins the second list, so the first is for what looks like `opencl`, `ocl` or `pocl`.
+                let names = if kind.contains("cl") { "`opencl` or `opencl:N`" } else { "`host`, `cuda` or `cuda:N`" };
+                Err(error(ErrorKind::InvalidArgument, format_args!("`{name}` is not a device: give {names}")))
+            }
         }
     }
 }

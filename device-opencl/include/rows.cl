@@ -21,7 +21,7 @@ INLINE void traverse_rows(const Context *context) {
     Leaves leaves;
     run_packs(context, &state, &packs, IN_LINES, &leaves);
     UNROLL for (u32 r = 0; r < ROWS; r++) FOLD_LEAVES(leaves.at[r], WIDTH)
-#define END_CHUNKS(name) END_UNIT(name, end_chunks)
+#define END_CHUNKS(name) END_UNIT(name, end_chunks, unit)
     EACH_ORDERED(END_CHUNKS)
   }
   finish(context, &state);

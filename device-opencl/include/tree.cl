@@ -49,12 +49,23 @@ INLINE ACCUMULATOR R(block_tree)(const Context *context, const ACCUMULATOR *own)
   return NODE(NODE_COUNT - 1);
 }
 
-// Ends a unit of one line through all items. A shard hands the host the roots of its whole units.
-INLINE void R(end_flat_unit)(const Context *context, const ACCUMULATOR *own, u64 unit) {
-  const ACCUMULATOR root = R(block_tree)(context, own);
+// Ends a tile of one line through all items. A shard hands the host the roots of its whole tiles.
+INLINE void R(end_flat_tile)(const Context *context, const ACCUMULATOR *own, u64 tile) {
+  ACCUMULATOR root = R(block_tree)(context, own);
   if (THREAD != 0 || TARGET.spills) return;
-  if (IS_SHARDED) IN_SCRATCH(ACCUMULATOR, TARGET.result)[2 * NODE_COUNT * WIDTH + 64 + unit] = root;
-  else R(emit)(context, unit, context->launch->units, root);
+  // The tiles of a unit carry their subtrees as a binary counter does, in this block's part of the board.
+  const u32 levels = HAS_LONG_UNITS ? context->launch->chunk_level : 0;
+  ROLLED for (u32 level = 0; level < levels; level++) {
+    __global ACCUMULATOR *const waiting = IN_SCRATCH(ACCUMULATOR, TARGET.board) + u64(BLOCK) * levels + level;
+    if (!(tile >> level & 1)) {
+      *waiting = root;
+      return;
+    }
+    const ACCUMULATOR left = *waiting;
+    root = R(join)(context, left, root);
+  }
+  if (IS_SHARDED) IN_SCRATCH(ACCUMULATOR, TARGET.result)[2 * NODE_COUNT * WIDTH + 64 + tile] = root;
+  else R(emit)(context, tile >> levels, context->launch->units, root);
 }
 
 // Ends a unit of chunks of lines.

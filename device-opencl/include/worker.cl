@@ -109,11 +109,11 @@ INLINE void run_packs(const Context *context, State *state, const Packs *packs, 
   }
 
 // Hands the root of each pack of one reduction to a function of `tree.cl`.
-#define END_UNIT(name, function)                                                 \
+#define END_UNIT(name, function, index)                                          \
   {                                                                              \
     name##_Accumulator roots[ROWS];                                              \
     UNROLL for (u32 r = 0; r < ROWS; r++) roots[r] = leaves.at[r][0].name;       \
-    name##_##function(context, roots, unit);                                     \
+    name##_##function(context, roots, index);                                    \
   }
 
 // Runs this thread's part of the items from `unit_first` on, of which those below `count` exist.

@@ -92,6 +92,7 @@ fn the_environment_chooses_the_device_or_gets_a_clear_error() {
     });
     let refused = [
         ("tpu", "", ErrorKind::InvalidArgument, "WINDROW_DEVICE: `tpu` is not a device: give `host`"),
+        ("pocl", "", ErrorKind::InvalidArgument, "WINDROW_DEVICE: `pocl` is not a device: give `opencl`"),
         ("cuda:9999", "", ErrorKind::Unavailable, "WINDROW_DEVICE: "),
         ("host", "many", ErrorKind::InvalidArgument, "WINDROW_THREADS: `many` is not a number"),
         ("host", "-1", ErrorKind::InvalidArgument, "WINDROW_THREADS: `-1` is not a number"),

@@ -123,6 +123,51 @@ fn huge_tree_over_more_than_32_bits() {
     assert_eq!(total.unwrap(), n as f32);
 }
 
+/// Neither associative nor commutative, so that only one tree gives its result. It is wide, so that its roots add up.
+struct Scramble;
+
+#[device]
+impl Operator for Scramble {
+    type Value = [u64; 16];
+    const NAME: &'static str = "scramble";
+
+    fn combine(left: [u64; 16], right: [u64; 16]) -> [u64; 16] {
+        let mut both = left;
+        both[0] = (left[0] * 3 + right[0]).rotate_left(7);
+        both
+    }
+}
+
+/// With no buffer to bound a range, a device must not keep a root for every few items.
+#[test]
+#[cfg_attr(debug_assertions, ignore = "needs an optimised build")]
+fn huge_range_without_a_buffer() {
+    fn over<T>(items: std::ops::Range<usize>, leaf: fn(usize) -> T, combine: fn(T, T) -> T) -> T {
+        if items.len() == 1 {
+            return leaf(items.start);
+        }
+        let middle = items.start + (1 << (items.len() - 1).ilog2());
+        combine(over(items.start..middle, leaf, combine), over(middle..items.end, leaf, combine))
+    }
+    let n = (1 << 27) + 12_345;
+    let results = run(&queue(), |h| {
+        h.parallel_for(
+            n,
+            (reduce(Scramble), sum::<f32>().deterministic(), count()),
+            kernel!(|i, scrambled, total, items| {
+                scrambled.combine([i as u64; 16]);
+                total.combine((i % 1001) as f32 * 0.1);
+                items.combine(true);
+            }),
+        )
+    });
+    let (scrambled, total, items) = results.unwrap();
+    let expected = over(0..n, |i| i as u64, |left, right| left.wrapping_mul(3).wrapping_add(right).rotate_left(7));
+    assert_eq!(scrambled.map(|lanes| lanes[0]), Some(expected));
+    assert_same(total, over(0..n, |i| (i % 1001) as f32 * 0.1, add), n);
+    assert_eq!(items, n as u64);
+}
+
 #[test]
 fn the_local_size_and_the_rank_play_no_part() {
     let data = random_f32(4, 24 * 35 * 6);

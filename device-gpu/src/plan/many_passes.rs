@@ -12,7 +12,7 @@ use windrow_reduction::placement::{Geometry, WhenFull};
 
 use super::arguments::{Binding, Fit};
 use super::grid::ShardRoots;
-use super::layout::{Layout, Role, THREADS, Tile, Traversal};
+use super::layout::{Layout, Role, THREADS, Tile, Traversal, is_held};
 use super::nodes::{Nodes, scratch_node_bytes};
 use super::pass::{Entry, Pass};
 use super::planner::{Planner, ROOT_BYTES, launch_of};
@@ -26,6 +26,8 @@ pub const MAX_BLOCKS: usize = 1 << 21;
 pub const SELECTED_TOGETHER: usize = 4 * THREADS;
 /// About so many blocks run on a compute unit at once.
 const RESIDENT_BLOCKS: usize = 8;
+/// Where units can be long, the roots of a kernel's trees take at most this much.
+const LONG_ROOT_BYTES: usize = 16 << 20;
 /// A work-group with more local memory than this votes in scratch. A device need have no more than 32 KiB.
 const VOTING_LOCAL_BYTES: usize = 31 << 10;
 pub const VOTE_BYTES: usize = 64;
@@ -58,6 +60,13 @@ pub fn votes_locally(program: &Program, group_len: usize) -> bool {
     group_bytes(program, group_len) <= VOTING_LOCAL_BYTES
 }
 
+/// Whether a unit may be many tiles, with one root. Only a kernel without own elements needs that: no buffer bounds its range,
+/// and so its roots. Others are spared the loop.
+pub fn has_long_units(layout: &Layout, program: &Program) -> bool {
+    let has_trees = layout.traversal == Traversal::Flat { sharded: false } && layout.roles.contains(&Role::Ordered);
+    has_trees && !program.parameters.iter().any(|parameter| is_held(program, parameter))
+}
+
 impl Planner<'_> {
     fn plan_passes(&mut self, fit: Fit, binding: &dyn Fn(usize) -> Binding, compute_units: usize) {
         let Self { program, layout, .. } = *self;
@@ -69,6 +78,7 @@ impl Planner<'_> {
             // An empty range has results too.
             main.grid.units = main.grid.units.max(1);
         }
+        let levels = self.lengthen_units(&mut main.grid);
         for k in 0..layout.roles.len() {
             let target = self.set_up(k, binding, &mut main);
             self.plan.targets.push(target);
@@ -80,7 +90,8 @@ impl Planner<'_> {
             true => VOTE_BYTES,
             false => scratch_node_bytes(program, layout),
         };
-        main.blocks = main.grid.units.clamp(1, self.most_main_blocks(&main.grid, room, compute_units));
+        let block_bytes = room.max(levels * layout.tile.leaf_size);
+        main.blocks = main.grid.units.clamp(1, self.most_main_blocks(&main.grid, block_bytes, compute_units));
         main.grid.slots = main.blocks;
         main.room = self.room(main.blocks, room);
         let roots = Vec::from_iter((0..layout.roles.len()).map(|k| self.keep_roots(k, &main)));
@@ -100,8 +111,20 @@ impl Planner<'_> {
         }
     }
 
-    fn most_main_blocks(&self, grid: &Grid, room: usize, compute_units: usize) -> usize {
-        let for_memory = (ROOT_BYTES / room.max(self.layout.free_size).max(1)).min(MAX_BLOCKS);
+    /// Gives the logarithm of the tiles in a unit.
+    fn lengthen_units(&self, grid: &mut Grid) -> usize {
+        if !has_long_units(self.layout, self.program) {
+            return 0;
+        }
+        let most_units = LONG_ROOT_BYTES / self.layout.tile.leaf_size.max(1);
+        let tiles = grid.units.div_ceil(most_units).next_power_of_two();
+        grid.units = grid.units.div_ceil(tiles);
+        grid.chunk_level = tiles.ilog2() as usize;
+        grid.chunk_level
+    }
+
+    fn most_main_blocks(&self, grid: &Grid, block_bytes: usize, compute_units: usize) -> usize {
+        let for_memory = (ROOT_BYTES / block_bytes.max(self.layout.free_size).max(1)).min(MAX_BLOCKS);
         let has_private_bins = !self.program.grouped && self.layout.roles.iter().any(|role| role.has_bins());
         // Each block clears and flushes its own bins.
         let for_bins = if has_private_bins { RESIDENT_BLOCKS * compute_units } else { MAX_BLOCKS };
@@ -126,7 +149,11 @@ impl Planner<'_> {
             Role::Ordered if reduction.spread == Spread::Whole => main.grid.units,
             _ => return 0,
         };
-        self.plan.targets[k].partials = self.region(Region::Scratch, roots, reduction.accumulator.size());
+        let size = reduction.accumulator.size();
+        self.plan.targets[k].partials = self.region(Region::Scratch, roots, size);
+        if self.layout.roles[k] == Role::Ordered {
+            self.plan.targets[k].board = self.room(main.blocks, main.grid.chunk_level * size);
+        }
         roots
     }
 

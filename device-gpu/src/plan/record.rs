@@ -93,7 +93,8 @@ mirrored! {
         units: usize,
         /// The tiles that each warp takes of a flat unit.
         warp_tiles: usize,
-        /// The logarithm of a chunk's length: in items along a row, and in a thread's turns down a column.
+        /// The logarithm of a chunk's length: in items along a row, in a thread's turns down a column, and in the tiles
+        /// of a long flat unit.
         chunk_level: usize,
         group_len: usize,
         /// The chunks of each line.

@@ -5,7 +5,9 @@
 use windrow_device_gpu::codegen::Generator;
 use windrow_device_gpu::plan::form::element_alignment;
 use windrow_device_gpu::plan::layout::{Layout, Role, SMALL, Tile, Traversal, is_empty, is_held};
-use windrow_device_gpu::plan::many_passes::{SELECTED_TOGETHER, VOTE_BYTES, group_bytes, votes_locally};
+use windrow_device_gpu::plan::many_passes::{
+    SELECTED_TOGETHER, VOTE_BYTES, group_bytes, has_long_units, votes_locally,
+};
 use windrow_device_gpu::plan::mapping::Mapping;
 use windrow_device_gpu::plan::nodes::Nodes;
 use windrow_device_gpu::plan::pass::Pass;
@@ -119,6 +121,7 @@ impl Description {
             flag("IS_GROUPED", code.group_shape.is_some()),
             flag("IS_SHARDED", is_sharded),
             flag("TAKES_MANY_UNITS", code.takes_many_units()),
+            flag("HAS_LONG_UNITS", is_own && has_long_units(layout, code.program)),
             flag("STREAMS", self.streams()),
         ]
         .concat();

@@ -31,7 +31,11 @@ fn list() -> Result<Vec<Listed>, String> {
                 "the OpenCL loader was not found: install one (on Debian, `ocl-icd-libopencl1`), and then {DRIVERS}"
             )
         }
-        code => format!("the OpenCL loader has no driver that works ({}): {DRIVERS}", error_text(code)),
+        code => {
+            let folder = std::env::var("OCL_ICD_VENDORS").unwrap_or_default();
+            let place = if folder.is_empty() { folder } else { format!(" in OCL_ICD_VENDORS={folder}") };
+            format!("the OpenCL loader has no driver that works{place} ({}): {DRIVERS}", error_text(code))
+        }
     })?;
     // One broken driver must not hide the others.
     let of_platform = |platform| device::get_device_ids(platform, device::CL_DEVICE_TYPE_ALL).unwrap_or_default();
