@@ -17,7 +17,9 @@ typedef struct {
 #define LOCAL_CELL_COUNT (u32(TARGET.outputs) * R(WORDS) * COPIES)
 
 INLINE void R(add_to_scratch)(const Context *context, u64 index, CELL value) {
-  const u64 replica = R(IS_EXACT) ? 0 : BLOCK % u32(TARGET.replicas) * TARGET.outputs;
+  // Blocks count on from slice to slice, or short slices would all take the first few replicas.
+  const u32 block = u32(context->launch->first_unit % (1u << 31)) + BLOCK;
+  const u64 replica = R(IS_EXACT) ? 0 : block % u32(TARGET.replicas) * TARGET.outputs;
   const u64 position = replica + index % R(WORDS) * TARGET.outputs + index / R(WORDS);
   const Ref cell = moved(global_ref(IN_SCRATCH(char, TARGET.scratch)), position * sizeof(CELL));
   R(add)(context, cell, TARGET.outputs * sizeof(CELL), position, value);

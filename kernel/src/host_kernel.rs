@@ -14,7 +14,7 @@ use crate::trace::tracer;
 /// Makes a kernel that may call any Rust, and so runs only on the host: `host_kernel!([x, y], |i, reducers..| ..)`.
 ///
 /// The listed accessors change type inside it: a `Read` becomes a row-major `&[T]`, a `Write` the item's own
-/// `&mut T`, and `Chunks` its own `&mut [T]`. Everything else is moved in. A CUDA queue refuses the kernel.
+/// `&mut T`, and `Chunks` its own `&mut [T]`. Everything else is moved in. Other devices refuse the kernel.
 ///
 /// ```
 /// # use windrow::prelude::*;

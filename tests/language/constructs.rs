@@ -287,6 +287,15 @@ fn branches_and_patterns() {
 }
 
 #[test]
+fn short_constant_arrays_are_indexed_at_run_time() {
+    const WAVES: [(f64, f64); 3] = [(1.0, 0.6), (3.0, 0.3), (7.0, 0.2)];
+    const NESTED: (u8, [[u64; 3]; 1]) = (4, [[5, 6, 7]]);
+    compare!(small_pairs(), |(a, b)|
+        [WAVES[a as usize % 3].1, [0.5, -1.5, 2.5, 3.5][b as usize % 4]]
+        [NESTED.1[0][a as usize % 3], { let mixed = ([2_u64, 3, 4, 5], b); mixed.0[mixed.1 as usize % 4] }]);
+}
+
+#[test]
 #[allow(non_snake_case)]
 fn tuples_arrays_structs_and_constants() {
     compare!(small_pairs(), |(a, b)|

@@ -88,6 +88,12 @@ impl Generator<'_> {
             (&ExprKind::Parameter(parameter), _) => self.parameter_names[parameter].clone(),
             (&ExprKind::Constant(bits), &Type::Scalar(scalar)) => literal(scalar, bits, dialect),
             (ExprKind::Constant(_), ty) => dialect.zero(&self.types.name(ty)),
+            (ExprKind::Aggregate(parts), ty @ Type::Array(..)) if dialect == Dialect::OpenCl && ty.size() > 16 => {
+                // NVIDIA's compiler makes a global of such a literal if it is constant, and then reads that through a null
+                // pointer. The call keeps it from being constant, and costs nothing.
+                let (first, rest) = (self.whole(&parts[0]), self.list(&parts[1..]));
+                dialect.aggregate(&self.types.name(ty), &format!("{{((void)get_work_dim(), {first}), {rest}}}"))
+            }
             (ExprKind::Aggregate(parts), ty) => {
                 let members = self.members(parts, ty, Self::whole);
                 dialect.aggregate(&self.types.name(ty), &members)

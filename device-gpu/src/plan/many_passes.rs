@@ -4,7 +4,7 @@
 //! spills its leaves. Only a kernel that does nothing but scan runs twice instead: for its roots, and for its results.
 //!
 //! A launch may go to the device in slices of its units. Of each slice, block `b` takes every unit `b + j * blocks`, and has
-//! room and replicas of its own by that number.
+//! room and a replica of its own.
 
 use windrow_dag::job::Job;
 use windrow_kernel::ir::{Lines, Program, Spread, Strategy};
