@@ -147,8 +147,9 @@ FLOAT(f64, as_double, u64, as_ulong)
 
 INLINE u64 divide(u64 a, u64 b) { return (a | b) >> 32 ? a / b : u32(a) / u32(b); }
 
-// Where `WINDROW_VERIFY_PROOFS` is set, these stand for what was proven.
-#define assert_proven(holds) ((holds) ? (void)0 : __builtin_trap())
+// Where `WINDROW_VERIFY_PROOFS` is set, these stand for what was proven. They fail by a store to no memory: a trap would be a
+// way past a barrier, which crashes PoCL's compiler.
+#define assert_proven(holds) ((holds) ? (void)0 : (void)(*(volatile __global u32 *)8 = 0))
 #ifdef __clang__
 INLINE i32 verified(i64 narrow) { return assert_proven(narrow == i32(narrow)), i32(narrow); }
 #endif
