@@ -200,3 +200,21 @@ mod primitives {
 
 pub use futures_lite::future::yield_now;
 pub use primitives::*;
+
+/// Locks a mutex that many threads want at once, each for a moment. Its own `lock` would soon put most of them to sleep, and
+/// waking each takes far longer than all their turns.
+#[inline]
+pub fn lock_eagerly<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_micros(30);
+    const MOST_PAUSES: u32 = 16;
+    let mut guard = None;
+    let mut pauses = 0;
+    spin_until(PATIENCE, || {
+        // Each try takes the cache line from the holder, so they grow rarer.
+        (0..pauses).for_each(|_| std::hint::spin_loop());
+        pauses = (2 * pauses + 1).min(MOST_PAUSES);
+        guard = mutex.try_lock();
+        guard.is_some()
+    });
+    guard.unwrap_or_else(|| mutex.lock())
+}

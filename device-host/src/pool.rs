@@ -101,6 +101,10 @@ impl Pool {
         thread::Builder::new().name(name).stack_size(STACK_BYTES).spawn(move || life(&pool)).map(drop)
     }
 
+    fn lock(&self) -> Guard<'_> {
+        sync::lock_eagerly(&self.state)
+    }
+
     fn is_full(&self, state: &State) -> bool {
         state.busy.len() == self.threads
     }
@@ -147,7 +151,7 @@ impl Pool {
 
     pub fn enqueue(&self, task: Task) {
         let is_light = task.is_light();
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         state.agenda.add(Duty::Start(task));
         if is_light {
             self.rouse_quietly(state);
@@ -158,20 +162,20 @@ impl Pool {
 
     /// Invites up to `seats` more threads to a stage.
     pub fn open(&self, stage: &Arc<SharedStage>, seats: usize) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         state.agenda.open(stage.clone(), seats);
         self.rouse(state);
     }
 
     /// Leaves a stage that has no tiles left. The last thread to leave gets it back, once no seat is paused.
     pub fn leave(&self, stage: Arc<SharedStage>) -> Option<SharedStage> {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         state.agenda.close(&stage);
         Arc::into_inner(stage)
     }
 
     pub fn close(&self) {
-        self.state.lock().closed = true;
+        self.lock().closed = true;
         self.news.announce();
         self.wake.notify_all();
         self.wake_spare.notify_one();
@@ -179,7 +183,7 @@ impl Pool {
 
     /// A worker's life.
     pub fn serve(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         let mut may_spin = false;
         // A turn can span many short commands.
         let mut unfinished_turn: Option<Turn<'_>> = None;
@@ -193,7 +197,7 @@ impl Pool {
                 let rest = self.follow_chain(duty, &mut turn, is_light);
                 let queue = turn.queue;
                 unfinished_turn = (!turn.is_over()).then_some(turn);
-                state = self.state.lock();
+                state = self.lock();
                 state.end_turn(queue, rest);
                 state.light -= usize::from(is_light);
                 // One spinner keeps up with light work, and more would only take cores from whoever submits it.
@@ -207,7 +211,7 @@ impl Pool {
                 state.spinning += 1;
                 drop(state);
                 let has_news = self.news.await_work(seen, IDLE_SPIN);
-                state = self.state.lock();
+                state = self.lock();
                 state.spinning -= 1;
                 may_spin = has_news && state.light == 0;
             } else {
@@ -248,7 +252,7 @@ impl Pool {
 
     /// The spare's life.
     fn stand_by(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         // The count of ended turns when the spare last began to wait. If it still stands, the workers are stuck.
         let mut watched = None;
         while !state.closed {
@@ -266,10 +270,10 @@ impl Pool {
             let duty = state.agenda.take(queue).expect("a listed queue has work");
             drop(state);
             let rest = (self.perform)(self, duty, &mut Turn::new(queue, None));
-            state = self.state.lock();
+            state = self.lock();
             rest.into_iter().for_each(|duty| state.agenda.add(duty));
             self.rouse(state);
-            state = self.state.lock();
+            state = self.lock();
         }
     }
 
@@ -299,7 +303,7 @@ impl Pool {
     /// Does one duty of a node on the thread that waits for it, if one is at hand that suits the thread.
     fn lend_hand(&self, node: &Arc<Node>, suits: fn(&Task) -> bool) -> Help {
         let is_wanted = |task: &Task| Arc::ptr_eq(task.node(), node) && !task.needs_deep_stack() && suits(task);
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         let duty = (!self.is_full(&state)).then(|| state.agenda.take_if(node.queue, is_wanted));
         let Some(duty) = duty.flatten() else {
             // The node may follow light commands that no spinner has come for.
@@ -312,7 +316,7 @@ impl Pool {
         self.rouse(state);
         let rest = (self.perform)(self, duty, &mut Turn::new(node.queue, Some(&self.contention)));
         let help = if matches!(rest, Some(Duty::Join(..))) { Help::TurnIsOver } else { Help::Given };
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         state.end_turn(node.queue, rest);
         self.rouse(state);
         help

@@ -12,7 +12,7 @@ use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::panic::catch;
 use windrow_dag::replay::course::Course;
 use windrow_dag::stage::Stage;
-use windrow_dag::sync::Mutex;
+use windrow_dag::sync::{Mutex, lock_eagerly};
 use windrow_dag::work::{RunResults, Work};
 use windrow_kernel::host::argument::Binding;
 use windrow_kernel::host::body::{HostForm, Piece};
@@ -241,7 +241,7 @@ impl<M: Addresses> Run<M> {
     /// Merging bins can take long, so it happens outside the lock.
     fn merge(&self, mut share: Box<dyn Share>) {
         loop {
-            let mut merged = self.merged.lock();
+            let mut merged = lock_eagerly(&self.merged);
             let Some(other) = merged.take() else { return *merged = Some(share) };
             drop(merged);
             share.absorb(other);
