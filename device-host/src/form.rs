@@ -1,15 +1,19 @@
-//! Which of a kernel's forms runs a launch.
+//! Which of a kernel's forms runs a launch, and in what order.
 
 use windrow_dag::backend::{Fallback, Treatment};
 use windrow_dag::job::Job;
-use windrow_kernel::analysis::{LAST_AXIS, Unmet, VERIFIES};
+use windrow_kernel::analysis::{Unmet, VERIFIES};
 use windrow_kernel::host::body::HostForm;
 use windrow_kernel::host::lanes::MAX_CARRIED_BYTES;
 use windrow_kernel::host::simd::has_fast_forms;
 use windrow_kernel::ir::Cost;
+use windrow_reduction::host::fold::BLOCK;
+use windrow_reduction::placement::Geometry;
 
 /// Fewer neighbours than this fill no vector.
 const LEAST_LANES: usize = 8;
+/// What fewer items read stays in cache in any order.
+const LEAST_FOR_STRIPS: usize = 1 << 18;
 
 pub fn choose(job: &dyn Job) -> HostForm {
     fastest(job).unwrap_or(HostForm::Checked)
@@ -43,10 +47,11 @@ fn fastest(job: &dyn Job) -> Result<HostForm, Fallback> {
 fn obstacle_to_lanes(job: &dyn Job) -> Option<&'static str> {
     let program = job.program();
     let uniformity = &program.proof.uniformity;
+    let repeated = || uniformity.gathers.iter().filter(|gather| gather.is_repeated);
     let mut variables = program.variables.iter().zip(&uniformity.variables);
     if job.space().shape[2] < LEAST_LANES {
         Some("the last axis is too short")
-    } else if uniformity.gathers.iter().any(|gather| gather.is_repeated && gather.pace.jumps & LAST_AXIS != 0) {
+    } else if repeated().any(|gather| gather.jumps_along(2)) && !repeated().any(|gather| gather.steps_along(2)) {
         Some("neighbouring items read far apart")
     } else if variables.any(|(variable, pace)| pace.varies != 0 && variable.ty.size() > MAX_CARRIED_BYTES) {
         Some("a variable has over 64 bytes")
@@ -58,6 +63,22 @@ fn obstacle_to_lanes(job: &dyn Job) -> Option<&'static str> {
     }
 }
 
+/// The lines along which a transposing kernel reads neighbouring elements, if it should run down strips of them.
+pub fn transposed_lines(job: &dyn Job) -> Option<Geometry> {
+    let (program, space) = (job.program(), job.space());
+    let is_plain = !program.grouped && !program.has_loops && program.reductions.is_empty() && space.counter.is_none();
+    if !is_plain || space.count() < LEAST_FOR_STRIPS {
+        return None;
+    }
+    let shape = space.shape;
+    let gathers = &program.proof.uniformity.gathers;
+    let is_transposed = |&axis: &usize| shape[axis] > 1 && gathers.iter().any(|gather| gather.transposes(axis));
+    let axis = [1, 0].into_iter().find(is_transposed)?;
+    let outer = shape[..axis].iter().product();
+    let inner = shape[axis + 1..].iter().product();
+    (inner > BLOCK).then_some(Geometry { outer, len: shape[axis], inner })
+}
+
 pub fn treatment(job: &dyn Job) -> Treatment {
     let program = job.program();
     let form = fastest(job);
@@ -66,6 +87,7 @@ pub fn treatment(job: &dyn Job) -> Treatment {
         (Ok(HostForm::Lanes), _) => "neighbouring items in lanes that share its loops".to_owned(),
         (_, Some(obstacle)) => format!("one item after another, and not in lanes since {obstacle}"),
         _ if program.has_loops => "one item after another, unless the compiler unrolls every loop".to_owned(),
+        _ if transposed_lines(job).is_some() => "down strips of columns, whose reads stay in cache".to_owned(),
         _ => "a loop over neighbouring items, which the compiler may vectorise".to_owned(),
     };
     let omits = matches!(form, Ok(HostForm::Proven | HostForm::Lanes));

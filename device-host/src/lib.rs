@@ -3,6 +3,7 @@
 //! This crate is an internal part of [`windrow`](https://docs.rs/windrow), and promises no stable API of its own.
 
 mod agenda;
+mod deck;
 mod form;
 mod news;
 mod pool;
@@ -25,6 +26,7 @@ use windrow_dag::graph::task::Task;
 use windrow_dag::work::{Action, Work};
 use windrow_kernel::host::simd::InstructionSet;
 
+pub use crate::deck::Deck;
 use crate::pool::Pool;
 pub use crate::stages::{Addresses, run_on_this_thread};
 use crate::worker::perform;

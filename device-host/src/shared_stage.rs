@@ -6,8 +6,8 @@ use windrow_dag::error::Error;
 use windrow_dag::graph::task::Task;
 use windrow_dag::memory::pinned::HostMemory;
 use windrow_dag::sync::Mutex;
-use windrow_dag::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::deck::Deck;
 use crate::seat::{NextTile, Seat};
 use crate::stages::{Run, Sitting};
 use crate::tiling::Tiling;
@@ -59,7 +59,7 @@ impl Running {
 pub struct SharedStage {
     running: Running,
     tiling: Tiling,
-    next_tile: AtomicUsize,
+    deck: Deck,
     failure: Mutex<Option<Error>>,
 }
 
@@ -67,7 +67,8 @@ impl SharedStage {
     /// # Safety
     /// The tiling must be that of the run's current stage, and no seat may have a tile from `first_tile` on.
     pub unsafe fn new(running: Running, tiling: Tiling, first_tile: usize) -> Arc<Self> {
-        Arc::new(Self { running, tiling, next_tile: AtomicUsize::new(first_tile), failure: Mutex::new(None) })
+        let deck = Deck::new(first_tile..tiling.tiles, tiling.stretches());
+        Arc::new(Self { running, tiling, deck, failure: Mutex::new(None) })
     }
 
     pub fn task(&self) -> &Task {
@@ -78,15 +79,14 @@ impl SharedStage {
     ///
     /// A seat that is given must be of this stage.
     pub fn take_tiles(&self, seat: Option<Box<Seat>>, turn: &mut Turn<'_>) -> Option<Box<Seat>> {
-        let tiles = self.tiling.tiles;
         let mut seat = seat.map_or_else(|| Seat::new(&self.tiling, 0..0), |seat| *seat);
-        let next = || Some(self.next_tile.fetch_add(1, Ordering::Relaxed)).filter(|&tile| tile < tiles);
-        // SAFETY: the counter gives each tile once, and a paused seat travels only with its own stage.
+        let next = self.deck.hand();
+        // SAFETY: the deck gives each tile once, and a paused seat travels only with its own stage.
         match unsafe { self.running.sit(&self.tiling, &mut seat, &next, turn) } {
             Ok(Sitting::Paused) => return Some(Box::new(seat)),
             Ok(Sitting::Ended) => {}
             Err(error) => {
-                self.next_tile.store(tiles, Ordering::Relaxed);
+                self.deck.withdraw();
                 self.failure.lock().get_or_insert(error);
             }
         }

@@ -15,6 +15,8 @@ use windrow_reduction::host::wide;
 use windrow_reduction::order::exact::words_for;
 use windrow_reduction::placement::Geometry;
 
+use crate::form;
+
 const MAX_TILE_ITEMS: usize = 1 << 18;
 /// More tiles than threads even out the load.
 const TILES_PER_THREAD: usize = 8;
@@ -35,14 +37,16 @@ pub struct Tiling {
     /// The fastest form whose needs the job meets.
     pub form: HostForm,
     order: Order,
+    /// Whether nothing gains from the tiles' beginning in ascending order.
+    is_unordered: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Order {
     /// `count` units in a row, `tile` to a tile and `piece` at a time.
     Linear { count: usize, tile: usize, piece: usize },
-    /// Down strips of `width` columns, `rows` to a tile, so that a column's tree stays in cache. Strips start afresh every
-    /// `run` columns, so that the rows of a tree along a later axis are always cut in the same places.
+    /// Down strips of `width` columns, `rows` to a tile, so that a column's tree, or what it reads, stays in cache. Strips
+    /// start afresh every `run` columns, so that the rows of a tree along a later axis are always cut in the same places.
     Strips { geometry: Geometry, rows: usize, run: usize, width: usize },
 }
 
@@ -66,6 +70,7 @@ impl Tiling {
             stride: None,
             form: HostForm::Checked,
             order,
+            is_unordered: false,
         }
     }
 
@@ -111,14 +116,21 @@ impl Tiling {
                 _ => {}
             }
         });
+        if let Some(lines) = form::transposed_lines(job) {
+            columns = lines;
+            narrowest = lines.inner;
+        }
         // Each thread clears and merges its own bins, which must not outweigh its items.
         let cost = Cost::of(program);
         let worth_copying = cost.most_threads(count, bin_bytes);
         let threads = threads.min(worth_copying).min(1 + PRIVATE_BIN_BYTES / (bin_bytes + idle_bytes).max(1)).max(1);
         let unit = if program.grouped { space.group_len() } else { 1 };
         let stride = (!cost.is_unbounded()).then(|| (cost.least_tile() / unit).max(1));
-        let form = crate::form::choose(job);
-        Self { stride, form, ..Self::of_items(program, space, count, columns, narrowest, folds, threads) }
+        let form = form::choose(job);
+        // A scan ends its tiles in order, and an item with a loop may wait for an earlier one.
+        let is_positional = program.reductions.iter().any(|reduction| reduction.spread.is_positional());
+        let is_unordered = folds && !is_positional && !cost.is_unbounded();
+        Self { stride, form, is_unordered, ..Self::of_items(program, space, count, columns, narrowest, folds, threads) }
     }
 
     /// `columns` and `narrowest` are the lines that lie furthest apart, and the least distance above one of any.
@@ -165,6 +177,11 @@ impl Tiling {
             _ if folds => Self { folds, ..Self::linear(count, tile, BLOCK << FOLDED_LEVELS, threads, capacity) },
             _ => Self::linear(count, tile, BLOCK, threads, capacity),
         }
+    }
+
+    /// At how many places threads begin.
+    pub fn stretches(&self) -> usize {
+        if self.is_unordered { self.workers } else { 1 }
     }
 
     pub fn pieces(&self, tile: usize) -> Pieces {

@@ -9,6 +9,7 @@ const _: () = assert!(
 #[cfg(all(test, windrow_loom))]
 mod models {
     mod admission;
+    mod deck;
     mod edges;
     mod events;
     mod launch_ahead;

@@ -78,6 +78,46 @@ fn every_item_of_rank_three_runs_once_and_knows_its_place() -> Result<(), Error>
 }
 
 #[test]
+fn a_transposition_reaches_each_item_of_its_range_once() -> Result<(), Error> {
+    for shape @ [rows, columns] in [[263, 1031], [4, 90_001], [530, 516]] {
+        let (u, old) = matrix(1, [columns, rows]);
+        let (before, new) = matrix(2, shape);
+        run_as(["strips", "blocks of rank 2"], |mut h| {
+            let (old, new) = (h.read(&old), h.write(&new));
+            h.parallel_for([1..rows, 3..columns], (), kernel!(|i @ [r, c]| new[i] += old[[c, r]]))
+        })?;
+        let expected = each_id(shape)
+            .zip(before)
+            .map(|([r, c], before)| if r >= 1 && c >= 3 { before + u[c * rows + r] } else { before });
+        assert!(contents(&new).into_iter().eq(expected), "{shape:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn axes_of_rank_three_change_places() -> Result<(), Error> {
+    let shape @ [planes, rows, columns] = [23, 21, 600];
+    let u = random_f32(1, planes * rows * columns);
+    let source = |shape| Buffer::from_vec(u.clone()).reshape(shape);
+    let (reversed, swapped) = (source([columns, rows, planes])?, source([planes, columns, rows])?);
+    let y = Buffer::<f32, 3>::zeros(shape);
+    run_as(["strips", "blocks of rank 3"], |mut h| {
+        let (x, y) = (h.read(&reversed), h.write(&y));
+        h.parallel_for(shape, (), kernel!(|i @ [p, r, c]| y[i] += x[[c, r, p]]))
+    })?;
+    run_as(["strips", "blocks of rank 3"], |mut h| {
+        let (x, y) = (h.read(&swapped), h.write(&y));
+        h.parallel_for(shape, (), kernel!(|i @ [p, r, c]| y[i] -= x[[p, c, r]]))
+    })?;
+    let expected = each_id([planes * rows, columns]).map(|[row, c]| {
+        let (p, r) = (row / rows, row % rows);
+        u[(c * rows + r) * planes + p] - u[(p * columns + c) * rows + r]
+    });
+    assert!(contents(&y).into_iter().eq(expected));
+    Ok(())
+}
+
+#[test]
 fn a_matrix_product_shares_its_loop() -> Result<(), Error> {
     let [m, k, n] = [size(19, 1031), 7, size(300, 1101)];
     let [(a, left), (b, right), (before, product)] =

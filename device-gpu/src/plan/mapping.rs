@@ -4,7 +4,7 @@
 //! the launch, or changes a bit.
 
 use windrow_kernel::analysis::{LAST_AXIS, VERIFIES};
-use windrow_kernel::ir::{ExprKind, Gather, Operation, ParameterKind, Program, Statement};
+use windrow_kernel::ir::{ExprKind, Operation, ParameterKind, Program, Statement};
 
 /// The registers that a thread's items may take with what they carry from turn to turn.
 const CARRIED_WORDS: usize = 64;
@@ -29,10 +29,9 @@ impl Mapping {
     pub fn of(program: &Program) -> Self {
         let gathers = &program.proof.uniformity.gathers;
         let shared_along =
-            |axis: usize| gathers.iter().filter(|gather| gather.is_repeated && !varies(gather, axis)).count();
+            |axis: usize| gathers.iter().filter(|gather| gather.is_repeated && !gather.varies_along(axis)).count();
         let row_axis = if program.rank == 3 && shared_along(0) >= shared_along(1) { 0 } else { 1 };
-        // Then neighbours in a row read different cache lines, and neighbours in a column the same.
-        let transposes = gathers.iter().any(|gather| gather.pace.jumps & LAST_AXIS != 0 && steps(gather, row_axis));
+        let transposes = gathers.iter().any(|gather| gather.transposes(row_axis));
         let block_width = if transposes {
             16
         } else if program.has_loops {
@@ -57,8 +56,9 @@ impl Mapping {
     fn sharing_loops(self, program: &Program, most: usize) -> Self {
         let repeated = || program.proof.uniformity.gathers.iter().filter(|gather| gather.is_repeated);
         let has_rows = program.rank > 1;
-        let along_rows = has_rows && repeated().any(|gather| !varies(gather, self.row_axis));
-        let along_columns = repeated().any(|gather| !varies(gather, 2) && (!has_rows || varies(gather, self.row_axis)));
+        let along_rows = has_rows && repeated().any(|gather| !gather.varies_along(self.row_axis));
+        let along_columns =
+            repeated().any(|gather| !gather.varies_along(2) && (!has_rows || gather.varies_along(self.row_axis)));
         let (rows, columns, least_threads) = match (along_rows, along_columns) {
             (true, true) => (most >> (most.ilog2() / 2), 1 << (most.ilog2() / 2), 1 << 14),
             (true, false) => (most.min(8), 1, 1 << 16),
@@ -83,14 +83,6 @@ impl Mapping {
     pub fn axes(self) -> u8 {
         u8::from(self.rows > 1) << self.row_axis | if self.columns > 1 { LAST_AXIS } else { 0 }
     }
-}
-
-fn varies(gather: &Gather, axis: usize) -> bool {
-    gather.pace.varies >> axis & 1 == 1
-}
-
-fn steps(gather: &Gather, axis: usize) -> bool {
-    varies(gather, axis) && gather.pace.jumps >> axis & 1 == 0
 }
 
 fn is_loop(statement: &Statement) -> bool {

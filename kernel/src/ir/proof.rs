@@ -98,6 +98,28 @@ pub struct Gather {
     pub is_repeated: bool,
 }
 
+impl Gather {
+    /// Whether neighbours along an axis may read different elements.
+    pub fn varies_along(&self, axis: usize) -> bool {
+        self.pace.varies >> axis & 1 == 1
+    }
+
+    /// Whether they seem to read far apart.
+    pub fn jumps_along(&self, axis: usize) -> bool {
+        self.pace.jumps >> axis & 1 == 1
+    }
+
+    /// Whether they seem to read neighbouring elements.
+    pub fn steps_along(&self, axis: usize) -> bool {
+        self.varies_along(axis) && !self.jumps_along(axis)
+    }
+
+    /// Whether neighbours in a row read different cache lines, and neighbours along this axis the same.
+    pub fn transposes(&self, axis: usize) -> bool {
+        self.jumps_along(2) && self.steps_along(axis)
+    }
+}
+
 /// How the values and jumps of a kernel's own body differ between items. It says nothing of device functions.
 #[derive(Debug, Default)]
 pub struct Uniformity {
