@@ -88,3 +88,41 @@ fn has_double(ty: &Type) -> bool {
         _ => has_double(ty.element()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use windrow::kernel;
+    use windrow_dag::error::RecordError;
+    use windrow_handler::internal::{command_of, new_handler};
+    use windrow_handler::{CommandGroup, Handler};
+    use windrow_reduction::{max, sum};
+
+    use super::Ability::{self, *};
+
+    /// What a command needs, of the abilities that the tested drivers cannot be made to lose.
+    fn needs<T>(record: impl FnOnce(Handler) -> Result<CommandGroup<T>, RecordError>) -> Vec<Ability> {
+        let group = record(new_handler()).unwrap();
+        let work = &command_of(&group).work;
+        [SingleDivision, WideAtomics].into_iter().filter(|ability| ability.is_needed_by(work)).collect()
+    }
+
+    #[test]
+    fn only_exact_f32_quotients_and_roots_need_exact_division() {
+        macro_rules! needs_of {
+            ($real:ty, $kernel:expr) => {
+                needs(|h| h.parallel_for(9, max::<$real>(), $kernel))
+            };
+        }
+        assert_eq!(needs_of!(f32, kernel!(|i, most| most.combine(1.0 / i as f32))), [SingleDivision]);
+        assert_eq!(needs_of!(f32, kernel!(|i, most| most.combine((i as f32).sqrt()))), [SingleDivision]);
+        assert_eq!(needs_of!(f32, kernel!(fast_math, |i, most| most.combine(1.0 / i as f32))), []);
+        assert_eq!(needs_of!(f32, kernel!(|i, most| most.combine((i / 3) as f32 * 0.5))), []);
+        assert_eq!(needs_of!(f64, kernel!(|i, most| most.combine(1.0 / i as f64))), []);
+    }
+
+    #[test]
+    fn an_exact_sum_needs_wide_atomics() {
+        let found = needs(|h| h.parallel_for(9, sum::<f32>().exact(), kernel!(|i, total| total.combine(i as f32))));
+        assert_eq!(found, [WideAtomics]);
+    }
+}

@@ -5,6 +5,10 @@
 //! Only `driver` needs a device. `steps` turns a command into calls of kernels, `codegen` prints those, and `abilities` says
 //! what they need of a device. All of it keeps to OpenCL 1.2.
 
+// The macros name `::windrow`.
+#[cfg(test)]
+extern crate windrow_kernel as windrow;
+
 mod abilities;
 mod address;
 mod code;

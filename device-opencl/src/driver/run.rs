@@ -280,19 +280,17 @@ impl Run<'_> {
     }
 
     /// Waits for the stages so far, and gives the mailbox if one has failed.
-    fn wait(&mut self) -> Result<Option<Mailbox>, Error> {
+    fn wait(&self) -> Result<Option<Mailbox>, Error> {
         if !self.can_fail(&self.receipts) {
             return self.lane.queue.finish().map(|()| None);
         }
-        self.inboxes.push(Inbox::new(size_of::<Mailbox>()));
-        let inbox = self.inboxes.last_mut().expect("it was pushed").0.as_mut_ptr();
-        // SAFETY: the inbox has room and is kept, the mailbox is the lane's, and any bits are a `Mailbox`.
+        let mut mailbox = MaybeUninit::<Mailbox>::zeroed();
+        // SAFETY: the mailbox is the lane's, the read has ended when it returns, and any bits are a `Mailbox`.
         let mailbox = unsafe {
-            self.lane.queue.read_later(&self.lane.mailbox, 0, inbox.cast(), size_of::<Mailbox>())?;
-            self.lane.queue.finish()?;
-            inbox.cast::<Mailbox>().read()
+            self.lane.queue.read(&self.lane.mailbox, 0, mailbox.as_mut_ptr().cast(), size_of::<Mailbox>())?;
+            mailbox.assume_init()
         };
-        self.inboxes.pop();
+        self.lane.queue.finish()?;
         Ok((mailbox.ticket != 0).then_some(mailbox))
     }
 
