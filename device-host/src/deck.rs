@@ -58,6 +58,8 @@ impl Deck {
 
     /// Withdraws the tiles that are left.
     pub fn withdraw(&self) {
-        self.stretches.iter().for_each(|stretch| stretch.next.store(stretch.end, Ordering::Relaxed));
+        for stretch in &self.stretches {
+            stretch.next.fetch_max(stretch.end, Ordering::Relaxed);
+        }
     }
 }
