@@ -109,6 +109,16 @@ ENTRY void run(PARAMETERS) {
     Key keys[ITEMS];
     u32 digits[ITEMS], ranks[ITEMS];
     UNROLL for (u32 i = 0; i < ITEMS; i++) keys[i] = own + LANES * i < len ? own_keys[LANES * i] : (Key)args.padding;
+#if HAS_VALUES
+    // Loaded now, they arrive while the keys are ranked.
+    const __global Value *const own_values = ADDRESSED(const Value, values_buffer, args.values) + first + own;
+    Value values[ITEMS];
+    if (args.values) {
+      UNROLL for (u32 i = 0; i < ITEMS; i++) values[i] = own + LANES * i < len ? own_values[LANES * i] : POSITION(0);
+    } else {
+      UNROLL for (u32 i = 0; i < ITEMS; i++) values[i] = POSITION(first + own + LANES * i);
+    }
+#endif
     UNROLL for (u32 i = 0; i < ITEMS; i++) digits[i] = digit_of(keys[i], &args);
     sync_local();
     rank_in_team(&stage, places, digits, ranks);
@@ -137,11 +147,8 @@ ENTRY void run(PARAMETERS) {
       if (place < len && args.sorted_keys) ADDRESSED(Key, sorted_keys_buffer, args.sorted_keys)[shifts[digits[i]] + place] = key;
     }
 #if HAS_VALUES
-    const __global Value *const own_values = ADDRESSED(const Value, values_buffer, args.values) + first + own;
     sync_local();
-    UNROLL for (u32 i = 0; i < ITEMS; i++) {
-      if (own + LANES * i < len) stage.values[ranks[i]] = args.values ? own_values[LANES * i] : POSITION(first + own + LANES * i);
-    }
+    UNROLL for (u32 i = 0; i < ITEMS; i++) stage.values[ranks[i]] = values[i];
     sync_local();
     UNROLL for (u32 i = 0; i < ITEMS; i++) {
       const u32 place = i * THREADS + THREAD;

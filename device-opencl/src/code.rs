@@ -150,7 +150,8 @@ impl Code {
     }
 }
 
-/// The keys that a thread of a sort moves at a time. A tile of them, or of their values, has 16 KiB at most.
+/// The keys that a thread of a sort moves at a time. Longer tiles store longer runs. One of keys, or of their values, has
+/// 24 KiB at most, and fits with its tables in the 32 KiB of local memory that every device has.
 pub fn sorted_per_thread(code: SortCode) -> usize {
-    64 / code.key_bytes.max(code.value.size()).max(4)
+    96 / code.key_bytes.max(code.value.size()).max(4)
 }

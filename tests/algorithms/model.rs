@@ -6,8 +6,8 @@ use windrow::prelude::*;
 use windrow::{Error, ErrorKind};
 
 /// Lengths around every size at which some device changes its way: a thread's, a warp's, a block's and a host tile's.
-pub const LENGTHS: [usize; 17] =
-    [0, 1, 2, 7, 16, 63, 64, 129, 511, 1024, 1025, 4096, 4099, 8193, 16_384, 16_385, 70_001];
+pub const LENGTHS: [usize; 18] =
+    [0, 1, 2, 7, 16, 63, 64, 129, 511, 1024, 1025, 4096, 4099, 6144, 8193, 16_384, 16_385, 70_001];
 
 /// `tree(leaves[..=k])` for each `k`. Both halves of the definition are prefixes too, so this takes n log n steps.
 fn prefixes<T: Copy>(leaves: &[Option<T>], combine: &impl Fn(T, T) -> T) -> Vec<Option<T>> {
