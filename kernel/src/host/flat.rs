@@ -1,7 +1,8 @@
 //! The loop over the items of a `kernel!`.
 //!
-//! A piece is cut into runs along the last axis, of at most a sweep. Where every own element of a piece exists, its runs
-//! are vectorised and have no checks on them, in the fastest form that it allows. Any other takes a plain loop.
+//! A piece is cut into runs along the last axis, of at most a sweep if there are leaves, lanes or prefetches. Where every own
+//! element of a piece exists, its runs are vectorised and have no checks on them, in the fastest form that it allows. Any
+//! other takes a plain loop.
 //! Where the runs are whole sweeps, their leaves are staged on the stack, which the compiler can keep in registers.
 
 use std::marker::PhantomData;
@@ -97,19 +98,23 @@ impl<C: Argument, R: Reducers> Run<C, R> {
     /// can stay in registers.
     ///
     /// # Safety
-    /// As for [`Body::run`]. `is_proven` needs the launch to meet the host condition.
+    /// As for [`Body::run`]. Any form but the checked one needs the launch to meet the host condition.
     #[inline(always)]
-    unsafe fn in_runs<I: Id>(&self, is_proven: bool, compiled: Compiled, run: impl Fn(&Self) -> bool) -> bool {
+    unsafe fn in_runs<I: Id>(&self, form: HostForm, compiled: Compiled, run: impl Fn(&Self) -> bool) -> bool {
         let Self { space, bound, cursor, mut id, len: piece_len, leaf, linear, folds } = *self;
         // SAFETY: the caller's promise is the same.
-        let bound = unsafe { C::proven(bound, is_proven) };
+        let bound = unsafe { C::proven(bound, !matches!(form, HostForm::Checked)) };
         let columns_end = space.offset[2] + space.shape[2];
         let prefetches = piece_len >= SWEEP && space.shape[2] >= SWEEP && simd::gains_from_prefetching();
+        // One long loop suits the processor's own prefetcher.
+        let takes_whole_rows = R::IS_EMPTY && !matches!(form, HostForm::Lanes) && !prefetches;
+        let longest = if takes_whole_rows { usize::MAX } else { SWEEP };
+        let folds = folds && !R::IS_EMPTY;
         let mut done = 0;
         while done < piece_len {
             let in_sweep = if folds { done % SWEEP } else { 0 };
             let in_row = if I::RANK > 1 { columns_end - id[2] } else { usize::MAX };
-            let len = (piece_len - done).min(SWEEP - in_sweep).min(in_row);
+            let len = (piece_len - done).min(longest - in_sweep).min(in_row);
             let leaf = if folds { in_sweep } else { leaf + done };
             if prefetches {
                 C::prefetch(&bound, [id[0], id[1], id[2].wrapping_add(PREFETCH_DISTANCE)], SWEEP, Cache::Near);
@@ -207,13 +212,13 @@ impl<C: Argument, N, L, const PROVEN: bool, const LANES: bool> Flat<C, N, L, PRO
         L: for<'a> Fn(Item<'a, I>, C::View<'a>, &'a Lanes<'a, I, C, R>) -> bool,
     {
         macro_rules! in_runs {
-            ($baseline:literal, $widest:literal, $is_proven:literal, |$sweep:ident, $compiled:ident| $body:expr) => {
+            ($baseline:literal, $widest:literal, $form:ident, |$sweep:ident, $compiled:ident| $body:expr) => {
                 compiled_for::<$baseline, $widest, _, _>(
                     #[inline(always)]
                     // SAFETY: the caller's promise, which for any form but the checked one includes the host condition.
                     |$compiled| unsafe {
                         run.in_runs::<I>(
-                            $is_proven,
+                            HostForm::$form,
                             $compiled,
                             #[inline(always)]
                             |$sweep| $body,
@@ -221,8 +226,8 @@ impl<C: Argument, N, L, const PROVEN: bool, const LANES: bool> Flat<C, N, L, PRO
                     },
                 )
             };
-            ($baseline:literal, $widest:literal, $is_proven:literal) => {
-                in_runs!($baseline, $widest, $is_proven, |sweep, compiled| {
+            ($baseline:literal, $widest:literal, $form:ident) => {
+                in_runs!($baseline, $widest, $form, |sweep, compiled| {
                     sweep.items(&self.native, true, compiled.has_fma());
                     true
                 })
@@ -230,7 +235,7 @@ impl<C: Argument, N, L, const PROVEN: bool, const LANES: bool> Flat<C, N, L, PRO
         }
         if LANES {
             if form == HostForm::Lanes
-                && in_runs!(false, true, true, |sweep, compiled| match sweep.len {
+                && in_runs!(false, true, Lanes, |sweep, compiled| match sweep.len {
                     // With a constant number of lanes, LLVM can keep their variables in registers.
                     SWEEP => sweep.lanes(&self.in_lanes, SWEEP, compiled.has_fma()),
                     len => sweep.lanes(&self.in_lanes, len, compiled.has_fma()),
@@ -249,11 +254,11 @@ impl<C: Argument, N, L, const PROVEN: bool, const LANES: bool> Flat<C, N, L, PRO
             }
         }
         if !PROVEN {
-            in_runs!(true, true, false);
+            in_runs!(true, true, Checked);
         } else if form == HostForm::Checked {
-            in_runs!(true, false, false);
+            in_runs!(true, false, Checked);
         } else {
-            in_runs!(false, true, true);
+            in_runs!(false, true, Proven);
         }
     }
 }
@@ -292,7 +297,7 @@ where
                 return self.run_covered(&whole, form);
             }
             let compiled = simd::plainly();
-            Run { folds: false, ..whole }.in_runs::<I>(false, compiled, |run| {
+            Run { folds: false, ..whole }.in_runs::<I>(HostForm::Checked, compiled, |run| {
                 run.items(&self.native, false, compiled.has_fma());
                 true
             });

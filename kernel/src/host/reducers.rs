@@ -22,6 +22,8 @@ impl Staging {
 
 /// The reductions of a kernel, as its body sees them.
 pub trait Reducers: 'static {
+    /// Whether there are none.
+    const IS_EMPTY: bool = false;
     /// Whether any of them gains from a [`Staging`].
     const STAGES: bool;
     /// A [`Staging`] for each.
@@ -68,6 +70,7 @@ macro_rules! tuples {
     ($($count:literal: ($($member:ident $k:tt),*))*) => {$(
         #[allow(unused_variables, unused_unsafe, clippy::unused_unit)]
         impl<$($member: OneReducer),*> Reducers for ($($member,)*) {
+            const IS_EMPTY: bool = $count == 0;
             const STAGES: bool = false $(|| $member::STAGES)*;
             type Stagings = ($($member::Stagings,)*);
             type Cursor = ($($member::Cursor,)*);
