@@ -217,26 +217,34 @@ fn widened_sums_can_be_exact() {
 /// The host keeps so many sums in an `f64` for as long as that does not round, and a GPU in planes of limbs.
 #[test]
 fn many_bins_of_f32_are_exact() {
-    const BINS: usize = 3000;
-    const EACH: usize = 100;
+    check_bins(3000, 100);
+}
+
+#[test]
+fn bins_that_outgrow_the_cache_are_exact() {
+    check_bins(70_001, 7);
+}
+
+fn check_bins(count: usize, each: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     // Each bin has its own span of exponents, from none to all.
-    let spans = Vec::from_iter((0..BINS).map(|_| (random.u64(..=254), [0, 10, 30, 254][random.usize(..4)])));
-    let mut value = |k: usize| match (spans[k % BINS], random.u32(..20_000)) {
+    let spans = Vec::from_iter((0..count).map(|_| (random.u64(..=254), [0, 10, 30, 254][random.usize(..4)])));
+    let mut value = |k: usize| match (spans[k % count], random.u32(..20_000)) {
         (_, 0) => f32::INFINITY,
         ((top, span), _) => f32::of_parts(random.bool(), top.saturating_sub(random.u64(..=span)), random.u64(..)),
     };
-    let values = Vec::from_iter((0..BINS * (EACH + 1)).map(&mut value));
-    let expected =
-        Vec::from_iter((0..BINS).map(|bin| reference(&Vec::from_iter(values[bin..].iter().copied().step_by(BINS)), 1)));
+    let values = Vec::from_iter((0..count * (each + 1)).map(&mut value));
+    let expected = Vec::from_iter(
+        (0..count).map(|bin| reference(&Vec::from_iter(values[bin..].iter().copied().step_by(count)), 1)),
+    );
     for queue in queues() {
-        let [bins, x] = [&values[..BINS], &values[BINS..]].map(|part| Buffer::from_vec(part.to_vec()));
+        let [bins, x] = [&values[..count], &values[count..]].map(|part| Buffer::from_vec(part.to_vec()));
         let summed = run(&queue, |mut h| {
             let x = h.read(&x);
             h.parallel_for(
                 x.len(),
                 sum::<f32>().exact().into_bins(&bins),
-                kernel!(|i, bins| bins[i % BINS].combine(x[i])),
+                kernel!(|i, bins| bins[i % count].combine(x[i])),
             )
         });
         summed.unwrap();

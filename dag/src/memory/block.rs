@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use windrow_kernel::Element;
+use windrow_reduction::host::room::ask_for_huge_pages;
 
 use crate::error::{Error, ErrorKind, error};
 use crate::sync::atomic::{AtomicUsize, Ordering};
@@ -35,18 +36,6 @@ pub fn out_of_host_memory(bytes: usize) -> Error {
     )
 }
 
-/// They save most page faults, and most misses in the TLB. The system may decline.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = start.align_offset(HUGE_PAGE);
-    if bytes >= 2 * HUGE_PAGE {
-        let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the pages lie within the block, and the advice changes none of their contents.
-        unsafe { libc::madvise(start.as_ptr().add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
-    }
-}
-
 impl HostBlock {
     pub(super) fn zeroed(layout: Layout) -> Result<Self, Error> {
         let start = match layout.size() {
@@ -55,8 +44,7 @@ impl HostBlock {
             _ => unsafe { alloc::alloc_zeroed(layout) },
         };
         let start = NonNull::new(start).ok_or_else(|| out_of_host_memory(layout.size()))?;
-        #[cfg(target_os = "linux")]
-        ask_for_huge_pages(start, layout.size());
+        ask_for_huge_pages(NonNull::slice_from_raw_parts(start, layout.size()));
         Ok(Self { start, layout, snapshots: AtomicUsize::new(0) })
     }
 

@@ -1,6 +1,7 @@
 //! What a kernel's body holds of a reduction on the host.
 
 use std::ops::{Index, IndexMut};
+use std::ptr::NonNull;
 
 use windrow::host::position::{At, Position};
 use windrow::host::reducers::{SWEEP, Staging};
@@ -11,7 +12,7 @@ use windrow::lang::fault::raise;
 
 use super::fold::{self, NODES_PER_SWEEP, STAGING};
 use super::levels::{Levels, RUN};
-use super::wide;
+use super::wide::{self, WideSums};
 use crate::kind::{Accumulator, Input, Kind};
 use crate::operators::algebra::{Rules, Written, join, lift};
 use crate::order::exact;
@@ -24,8 +25,7 @@ pub struct Cursor<V> {
     /// Where the leaves of the current sweep go instead.
     pub staging: Option<*mut V>,
     pub words: *mut i64,
-    /// The two arrays of [`WideSums`](super::wide::WideSums), if there are any.
-    pub wide: Option<(*mut f64, *mut bool)>,
+    pub wide: Option<NonNull<WideSums>>,
     pub levels: *mut Levels<V>,
     /// The leaves per bin, in a tree.
     pub capacity: usize,
@@ -128,16 +128,13 @@ impl<K: Kind> Reducer<K> {
         if Self::HAS_OWN {
             self.own = join::<K::Algebra>(self.own, value);
         } else if K::STRATEGY == Strategy::Exact {
-            if let Some((sums, has_limbs)) =
-                cursor.wide.filter(|_| size_of::<Accumulator<K>>() == 4 && K::SPREAD != Spread::Whole)
-            {
-                // SAFETY: both have an element for each output, and `output` was checked or computed in range.
-                unsafe {
-                    if wide::try_add(&mut *sums.add(self.output), exact::same::<_, f32>(value).into()) {
-                        return;
-                    }
-                    has_limbs.add(self.output).write(true);
-                }
+            let may_be_wide = size_of::<Accumulator<K>>() == 4 && K::SPREAD != Spread::Whole;
+            if let Some(mut sums) = cursor.wide.filter(|_| may_be_wide) {
+                // SAFETY: the sums and the words of every output are this thread's sink's, which nothing else uses during a piece.
+                return unsafe {
+                    let words = std::slice::from_raw_parts_mut(cursor.words, cursor.outputs * wide::WORDS);
+                    sums.as_mut().add(words, self.output, exact::same(value))
+                };
             }
             let words = exact::words_for(size_of::<Accumulator<K>>());
             // SAFETY: the sink has this many words for each output, and `output` was checked or computed in range.

@@ -2,6 +2,7 @@
 //! would end the process.
 
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 
 use aligned_vec::{AVec, ConstAlign};
 
@@ -28,6 +29,7 @@ pub fn filled<T: Copy>(value: T, len: usize) -> Aligned<T> {
     values.try_reserve_exact(len).unwrap_or_else(|_| lack_of::<T>(len));
     // SAFETY: there is room for so many.
     let room = unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast::<MaybeUninit<T>>(), len) };
+    ask_for_huge_pages(NonNull::from(&*room));
     // `resize` would store them one by one.
     room.fill(MaybeUninit::new(value));
     // SAFETY: they have just been written.
@@ -41,12 +43,30 @@ pub fn uninitialised<T>(len: usize) -> Box<[MaybeUninit<T>]> {
     values.try_reserve_exact(len).unwrap_or_else(|_| lack_of::<T>(len));
     // SAFETY: there is room for so many, and they need no initialising.
     unsafe { values.set_len(len) };
-    values.into_boxed_slice()
+    let values = values.into_boxed_slice();
+    ask_for_huge_pages(NonNull::from(&*values));
+    values
 }
 
 /// So many zeros.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
     bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| lack_of::<T>(len))
+}
+
+/// For memory that is used densely. They save most page faults, and most misses in the TLB. The system may decline.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn ask_for_huge_pages<T>(memory: NonNull<[T]>) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, bytes) = (memory.as_ptr().cast::<u8>(), memory.len() * size_of::<T>());
+        let skipped = start.align_offset(HUGE_PAGE);
+        if bytes >= 2 * HUGE_PAGE {
+            let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the advice changes the contents of no page.
+            unsafe { libc::madvise(start.wrapping_add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
+        }
+    }
 }
 
 /// Makes room for more values.

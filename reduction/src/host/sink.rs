@@ -6,6 +6,7 @@
 //! All else is stored by `conclude`. In any order, `values` holds lanes or bins, with [`Levels`] above them.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use windrow::host::reducers::SWEEP;
 use windrow::ir::{Spread, Strategy, Upkeep};
@@ -137,6 +138,7 @@ impl<A: Rules> Sink<A> {
         };
         let mut words = room::zeroed(words);
         if upkeep == Upkeep::Widening {
+            room::ask_for_huge_pages(NonNull::from(&words[..]));
             words.fill((-0.0_f64).to_bits() as i64);
         }
         Self {
@@ -168,7 +170,7 @@ impl<A: Rules> Sink<A> {
         let values = self.values.as_mut_ptr();
         let words = self.words.as_mut_ptr();
         let levels = &raw mut self.levels;
-        let wide = self.wide.as_mut().map(|wide| (wide.sums.as_mut_ptr(), wide.has_limbs.as_mut_ptr()));
+        let wide = self.wide.as_mut().map(NonNull::from);
         Cursor {
             values,
             staging: None,
@@ -285,6 +287,9 @@ impl<A: Rules> Sink<A> {
     fn end(&mut self) {
         self.columns.drain(|root| self.forest.plant(root, &self.outputs));
         self.levels.settle::<A>(&mut self.values);
+        if let Some(wide) = &mut self.wide {
+            wide.settle(&mut self.words);
+        }
         self.roots.extend(self.bin_roots.drain(..).flatten());
         if self.strategy == Strategy::AnyOrder && self.spread != Spread::Bins {
             let (lanes, scratch) = self.values.split_at_mut(self.capacity);
