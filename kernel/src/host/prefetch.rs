@@ -14,7 +14,7 @@ pub enum Cache {
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub fn prefetch<T>(first: *const T, len: usize, cache: Cache) {
     #[cfg(target_arch = "x86_64")]
-    for line in 0..len * size_of::<T>() / 64 {
+    for line in 0..(len * size_of::<T>()).div_ceil(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
         let address = first.cast::<i8>().wrapping_add(64 * line);
         // SAFETY: SSE is part of x86-64, and a prefetch may name any address.

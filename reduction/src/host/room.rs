@@ -48,9 +48,16 @@ pub fn uninitialised<T>(len: usize) -> Box<[MaybeUninit<T>]> {
     values
 }
 
-/// So many zeros.
+/// So many zeros. Pages that are never touched take no memory.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
     bytemuck::try_zeroed_vec(len).unwrap_or_else(|()| lack_of::<T>(len))
+}
+
+/// So many zeros, most of which will be touched.
+pub fn zeroed_for_dense_use<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
+    let values = zeroed(len);
+    ask_for_huge_pages(NonNull::from(&values[..]));
+    values
 }
 
 /// For memory that is used densely. They save most page faults, and most misses in the TLB. The system may decline.

@@ -136,11 +136,7 @@ impl<A: Rules> Sink<A> {
             }
             _ => (tree_bins.max(1) * capacity + capacity / 2, 0),
         };
-        let mut words = room::zeroed(words);
-        if upkeep == Upkeep::Widening {
-            room::ask_for_huge_pages(NonNull::from(&words[..]));
-            words.fill((-0.0_f64).to_bits() as i64);
-        }
+        let words = if upkeep == Upkeep::Widening { empty_wide_bins(words) } else { room::zeroed(words) };
         Self {
             strategy,
             spread,
@@ -355,4 +351,11 @@ impl<A: Rules> Sink<A> {
         }
         Harvest::without_values(items)
     }
+}
+
+/// The bits of so many `f64` sums of nothing.
+fn empty_wide_bins(len: usize) -> Vec<i64> {
+    let mut bins = room::zeroed_for_dense_use(len);
+    bins.fill((-0.0_f64).to_bits() as i64);
+    bins
 }

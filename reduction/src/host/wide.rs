@@ -6,8 +6,6 @@
 //! Where the `f64`s do not fit either, values wait in a short ring while their sums are fetched. Testing each at once would
 //! stall on every miss of the cache.
 
-use std::ptr::NonNull;
-
 use windrow::host::prefetch::{Cache, prefetch};
 
 use super::room;
@@ -55,8 +53,7 @@ pub struct WideSums {
 impl WideSums {
     /// So many sums, each of zero.
     pub fn new(len: usize) -> Self {
-        let mut sums = room::zeroed(len);
-        room::ask_for_huge_pages(NonNull::from(&sums[..]));
+        let mut sums = room::zeroed_for_dense_use(len);
         // Reading a new page before writing it would take two faults, the second of which interrupts every core.
         sums.iter_mut().step_by(512).for_each(|sum| *sum = std::hint::black_box(0.0));
         Self { sums, has_limbs: room::zeroed(len), waiting: Box::new([NOTHING; WAITING]), oldest: 0 }
@@ -68,7 +65,7 @@ impl WideSums {
         if self.sums.len() <= MOST_IN_CACHE {
             return self.add_now(words, (output, value));
         }
-        prefetch(self.sums.as_ptr().wrapping_add(output).cast::<[u8; 64]>(), 1, Cache::Near);
+        prefetch(self.sums.as_ptr().wrapping_add(output), 1, Cache::Near);
         let place = self.oldest % WAITING;
         self.oldest = place + 1;
         let due = std::mem::replace(&mut self.waiting[place], (output, value));
