@@ -1,25 +1,21 @@
-//! Which of a kernel's forms runs a launch, and in what order.
+//! Which of a kernel's forms runs a launch.
 
-use windrow_dag::backend::{Fallback, Treatment};
+use windrow_dag::backend::Fallback;
 use windrow_dag::job::Job;
 use windrow_kernel::analysis::{Unmet, VERIFIES};
 use windrow_kernel::host::body::HostForm;
 use windrow_kernel::host::lanes::MAX_CARRIED_BYTES;
 use windrow_kernel::host::simd::has_fast_forms;
 use windrow_kernel::ir::Cost;
-use windrow_reduction::host::fold::BLOCK;
-use windrow_reduction::placement::Geometry;
 
 /// Fewer neighbours than this fill no vector.
 const LEAST_LANES: usize = 8;
-/// What fewer items read stays in cache in any order.
-const LEAST_FOR_STRIPS: usize = 1 << 18;
 
 pub fn choose(job: &dyn Job) -> HostForm {
     fastest(job).unwrap_or(HostForm::Checked)
 }
 
-fn fastest(job: &dyn Job) -> Result<HostForm, Fallback> {
+pub fn fastest(job: &dyn Job) -> Result<HostForm, Fallback> {
     let program = job.program();
     let form = match () {
         () if program.has_lanes && obstacle_to_lanes(job).is_none() => HostForm::Lanes,
@@ -44,7 +40,7 @@ fn fastest(job: &dyn Job) -> Result<HostForm, Fallback> {
     job.unmet(condition).map_or(Ok(form), |unmet| Err(Fallback::Unmet(unmet)))
 }
 
-fn obstacle_to_lanes(job: &dyn Job) -> Option<&'static str> {
+pub fn obstacle_to_lanes(job: &dyn Job) -> Option<&'static str> {
     let program = job.program();
     let uniformity = &program.proof.uniformity;
     let repeated = || uniformity.gathers.iter().filter(|gather| gather.is_repeated);
@@ -61,36 +57,4 @@ fn obstacle_to_lanes(job: &dyn Job) -> Option<&'static str> {
     } else {
         None
     }
-}
-
-/// The lines along which a transposing kernel reads neighbouring elements, if it should run down strips of them.
-pub fn transposed_lines(job: &dyn Job) -> Option<Geometry> {
-    let (program, space) = (job.program(), job.space());
-    let is_plain = !program.grouped && !program.has_loops && program.reductions.is_empty() && space.counter.is_none();
-    if !is_plain || space.count() < LEAST_FOR_STRIPS {
-        return None;
-    }
-    let shape = space.shape;
-    let gathers = &program.proof.uniformity.gathers;
-    let is_transposed = |&axis: &usize| shape[axis] > 1 && gathers.iter().any(|gather| gather.transposes(axis));
-    let axis = [1, 0].into_iter().find(is_transposed)?;
-    let outer = shape[..axis].iter().product();
-    let inner = shape[axis + 1..].iter().product();
-    (inner > BLOCK).then_some(Geometry { outer, len: shape[axis], inner })
-}
-
-pub fn treatment(job: &dyn Job) -> Treatment {
-    let program = job.program();
-    let form = fastest(job);
-    let mapping = match (form, obstacle_to_lanes(job).filter(|_| program.has_lanes)) {
-        _ if program.grouped => "a thread to a group, with each phase a loop over its items".to_owned(),
-        (Ok(HostForm::Lanes), _) => "neighbouring items in lanes that share its loops".to_owned(),
-        (_, Some(obstacle)) => format!("one item after another, and not in lanes since {obstacle}"),
-        _ if program.has_loops => "one item after another, unless the compiler unrolls every loop".to_owned(),
-        _ if transposed_lines(job).is_some() => "down strips of columns, whose reads stay in cache".to_owned(),
-        _ => "a loop over neighbouring items, which the compiler may vectorise".to_owned(),
-    };
-    let omits = matches!(form, Ok(HostForm::Proven | HostForm::Lanes));
-    let omitted = program.checks.iter().map(|check| omits && check.is_omitted_on_host).collect();
-    Treatment { mapping, omitted, fallback: form.err() }
 }

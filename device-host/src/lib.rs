@@ -12,6 +12,7 @@ mod seat;
 mod shared_stage;
 mod stages;
 mod tiling;
+mod treatment;
 mod turn;
 mod worker;
 
@@ -94,7 +95,7 @@ impl Backend for HostBackend {
     }
 
     fn treatments(&self, work: &Work) -> Vec<Treatment> {
-        work.kernels().map(form::treatment).collect()
+        work.kernels().map(treatment::treatment).collect()
     }
 
     fn assist(&self, node: &Arc<Node>, patience: Patience) {

@@ -67,7 +67,7 @@ impl SharedStage {
     /// # Safety
     /// The tiling must be that of the run's current stage, and no seat may have a tile from `first_tile` on.
     pub unsafe fn new(running: Running, tiling: Tiling, first_tile: usize) -> Arc<Self> {
-        let deck = Deck::new(first_tile..tiling.tiles, tiling.stretches());
+        let deck = Deck::new(first_tile..tiling.tiles, tiling.stretches);
         Arc::new(Self { running, tiling, deck, failure: Mutex::new(None) })
     }
 

@@ -22,6 +22,8 @@ const MAX_TILE_ITEMS: usize = 1 << 18;
 const TILES_PER_THREAD: usize = 8;
 /// The memory that all threads' private bins may take, beyond the first copy.
 const PRIVATE_BIN_BYTES: usize = 256 << 20;
+/// What fewer items read stays in cache in any order.
+const LEAST_FOR_STRIPS: usize = 1 << 18;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
@@ -36,9 +38,9 @@ pub struct Tiling {
     pub stride: Option<usize>,
     /// The fastest form whose needs the job meets.
     pub form: HostForm,
+    /// At how many places threads begin. With one, tiles begin in ascending order.
+    pub stretches: usize,
     order: Order,
-    /// Whether nothing gains from the tiles' beginning in ascending order.
-    is_unordered: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +58,22 @@ pub fn is_one_piece(program: &Program, items: usize) -> bool {
     (1..=BLOCK).contains(&items) && !program.grouped && Cost::of(program).is_light(items, 0) && !*VERIFIES
 }
 
+/// The lines along which a transposing kernel reads neighbouring elements, if it should run down strips of them.
+pub fn transposed_lines(job: &dyn Job) -> Option<Geometry> {
+    let (program, space) = (job.program(), job.space());
+    let is_plain = !program.grouped && !program.has_loops && program.reductions.is_empty() && space.counter.is_none();
+    if !is_plain || space.count() < LEAST_FOR_STRIPS {
+        return None;
+    }
+    let shape = space.shape;
+    let gathers = &program.proof.uniformity.gathers;
+    let is_transposed = |&axis: &usize| shape[axis] > 1 && gathers.iter().any(|gather| gather.transposes(axis));
+    let axis = [1, 0].into_iter().find(is_transposed)?;
+    let outer = shape[..axis].iter().product();
+    let inner = shape[axis + 1..].iter().product();
+    (inner > BLOCK).then_some(Geometry { outer, len: shape[axis], inner })
+}
+
 fn tile_len(count: usize, least: usize, threads: usize) -> usize {
     (count / (threads * TILES_PER_THREAD)).min(MAX_TILE_ITEMS).max(least).max(1).next_power_of_two()
 }
@@ -69,8 +87,8 @@ impl Tiling {
             folds: false,
             stride: None,
             form: HostForm::Checked,
+            stretches: 1,
             order,
-            is_unordered: false,
         }
     }
 
@@ -116,7 +134,7 @@ impl Tiling {
                 _ => {}
             }
         });
-        if let Some(lines) = form::transposed_lines(job) {
+        if let Some(lines) = transposed_lines(job) {
             columns = lines;
             narrowest = lines.inner;
         }
@@ -127,10 +145,12 @@ impl Tiling {
         let unit = if program.grouped { space.group_len() } else { 1 };
         let stride = (!cost.is_unbounded()).then(|| (cost.least_tile() / unit).max(1));
         let form = form::choose(job);
+        let tiling = Self::of_items(program, space, count, columns, narrowest, folds, threads);
         // A scan ends its tiles in order, and an item with a loop may wait for an earlier one.
         let is_positional = program.reductions.iter().any(|reduction| reduction.spread.is_positional());
         let is_unordered = folds && !is_positional && !cost.is_unbounded();
-        Self { stride, form, is_unordered, ..Self::of_items(program, space, count, columns, narrowest, folds, threads) }
+        let stretches = if is_unordered { tiling.workers } else { 1 };
+        Self { stride, form, stretches, ..tiling }
     }
 
     /// `columns` and `narrowest` are the lines that lie furthest apart, and the least distance above one of any.
@@ -177,11 +197,6 @@ impl Tiling {
             _ if folds => Self { folds, ..Self::linear(count, tile, BLOCK << FOLDED_LEVELS, threads, capacity) },
             _ => Self::linear(count, tile, BLOCK, threads, capacity),
         }
-    }
-
-    /// At how many places threads begin.
-    pub fn stretches(&self) -> usize {
-        if self.is_unordered { self.workers } else { 1 }
     }
 
     pub fn pieces(&self, tile: usize) -> Pieces {
