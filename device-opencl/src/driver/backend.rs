@@ -179,7 +179,7 @@ impl OpenClBackend {
         let gpu = &self.0.gpu;
         gpu.with_lane(0, |lane| {
             let memory = gpu.memory(lane, storage, written.is_some_and(|bytes| bytes.len() == storage.size()))?;
-            let _claim = memory.claim_unless(written.is_some(), || false);
+            let _claim = memory.claim(written.is_some());
             copy(&lane.queue, &memory.buffer)?;
             lane.queue.finish()
         })

@@ -31,8 +31,13 @@ impl Memory {
         Self { buffer, users: RwLock::new(()) }
     }
 
-    /// Waits for those in the way, for as long as it takes or until it gives up.
-    pub fn claim_unless(&self, writes: bool, gives_up: impl Fn() -> bool) -> Option<Claim<'_>> {
+    /// Waits for those in the way.
+    pub fn claim(&self, writes: bool) -> Claim<'_> {
+        if writes { Claim::Writing(self.users.write()) } else { Claim::Reading(self.users.read()) }
+    }
+
+    /// The same, until it gives up.
+    fn claim_unless(&self, writes: bool, gives_up: impl Fn() -> bool) -> Option<Claim<'_>> {
         loop {
             let claim = match writes {
                 true => self.users.try_write_for(PATIENCE).map(Claim::Writing),
