@@ -2,7 +2,10 @@
 //
 // That tree is the one of the aligned runs which the set bits of its length name, joined from the right. Level `l` has the
 // root of each whole run of 2^l leaves that is aligned within its line. Counted through all lines, no two of those start in
-// one aligned run of that length, which gives each its place. Level 0 is the leaves, and the others lie in `board`.
+// one aligned run of that length, which gives each its place. Level 0 is the leaves. Those from `LOWEST_LEVEL` up lie in
+// `board`, and those between are not kept.
+#define SHORTEST_RUN (1ul << LOWEST_LEVEL)
+
 typedef struct {
   // Its first leaf's position, counted through all lines in their order.
   u64 start, len;
@@ -13,7 +16,21 @@ typedef struct {
 // The subtree of a level that starts at `position` in a line. There are `count` leaves in all lines.
 INLINE __global ACCUMULATOR *node(const Context *context, u64 leaves, u64 count, Line line, u32 level, u64 position) {
   if (level == 0) return IN_SCRATCH(ACCUMULATOR, leaves) + line.first + position * line.stride;
-  return IN_SCRATCH(ACCUMULATOR, TARGET.board) + (count - (count >> level - 1)) + (line.start + position >> level);
+  const u64 level_start = (count >> LOWEST_LEVEL - 1) - (count >> level - 1);
+  return IN_SCRATCH(ACCUMULATOR, TARGET.board) + level_start + (line.start + position >> level);
+}
+
+// The tree over `len` leaves from `position` on, which are `SHORTEST_RUN` at most.
+INLINE ACCUMULATOR fold_leaves(const Context *context, Line line, u64 position, u64 len) {
+  ACCUMULATOR leaves[SHORTEST_RUN];
+  UNROLL for (u32 k = 0; k < SHORTEST_RUN; k++) {
+    leaves[k] = R(neutral)();
+    if (k < len) leaves[k] = *node(context, TARGET.scratch, context->launch->count, line, 0, position + k);
+  }
+  UNROLL for (u32 run = 1; run < SHORTEST_RUN; run *= 2) {
+    UNROLL for (u32 k = 0; k < SHORTEST_RUN; k += 2 * run) leaves[k] = R(join)(context, leaves[k], leaves[k + run]);
+  }
+  return leaves[0];
 }
 
 #if CUTS_AT_OFFSETS
@@ -64,8 +81,13 @@ INLINE void raise_roots(const Context *context) {
     const Line line = line_around(context, last);
     const u64 position = (last - line.start) & -len;
     if (position + len > line.len) continue;
+    __global ACCUMULATOR *const root = node(context, TARGET.scratch, count, line, level, position);
+    if (LOWEST_LEVEL > 1 && level == LOWEST_LEVEL) {
+      *root = fold_leaves(context, line, position, SHORTEST_RUN);
+      continue;
+    }
     const ACCUMULATOR left = *node(context, TARGET.scratch, count, line, level - 1, position);
     const ACCUMULATOR right = *node(context, TARGET.scratch, count, line, level - 1, position + len / 2);
-    *node(context, TARGET.scratch, count, line, level, position) = R(join)(context, left, right);
+    *root = R(join)(context, left, right);
   }
 }

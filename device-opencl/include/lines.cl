@@ -1,7 +1,9 @@
 // The results of a scan along an axis or within segments, or of a reduction into segments. Each thread makes one.
 INLINE ACCUMULATOR prefix(const Context *context, Line line, u64 len) {
+  const u64 in_runs = LOWEST_LEVEL > 1 ? len & -SHORTEST_RUN : len;
   ACCUMULATOR root = R(neutral)();
-  for (u64 end = len; end != 0; end &= end - 1) {
+  if (in_runs < len) root = fold_leaves(context, line, in_runs, len - in_runs);
+  for (u64 end = in_runs; end != 0; end &= end - 1) {
     const ACCUMULATOR left = *node(context, TARGET.scratch, context->launch->count, line, trailing_zeros_u64(end), end & end - 1);
     root = R(join)(context, left, root);
   }

@@ -1,44 +1,54 @@
-// The three passes of a selection among leaves in scratch. They count what each of `chunks` chunks keeps, sum those counts
-// in `board`, and store what is kept.
-#define PER_THREAD (SELECTED_TOGETHER / THREADS)
-#define LEAVES IN_SCRATCH(ACCUMULATOR, TARGET.scratch)
+// The first and last pass of a selection. One counts what each unit keeps, in `board`. The other stores that, once `counts.cl`
+// has summed those counts. They are one kernel, so that the compiler's choices cannot make them keep different items.
 #define COUNTS IN_SCRATCH(u64, TARGET.board)
+// One sum across the block counts all rows, each in 16 bits of a word.
+#define ROW_SHIFT(row) (16 * (row))
+#define IN_ROW(counts, row) u32((counts) >> ROW_SHIFT(row) & 0xffff)
+#if ROWS > 4 || ROW_LEN > 0xffff
+#error the counts of a unit do not fit a word
+#endif
 
-// Which of a thread's leaves, from `first` on, are kept.
-INLINE u32 kept_from(const Context *context, u64 first) {
-  u32 mask = 0;
-  UNROLL for (u32 k = 0; k < PER_THREAD; k++) mask |= u32(first + k < context->launch->count && LEAVES[first + k].IS_KEPT) << k;
-  return mask;
+// What this thread keeps of each row.
+INLINE u64 count_kept(const Leaves *leaves) {
+  u64 counts = 0;
+  UNROLL for (u32 r = 0; r < ROWS; r++) {
+    u32 count = 0;
+    UNROLL for (u32 k = 0; k < WIDTH; k++) count += leaves->at[r][k].REDUCTION.IS_KEPT ? 1 : 0;
+    counts |= u64(count) << ROW_SHIFT(r);
+  }
+  return counts;
 }
 
-INLINE void count_kept(const Context *context) {
-  FOR_EACH_UNIT(unit, context->launch) {
-    u32 total;
-    sum_before_u32((__local u32 *)context->room, popcount(kept_from(context, unit * SELECTED_TOGETHER + THREAD * PER_THREAD)), &total);
-    if (THREAD == 0) COUNTS[unit] = total;
+// `before` counts what earlier threads keep of each row, and `totals` what all do.
+INLINE void store_kept(const Context *context, const Leaves *leaves, u64 row_start, u64 before, u64 totals) {
+  UNROLL for (u32 r = 0; r < ROWS; r++) {
+    u64 place = row_start + IN_ROW(before, r);
+    UNROLL for (u32 k = 0; k < WIDTH; k++) {
+      const ACCUMULATOR leaf = leaves->at[r][k].REDUCTION;
+      if (leaf.IS_KEPT && place < TARGET.outputs) OUTPUTS[place++] = R(to_value)(context, leaf);
+    }
+    row_start += IN_ROW(totals, r);
   }
 }
 
-INLINE void sum_counts(const Context *context) {
-  const u64 selected = sum_in_place((__local u64 *)context->room, COUNTS, context->launch->chunks);
-  if (THREAD != 0) return;
-  const u64 kept = lesser_u64(selected, TARGET.outputs);
-  Status status = status_of(context, NO_ITEM);
-  if (selected > kept && !TARGET.truncates) fail(&status, OVERFLOWED, selected, TARGET.outputs);
-  *IN_SCRATCH(u64, TARGET.result) = kept;
-  if (TARGET.counter) *ADDRESSED(u64, context->R(companion), TARGET.counter) = kept;
-}
-
+// `chunks` is the number of counts that have been summed.
 INLINE void traverse_selection(const Context *context) {
+  const bool stores = context->launch->chunks != 0;
+  State state;
   FOR_EACH_UNIT(unit, context->launch) {
-    const u64 first = unit * SELECTED_TOGETHER + THREAD * PER_THREAD;
-    const u32 mask = kept_from(context, first);
-    u32 total;
-    u64 place = COUNTS[unit] + sum_before_u32((__local u32 *)context->room, popcount(mask), &total);
-    UNROLL for (u32 k = 0; k < PER_THREAD; k++) {
-      if (!(mask >> k & 1) || place >= TARGET.outputs) continue;
-      const ACCUMULATOR leaf = LEAVES[first + k];
-      OUTPUTS[place++] = R(to_value)(context, leaf);
+    // Its load overlaps those of the items.
+    const u64 start = stores ? COUNTS[unit] : 0;
+    Packs packs;
+    Leaves leaves;
+    run_unit(context, &state, unit * UNIT_LEN, items_of(context), &packs, &leaves);
+    u64 totals;
+    const u64 before = sum_before_u64((__local u64 *)context->room, count_kept(&leaves), &totals);
+    if (stores) {
+      store_kept(context, &leaves, start, before, totals);
+    } else if (THREAD == 0) {
+      u32 total = 0;
+      UNROLL for (u32 r = 0; r < ROWS; r++) total += IN_ROW(totals, r);
+      COUNTS[unit] = total;
     }
   }
 }

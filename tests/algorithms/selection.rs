@@ -1,5 +1,5 @@
-use windrow::ErrorKind;
 use windrow::prelude::*;
+use windrow::{CountedRange, ErrorKind};
 
 use crate::common::{contents, queue, random_f32, run};
 use crate::model::{LENGTHS, assert_refused, assert_same};
@@ -63,6 +63,43 @@ fn a_kernel_can_split_its_items_and_keeps_each_ones_last_value() {
     let expected = Vec::from_iter(hit.into_iter().map(|at| Hit { at, strength: at[0] as u8 % 4 }));
     assert_same(&contents(hits.elements())[..counts.0], &expected, "hits");
     assert_same(&contents(&misses)[..counts.1], &Vec::from_iter(missed.iter().map(|at| at[1] as u16)), "misses");
+}
+
+#[test]
+fn a_wide_value_is_selected_from_a_counted_range_of_a_slice() {
+    let queue = queue();
+    let mut random = fastrand::Rng::with_seed(12);
+    let bytes = Vec::from_iter((0..30_003).map(|_| random.u8(..)));
+    let whole = Buffer::from_vec(bytes.clone());
+    for (start, len) in [(0, 30_000), (0, 8193), (3, 20_001), (3, 0)] {
+        let x = whole.slice(start..start + 30_000).unwrap();
+        let range = CountedRange::new(&Buffer::from_vec(vec![len]), 30_000);
+        let (narrow, wide) = (Buffer::<u8>::zeros(len), Buffer::<[u64; 9]>::zeros(len));
+        let narrow_count = run(&queue, |mut h| {
+            let x = h.read(&x);
+            h.parallel_for(
+                range.clone(),
+                select(&narrow),
+                kernel!(|i, kept| if x[i] > 99 {
+                    kept.combine(x[i])
+                }),
+            )
+        });
+        let wide_count = run(&queue, |mut h| {
+            let x = h.read(&x);
+            h.parallel_for(
+                range,
+                select(&wide),
+                kernel!(|i, kept| if x[i] > 99 {
+                    kept.combine([i as u64; 9])
+                }),
+            )
+        });
+        let items = bytes[start..][..len].iter().enumerate().filter(|(_, byte)| **byte > 99);
+        let (positions, kept): (Vec<_>, Vec<_>) = items.map(|(i, &byte)| ([i as u64; 9], byte)).unzip();
+        assert_same(&contents(&narrow)[..narrow_count.unwrap()], &kept, (start, len));
+        assert_same(&contents(&wide)[..wide_count.unwrap()], &positions, (start, len));
+    }
 }
 
 #[test]

@@ -132,12 +132,13 @@ pub fn target_layout(reduction: &Reduction) -> (usize, usize, usize) {
     (identity, (identity + reduction.accumulator.size()).next_multiple_of(align), align)
 }
 
-/// Whether a kernel does nothing but feed one scan of all its items, so that running them again shows nowhere.
-fn can_scan_twice(program: &Program) -> bool {
+/// Whether a kernel does nothing but feed one scan of all its items, or one selection, so that running them again shows nowhere.
+fn can_run_twice(program: &Program) -> bool {
     let only_reads = |parameter: &Parameter| matches!(parameter.kind, ParameterKind::Read | ParameterKind::Value);
-    let only_scans = matches!(&program.reductions[..], [only] if only.spread == Spread::Scan(Lines::Whole));
+    let spreads = Vec::from_iter(program.reductions.iter().map(|reduction| reduction.spread));
+    let only_scans_or_selects = matches!(spreads[..], [Spread::Scan(Lines::Whole) | Spread::Selection]);
     let is_cheap = Cost::of(program).is_streaming() && program.prints.is_empty();
-    only_scans && is_cheap && program.parameters.iter().all(only_reads)
+    only_scans_or_selects && is_cheap && program.parameters.iter().all(only_reads)
 }
 
 /// Lays out a C struct from its members' sizes and alignments, and gives their offsets and its size.
@@ -157,7 +158,7 @@ impl Layout {
     pub fn new(program: &Program, form: Form, dialect: Dialect) -> Self {
         let has_tree = |spread| program.reductions.iter().any(|r| r.strategy == Strategy::Tree && r.spread == spread);
         let positional = program.reductions.iter().position(|reduction| reduction.spread.is_positional());
-        let positional = positional.filter(|_| dialect == Dialect::Cuda || can_scan_twice(program));
+        let positional = positional.filter(|_| dialect == Dialect::Cuda || can_run_twice(program));
         let traversal = match () {
             () if program.rank == 0 => Traversal::Single,
             () if program.grouped => Traversal::Groups,

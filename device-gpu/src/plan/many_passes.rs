@@ -1,13 +1,14 @@
 //! Plans a kernel for a device whose blocks never see what another of their launch has written.
 //!
 //! Each block leaves its roots in scratch, and later launches fold those. A scan, a selection or a reduction into segments
-//! spills its leaves. Only a kernel that does nothing but scan runs twice instead: for its roots, and for its results.
+//! spills its leaves. Only a kernel that does nothing but scan or select runs twice instead: for its roots or its counts, and
+//! for its results.
 //!
 //! A launch may go to the device in slices of its units. Of each slice, block `b` takes every unit `b + j * blocks`, and has
 //! room and a replica of its own.
 
 use windrow_dag::job::Job;
-use windrow_kernel::ir::{Lines, Program, Spread, Strategy};
+use windrow_kernel::ir::{Lines, Program, Reduction, Spread, Strategy};
 use windrow_reduction::placement::{Geometry, WhenFull};
 
 use super::arguments::{Binding, Fit};
@@ -22,8 +23,8 @@ use crate::dialect::Dialect;
 
 /// So many blocks of 1024 threads still count their threads in 32 bits.
 pub const MAX_BLOCKS: usize = 1 << 21;
-/// The leaves that a block of a selection takes.
-pub const SELECTED_TOGETHER: usize = 4 * THREADS;
+/// The leaves of a segment that one thread folds in registers take at most this much.
+const FOLDED_BYTES: usize = 128;
 /// About so many blocks run on a compute unit at once.
 const RESIDENT_BLOCKS: usize = 8;
 /// Where units can be long, the roots of a kernel's trees take at most this much.
@@ -67,6 +68,15 @@ pub fn has_long_units(layout: &Layout, program: &Program) -> bool {
     has_trees && !program.parameters.iter().any(|parameter| is_held(program, parameter))
 }
 
+/// The lowest level of roots that is kept above a reduction's leaves. A scan reads each root many times, and so keeps all.
+pub fn lowest_level(reduction: &Reduction) -> usize {
+    if reduction.spread != Spread::Segments {
+        return 1;
+    }
+    let leaves = FOLDED_BYTES / reduction.accumulator.size().max(4);
+    leaves.max(2).ilog2() as usize
+}
+
 impl Planner<'_> {
     fn plan_passes(&mut self, fit: Fit, binding: &dyn Fn(usize) -> Binding, compute_units: usize) {
         let Self { program, layout, .. } = *self;
@@ -84,7 +94,10 @@ impl Planner<'_> {
             self.plan.targets.push(target);
         }
         if let Traversal::Positional(k) = layout.traversal {
-            return self.scan_twice(k, main, layout.tile);
+            return match program.reductions[k].spread {
+                Spread::Selection => self.select(k, main),
+                _ => self.scan_twice(k, main, layout.tile),
+            };
         }
         let room = match program.grouped && !votes_locally(program, main.threads) {
             true => VOTE_BYTES,
@@ -103,9 +116,11 @@ impl Planner<'_> {
                 _ if roots[k] > 0 => self.fold_roots(k, target, roots[k]),
                 _ if self.plan.targets[k].spills == 0 => self.follow_up(k, &main.grid),
                 Spread::Whole | Spread::Shard => self.fold_spilled(k, target, count),
-                Spread::Scan(Lines::Whole) => self.scan_spilled(k, target, count),
+                Spread::Scan(Lines::Whole) => {
+                    self.scan_twice(k, self.reload(k, target, count), Tile::reloading(reduction));
+                }
                 Spread::Scan(_) | Spread::Segments => self.follow_lines(k, target, count),
-                Spread::Selection => self.select(k, target, count),
+                Spread::Selection => self.select(k, self.reload(k, target, count)),
                 Spread::Bins | Spread::Axis => self.follow_up(k, &main.grid),
             }
         }
@@ -179,11 +194,12 @@ impl Planner<'_> {
         self.fold_roots(k, Target { partials: target.scratch, ..target }, count);
     }
 
-    fn scan_spilled(&mut self, k: usize, target: Target<Address>, count: usize) {
+    /// A launch that takes `count` leaves in scratch as its items.
+    fn reload(&self, k: usize, target: Target<Address>, count: usize) -> PlannedLaunch {
         let tile = Tile::reloading(&self.program.reductions[k]);
         let mut grid = Grid::over(count);
         tile.flat(&mut grid, 0, true, Dialect::OpenCl);
-        self.scan_twice(k, launch_of(Entry { reduction: Some(k), pass: Pass::Flat }, grid, target), tile);
+        launch_of(Entry { reduction: Some(k), pass: Pass::Flat }, grid, target)
     }
 
     /// The first launch leaves each unit's root in `partials`, and the levels above those go to `board`.
@@ -209,7 +225,8 @@ impl Planner<'_> {
 
     /// Makes the roots of all whole aligned runs of up to `longest` of the grid's leaves, a level at a time.
     fn raise(&mut self, k: usize, target: Target<Address>, leaves: Grid, longest: usize) {
-        for level in 1..=longest.checked_ilog2().unwrap_or(0) as usize {
+        let lowest = lowest_level(&self.program.reductions[k]);
+        for level in lowest..=longest.checked_ilog2().unwrap_or(0) as usize {
             let grid = Grid { units: (leaves.count >> level).div_ceil(THREADS), chunk_level: level, ..leaves };
             self.add_pass(k, Pass::Raise, grid, target);
         }
@@ -220,23 +237,28 @@ impl Planner<'_> {
         let reduction = &self.program.reductions[k];
         let Geometry { len, inner, .. } = self.placements[k].geometry;
         let leaves = Grid { len, inner, ..Grid::over(count) };
-        target.board = self.region(Region::Scratch, count, reduction.accumulator.size());
+        let roots = count >> (lowest_level(reduction) - 1);
+        target.board = self.region(Region::Scratch, roots, reduction.accumulator.size());
         let longest = if reduction.spread == Spread::Scan(Lines::Axis) { len.min(count) } else { count };
         self.raise(k, target, leaves, longest);
         let results = if reduction.spread == Spread::Segments { target.segments } else { count };
         self.add_pass(k, Pass::Lines, Grid { units: results.div_ceil(THREADS), ..leaves }, target);
     }
 
-    fn select(&mut self, k: usize, mut target: Target<Address>, count: usize) {
-        let chunks = count.div_ceil(SELECTED_TOGETHER);
-        let grid = Grid { units: chunks, chunks, ..Grid::over(count) };
-        target.board = self.region(Region::Scratch, chunks, size_of::<u64>());
-        target.result = self.region(Region::Result, 1, size_of::<usize>());
-        self.plan.results.extend(target.result.map(|region| ResultPlace { reduction: k, region, roots: None }));
+    /// Takes the launch's items twice, and between those sums in `board` what each unit keeps.
+    fn select(&mut self, k: usize, mut items: PlannedLaunch) {
+        let units = items.grid.units;
+        let board = self.region(Region::Scratch, units, size_of::<u64>());
+        let result = self.region(Region::Result, 1, size_of::<usize>());
+        self.plan.results.extend(result.map(|region| ResultPlace { reduction: k, region, roots: None }));
         self.plan.can_fail |= self.placements[k].when_full != WhenFull::Truncates;
-        self.add_pass(k, Pass::CountKept, grid, target);
-        self.add_pass(k, Pass::SumCounts, Grid { units: 1, ..grid }, target);
-        self.add_pass(k, Pass::Selection, grid, target);
+        self.plan.targets[k].board = board;
+        items.target.board = board;
+        items.entry.pass = Pass::Selection;
+        let of_counts = Grid { units: 1, chunks: units, ..Grid::over(units) };
+        self.plan.launches.push(items);
+        self.add_pass(k, Pass::SumCounts, of_counts, Target { result, ..self.plan.targets[k] });
+        self.plan.launches.push(PlannedLaunch { grid: Grid { chunks: units, ..items.grid }, ..items });
     }
 
     /// Those of a large accumulator's own passes that fold trees do so in scratch.
@@ -263,6 +285,7 @@ pub fn entries(layout: &Layout, program: &Program) -> Vec<Entry> {
         Traversal::Lines => &[Pass::Rows, Pass::Columns],
         Traversal::Groups => &[Pass::Groups],
         Traversal::Blocks(_) => &[Pass::Blocks],
+        Traversal::Positional(k) if program.reductions[k].spread == Spread::Selection => &[Pass::Selection],
         Traversal::Positional(_) => &[Pass::Flat, Pass::Rescan],
         Traversal::Bands => unreachable!("such a device fuses no stages"),
     };
@@ -280,7 +303,8 @@ pub fn entries(layout: &Layout, program: &Program) -> Vec<Entry> {
             (Role::Ordered, Spread::Scan(_)) => &[Pass::Raise],
             (_, Spread::Scan(Lines::Whole)) => &[Pass::Flat, Pass::Raise, Pass::Rescan],
             (_, Spread::Scan(_) | Spread::Segments) => &[Pass::Raise, Pass::Lines],
-            (_, Spread::Selection) => &[Pass::CountKept, Pass::SumCounts, Pass::Selection],
+            (Role::Ordered, Spread::Selection) => &[Pass::SumCounts],
+            (_, Spread::Selection) => &[Pass::SumCounts, Pass::Selection],
         };
         let passes = can_spill.then_some(Pass::Clear).into_iter().chain(passes.iter().copied());
         entries.extend(passes.map(|pass| Entry { reduction: Some(k), pass }));

@@ -20,7 +20,7 @@ pub enum Pass {
     Raise,
     /// Takes the items of `Flat` once more, to scan them.
     Rescan,
-    CountKept,
+    /// Comes between two runs of `Selection`.
     SumCounts,
 }
 
@@ -42,7 +42,6 @@ impl Pass {
             Self::ListChunks => "list_chunks",
             Self::Raise => "raise_roots",
             Self::Rescan => "rescan",
-            Self::CountKept => "count_kept",
             Self::SumCounts => "sum_counts",
         }
     }

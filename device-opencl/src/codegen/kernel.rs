@@ -5,9 +5,7 @@
 use windrow_device_gpu::codegen::Generator;
 use windrow_device_gpu::plan::form::element_alignment;
 use windrow_device_gpu::plan::layout::{Layout, Role, SMALL, Tile, Traversal, is_empty, is_held};
-use windrow_device_gpu::plan::many_passes::{
-    SELECTED_TOGETHER, VOTE_BYTES, group_bytes, has_long_units, votes_locally,
-};
+use windrow_device_gpu::plan::many_passes::{VOTE_BYTES, group_bytes, has_long_units, lowest_level, votes_locally};
 use windrow_device_gpu::plan::mapping::Mapping;
 use windrow_device_gpu::plan::nodes::Nodes;
 use windrow_device_gpu::plan::pass::Pass;
@@ -67,7 +65,7 @@ impl Description {
         let parameters = program.parameters.iter().zip(generator.parameter_names.clone()).zip(&layout.offsets);
         let present = parameters.filter(|((parameter, _), _)| is_own && !is_empty(&parameter.ty));
         let captures = present.map(|((parameter, name), &offset)| (parameter, name, offset)).collect();
-        let reloads = !is_own && matches!(code.entry.pass, Pass::Flat | Pass::Rows | Pass::Columns | Pass::Rescan);
+        let reloads = !is_own && takes_items(code.entry.pass);
         let operator = |(number, k): (usize, usize)| Operator {
             name: format!("reduction{number}"),
             reduction: &program.reductions[k],
@@ -89,8 +87,7 @@ impl Description {
     /// The rows of nodes that each thread brings to a reduction's tree, if the pass folds one.
     fn node_rows(&self, operator: &Operator) -> Option<usize> {
         match operator.role {
-            Role::Ordered if self.code.entry.pass == Pass::Columns => None,
-            Role::Ordered if self.code.entry.pass != Pass::Raise && self.code.entry.pass != Pass::Clear => {
+            Role::Ordered if matches!(self.code.entry.pass, Pass::Flat | Pass::Rows | Pass::Rescan) => {
                 Some(self.tile.rows)
             }
             Role::Free => Some(1),
@@ -196,25 +193,28 @@ impl Description {
             Pass::Groups => header!("groups").to_owned(),
             Pass::Blocks => header!("blocks").to_owned(),
             Pass::Rescan => self.levels() + &self.result_pack() + header!("rescan"),
+            Pass::Selection => self.selection(),
             Pass::Clear | Pass::StoreBins | Pass::StoreExact => {
                 return self.operators[0].cells(&mut self.generator) + header!("scratch");
             }
             Pass::Raise => return self.levels(),
             Pass::Lines => return self.levels() + header!("lines"),
-            Pass::CountKept | Pass::SumCounts | Pass::Selection => return self.selection(),
+            Pass::SumCounts => return [header!("sums"), header!("counts")].concat(),
             Pass::ListChunks => unreachable!("only blocks that can meet need that list"),
         };
         [&self.lists(), header!("state"), &self.bodies(), header!("worker"), &traversal].concat()
     }
 
     fn levels(&self) -> String {
-        let spread = self.operators[0].reduction.spread;
-        let flags = [
+        let reduction = self.operators[0].reduction;
+        let spread = reduction.spread;
+        let figures = [
+            define("LOWEST_LEVEL", lowest_level(reduction)),
             flag("CUTS_AT_OFFSETS", spread.lines() == Some(Lines::Segments)),
             flag("CUTS_ALONG_AXIS", spread.lines() == Some(Lines::Axis)),
             flag("SCANS", spread != Spread::Segments),
         ];
-        flags.concat() + header!("levels")
+        figures.concat() + header!("levels")
     }
 
     fn result_pack(&self) -> String {
@@ -224,13 +224,7 @@ impl Description {
 
     fn selection(&mut self) -> String {
         let is_kept = &self.generator.types.of_record(&self.operators[0].reduction.accumulator).field_names[1];
-        [
-            &define("IS_KEPT", is_kept),
-            &define("SELECTED_TOGETHER", SELECTED_TOGETHER),
-            header!("sums"),
-            header!("selection"),
-        ]
-        .concat()
+        [&define("IS_KEPT", is_kept), header!("sums"), header!("selection")].concat()
     }
 
     /// What `state.cl` needs.
@@ -303,7 +297,7 @@ impl Description {
                 group_bytes(program, group_len).next_multiple_of(4) + 4
             }
             Pass::Groups => group_bytes(program, group_len),
-            Pass::CountKept | Pass::SumCounts | Pass::Selection => SUM_BYTES,
+            Pass::SumCounts | Pass::Selection => SUM_BYTES,
             _ => self.nodes().filter(|nodes| nodes.are_local).map(|nodes| nodes.bytes).max().unwrap_or(1),
         }
     }
@@ -343,6 +337,11 @@ impl Description {
             self.code.entry.pass.function(),
         )
     }
+}
+
+/// Whether a pass over one reduction's scratch takes its leaves as the kernel's own pass takes items.
+fn takes_items(pass: Pass) -> bool {
+    matches!(pass, Pass::Flat | Pass::Rows | Pass::Columns | Pass::Rescan | Pass::Selection)
 }
 
 fn pack(name: &str, element: &str, vector: Option<&str>) -> String {
