@@ -110,13 +110,10 @@ macro_rules! check {
     };
 }
 
-cfg_select! {
-    // Optimised, each takes a second to compile. Clippy takes over a minute for all, though its lints are off in them.
-    any(not(debug_assertions), clippy) => {
-        windrow_test_generator::programs!(175, 225);
-        windrow_test_generator::programs!(260, 275);
-    }
-    _ => {
-        windrow_test_generator::programs!(0, 340);
-    }
-}
+#[cfg(debug_assertions)]
+windrow_test_generator::programs!(0, 340);
+// Optimised, each takes a second to compile.
+#[cfg(not(debug_assertions))]
+windrow_test_generator::programs!(175, 225);
+#[cfg(not(debug_assertions))]
+windrow_test_generator::programs!(260, 275);
